@@ -1,0 +1,32 @@
+// Whole files, and paths.
+#pragma once
+
+#include "base/text.h"
+
+// Reads at most `limit` bytes, and puts a zero byte after them. A file that is missing, unreadable
+// or larger is STATUS_BAD_INPUT.
+bool file_read(Arena *arena, const char *path, size_t limit, Bytes *content, Error *error);
+
+// Replaces the file atomically and durably, creating missing folders. On failure the old file is
+// untouched. Writes through a symbolic link, and directly to a device or pipe.
+bool file_write(const char *path, Bytes content, Error *error);
+
+// Says before long work whether file_write is likely to succeed; STATUS_BAD_INPUT if not.
+bool file_check_writable(const char *path, Error *error);
+
+bool file_exists(const char *path);
+
+// Like mkdir -p.
+bool file_make_folders(const char *path, Error *error);
+
+// The folder that holds `path`; "." for a bare name.
+const char *path_folder(Arena *arena, const char *path);
+
+// `path` as seen from `folder`; unchanged if it is absolute.
+const char *path_join(Arena *arena, const char *folder, const char *path);
+
+// Absolute, with the links of its folders resolved. The path need not exist.
+const char *path_absolute(Arena *arena, const char *path);
+
+// The way from `folder` to `path`, such as "../kernels/a.yaml". Neither need exist.
+const char *path_relative(Arena *arena, const char *folder, const char *path);

@@ -1,0 +1,56 @@
+// A command and its options. Parsing and --help are made from these tables.
+#pragma once
+
+#include "base/arena.h"
+
+#include <stdint.h>
+
+typedef struct {
+    const char *name;  // "budget" for --budget
+    const char *value; // its placeholder in help, or NULL for a switch
+    const char *help;
+    char letter; // of the short form, or 0
+    bool required;
+    bool repeats;
+} Option;
+
+typedef struct Args Args;
+
+typedef struct {
+    const char *name;
+    const char *summary;
+    const char *operands; // "OBJECTIVE", "CONTROLS..."
+    size_t least_operands;
+    size_t most_operands;
+    const Option *options; // --json and --help are added to these
+    size_t option_count;
+    const char *example;
+
+    // On failure the error's status is the exit code, and its message is printed. A command that
+    // has already reported the result sets only the status.
+    bool (*run)(Arena *arena, const Args *args, Error *error);
+} Command;
+
+struct Args {
+    const Command *command;
+    Strings operands;
+    Strings *values; // for each of the command's options
+    bool json;
+    bool help;
+};
+
+// `words` follow the command's name. Errors are STATUS_BAD_INPUT.
+bool args_parse(Arena *arena, const Command *command, char *const *words, size_t count, Args *args,
+                Error *error);
+
+// `name` must be one of the command's options.
+const Strings *args_all(const Args *args, const char *name);
+const char *args_string(const Args *args, const char *name); // NULL if it was not given
+bool args_given(const Args *args, const char *name);
+
+// These leave the value as it is if the option was not given.
+bool args_integer(const Args *args, const char *name, int64_t least, int64_t most, int64_t *value,
+                  Error *error);
+bool args_duration(const Args *args, const char *name, double *seconds, Error *error);
+
+void command_print_help(const Command *command);

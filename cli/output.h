@@ -1,0 +1,28 @@
+// Results go to stdout; errors, warnings and progress to stderr.
+#pragma once
+
+#include "base/arena.h"
+
+#include <cjson/cJSON.h>
+
+// Prints the message, if there is one; with `json`, also {"error", "exit_code"} on stdout.
+void output_error(const Error *error, bool json);
+
+void output_warning(const char *format, ...) PRINTF_LIKE(1);
+
+// Prints the value and frees it.
+void output_json(cJSON *value);
+
+// Aligned columns. Starts as {.arena = arena, .align = "llr"}, a letter for each column.
+typedef struct {
+    Arena *arena;
+    const char *align; // l for left, r for right
+    Strings cells;
+} Table;
+
+// Adds the next cell, row by row.
+void table_add(Table *table, const char *format, ...) PRINTF_LIKE(2);
+void table_print(const Table *table);
+
+// "" for one, "s" for any other count.
+const char *plural(size_t count);

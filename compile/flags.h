@@ -1,0 +1,18 @@
+// The compiler flags that a search may vary.
+#pragma once
+
+#include "compile/compiler.h"
+#include "kernels/kernel.h"
+
+typedef struct {
+    const char *name;
+    Strings values; // in canonical spelling, without "default"
+} FlagAxis;
+
+typedef LIST(FlagAxis) FlagAxes;
+
+// The flags to search for a kernel: its manifest's, else the default set. Leaves out what the
+// compiler is too old for and, unless `relaxed`, what changes rounding. An unknown flag or value
+// in the manifest is STATUS_BAD_INPUT, with file and line.
+bool flags_for_kernel(Arena *arena, const Kernel *kernel, const Compiler *compiler, bool relaxed,
+                      FlagAxes *axes, Error *error);

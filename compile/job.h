@@ -1,0 +1,59 @@
+// One compilation: what goes in and what comes out.
+#pragma once
+
+#include "compile/compiler.h"
+#include "kernels/outcome.h"
+#include "kernels/plan.h"
+
+typedef struct {
+    bool embedded;      // the sources are in base/embedded.h
+    const char *folder; // the compiler runs here
+    const char *source; // relative to the folder, like the includes
+    Strings includes;
+    Strings entries;
+    Strings options; // macros and flags, as NVRTC spells them
+    const char *arch;
+} CompileJob;
+
+// STATUS_BAD_INPUT if a flag is unknown: a controls file or a recording may hold anything.
+bool job_for_candidate(Arena *arena, const Candidate *candidate, const Device *device,
+                       CompileJob *job, Error *error);
+
+// Covers the compiler and all of the job but its folder. With the sources, it decides the build.
+Digest job_key(const CompileJob *job, const Compiler *compiler);
+
+// A file that a compilation read.
+typedef struct {
+    const char *path; // relative to the job's folder, or "<cuda>/NAME" within the toolkit
+    Digest digest;
+} SourceFile;
+
+typedef LIST(SourceFile) SourceFiles;
+
+typedef struct {
+    const char *symbol;
+    Sizes parameters;
+    int64_t static_shared;
+    int64_t max_threads; // that its registers and launch bounds allow in one block
+} BuiltEntry;
+
+typedef struct {
+    Outcome outcome;
+    bool lasting;        // the same job on the same sources would end alike, so it may be cached
+    const char *summary; // of a failure: one line, with the file and line of the first error
+    const char *log;
+    SourceFiles sources; // sorted; the main source is among them
+    Bytes cubin;
+    Digest code; // of what affects execution; the same for the same code from any flags or folder
+    LIST(BuiltEntry) entries;
+    int64_t registers;
+    int64_t spill_bytes;
+    Strings notes; // ptxas's "Potential Performance Loss" lines
+} Build;
+
+Program build_program(Arena *arena, const Build *build, const Plan *plan);
+
+// Checks a launch against the compiled code: the count and sizes of the arguments
+// (OUTCOME_BAD_ARGUMENTS), then threads and shared memory (OUTCOME_LAUNCH_REFUSED).
+Outcome build_check_launch(Arena *arena, const Build *build, const Plan *plan, const PlanUse *use,
+                           const Device *device, const char **detail);

@@ -1,0 +1,28 @@
+// Compiles in parallel, each job in a fresh child with a time limit.
+#pragma once
+
+#include "compile/job.h"
+
+typedef struct Pool Pool;
+
+// The cores that this process may use, minding its affinity and its cgroup's quota.
+size_t pool_cores(void);
+
+// Builds are allocated in `arena`. Children run at low priority, to keep out of the worker's way.
+bool pool_open(Arena *arena, size_t children, double time_limit, Pool **pool, Error *error);
+
+// Queues a job, and starts it if a child is free. What the job points to must stay valid.
+void pool_submit(Pool *pool, const CompileJob *job, void *tag);
+
+// Jobs that were submitted and not yet taken.
+size_t pool_pending(const Pool *pool);
+
+// Takes a finished job, waiting up to `wait` seconds, and starts queued ones. False if none
+// finished in time, a signal arrived, or nothing is pending. A failure is a build's outcome.
+bool pool_take(Pool *pool, double wait, void **tag, Build *build);
+
+// Kills the children and drops the queue. The pool can be used again, and needs no other closing.
+void pool_cancel(Pool *pool);
+
+// Compiles all jobs, on all cores. Fails only if there is no compiler.
+bool compile_all(Arena *arena, const CompileJob *jobs, size_t count, Build *builds, Error *error);

@@ -1,0 +1,67 @@
+// The SQLite cache: builds, failures, every trial as it finishes, and every revision of controls.
+#pragma once
+
+#include "base/map.h"
+#include "controls/controls.h"
+
+typedef struct Cache Cache;
+
+// `option` (--cache) if it is not NULL, else $TUNECTL_CACHE, else under the XDG cache folder.
+bool cache_locate(Arena *arena, const char *option, const char **path, Error *error);
+
+// Creates the file and its folders if need be. Many processes may share one cache.
+bool cache_open(const char *path, Cache **cache, Error *error);
+void cache_close(Cache *cache); // NULL is fine
+
+// Finds a build of the job (`key` is its job_key) whose sources are unchanged; `memo` is for
+// compile/sources.h. A cubin that was damaged in the cache is not found.
+bool cache_find_build(Cache *cache, Arena *arena, const Digest *key, const CompileJob *job,
+                      Map *memo, Build *build, bool *found, Error *error);
+
+// Does nothing unless the build is lasting.
+bool cache_put_build(Cache *cache, const Digest *key, const Build *build, Error *error);
+
+typedef struct {
+    // A trial is the same trial if these six are.
+    const char *gpu;
+    const char *conditions; // workload_conditions, and whatever else decides the verdict
+    const char *op;
+    const char *shape; // shape_key
+    Digest code;
+    Digest launch; // PlanUse's digest
+
+    // The candidate, so that the trial still guides a search once the code has changed.
+    const char *kernel;
+    const char *params;
+    const char *flags;
+
+    Outcome outcome;
+    const char *detail;
+    const int64_t *samples_ns;
+    size_t sample_count;
+} CachedTrial;
+
+typedef LIST(CachedTrial) CachedTrials;
+
+// Commits at once, replacing the same trial. Does nothing unless the outcome lasts.
+bool cache_put_trial(Cache *cache, const CachedTrial *trial, Error *error);
+
+// Where there are trials of a kernel.
+typedef struct {
+    const char *gpu;
+    const char *conditions;
+    const char *shape;
+    int64_t trials;
+} CachedSubject;
+
+typedef LIST(CachedSubject) CachedSubjects;
+
+bool cache_subjects(Cache *cache, Arena *arena, const char *op, const char *kernel,
+                    CachedSubjects *subjects, Error *error);
+
+// A kernel's trials on one subject, oldest first.
+bool cache_trials(Cache *cache, Arena *arena, const char *op, const char *kernel,
+                  const CachedSubject *subject, CachedTrials *trials, Error *error);
+
+// Keeps the text of this revision, unless the cache has it already.
+bool cache_put_controls(Cache *cache, const Controls *controls, Error *error);

@@ -1,0 +1,117 @@
+// The controls file: what was tuned, what won, and the evidence.
+#pragma once
+
+#include "compile/job.h"
+#include "objectives/objective.h"
+
+enum {
+    CONTROLS_FORMAT = 1
+};
+
+// A median with its 95% confidence interval.
+typedef struct {
+    int64_t median_ns;
+    int64_t low_ns;
+    int64_t high_ns;
+} Timing;
+
+// The other side's time over the winner's, from paired samples, with its 95% confidence interval.
+typedef struct {
+    double ratio;
+    double low;
+    double high;
+} Speedup;
+
+// What a winner is compared with.
+typedef enum {
+    RIVAL_DEFAULT,      // the manifest's default candidate
+    RIVAL_NO_FLAGS,     // the winner's parameters without its flags; only if it has any
+    RIVAL_UNCAPPED,     // the shape's best candidate; only if max_variants left it out
+    RIVAL_VENDOR_FIRST, // the vendor library's first heuristic
+    RIVAL_VENDOR_BEST,  // the fastest of its heuristics
+    RIVAL_COUNT,
+} Rival;
+
+// "default", "no_flags", "uncapped", "vendor_first", "vendor_best"
+extern const char *const RIVAL_NAMES[RIVAL_COUNT];
+
+typedef struct {
+    bool measured;
+    Timing time;
+    Speedup speedup;
+} Comparison;
+
+typedef struct {
+    int64_t rounds; // of the race; 0 if the search was interrupted and the time is a trial's
+    bool disturbed; // by throttling or another user of the GPU, even after retries
+    Timing time;
+    Comparison rivals[RIVAL_COUNT];
+} Evidence;
+
+// One tuned shape's rule.
+typedef struct {
+    size_t variant;
+    Evidence evidence;
+} Dispatch;
+
+typedef struct {
+    size_t kernel; // index into the controls' kernels
+    Shape form;
+    const char *params; // as candidate_params_text and candidate_flags_text give them
+    const char *flags;
+    Digest code;
+    Digest launch;   // plan_digest
+    bool tuned_only; // it was wrong on a ragged shape, so the launcher sends it no other shapes
+} Variant;
+
+typedef struct {
+    const char *name;
+    const char *manifest; // NULL for a built-in
+    Digest space;
+    Digest recipe;
+    SourceFiles sources; // that its variants read; for a kernel with none, that its default read
+    bool has_tolerance;
+    Tolerance tolerance;
+} KernelRecord;
+
+typedef struct {
+    int64_t budget_ms; // 0 for no limit
+    int64_t trials;    // 0 for no limit
+    int64_t trials_run;
+    uint64_t seed;
+    const char *strategy;
+} Effort;
+
+// In memory, paths are usable from the current folder. In the file, they are relative to it.
+typedef struct {
+    const char *path;
+    int64_t revision;
+    const char *name;
+    const char *objective;
+    bool kernels_given; // by --kernel, so they replace the objective's own
+    bool complete;
+    bool replayed;
+    Effort effort;
+    Device device;
+    Compiler compiler;
+    const char *timer;  // "cupti"
+    const char *vendor; // "cuBLASLt 13.1.0"; NULL if none was raced
+    Workload workload;
+    Dispatch *dispatch; // one for each of the workload's shapes
+    LIST(KernelRecord) kernels;
+    LIST(Variant) variants;
+} Controls;
+
+// Validates everything. Errors are STATUS_BAD_INPUT with file, line and cause.
+bool controls_read(Arena *arena, const char *path, Controls *controls, Error *error);
+
+// The file's text, for the folder of `controls->path`. Reading and formatting changes no byte.
+const char *controls_format(Arena *arena, const Controls *controls);
+
+// Writes atomically to `controls->path`. Sets the revision: 1 if `previous` is NULL, else its
+// revision, raised if anything else differs. A file with the same text is left untouched.
+bool controls_write(Controls *controls, const Controls *previous, Error *error);
+
+// A record of the kernel with no sources yet; and adding a build's sources to it.
+KernelRecord kernel_record(const Kernel *kernel);
+void kernel_record_add_sources(Arena *arena, KernelRecord *record, const SourceFiles *sources);

@@ -1,0 +1,122 @@
+#include "kernels/gemm/gemm.h"
+
+#include <math.h>
+
+static const Choice LAYOUTS[] = {
+    [LAYOUT_NT] = {"nt", NULL},
+    [LAYOUT_NN] = {"nn", NULL},
+    [LAYOUT_TN] = {"tn", NULL},
+    [LAYOUT_TT] = {"tt", NULL},
+};
+
+static const Choice EPILOGUES[] = {
+    [EPILOGUE_NONE] = {"none", NULL},
+    [EPILOGUE_BIAS] = {"bias", NULL},
+    [EPILOGUE_BIAS_RELU] = {"bias_relu", "bias+relu bias-relu"},
+    [EPILOGUE_BIAS_GELU] = {"bias_gelu", "bias+gelu bias-gelu"},
+};
+
+static const Field FIELDS[] = {
+    [GEMM_M] = {"m", .required = true},
+    [GEMM_N] = {"n", .required = true},
+    [GEMM_K] = {"k", .required = true},
+    [GEMM_BATCH] = {"batch", .fallback = 1},
+    [GEMM_DTYPE] = {"dtype", DTYPE_CHOICES, DTYPE_COUNT, .required = true},
+    [GEMM_LAYOUT] = {"layout", LAYOUTS, COUNT_OF(LAYOUTS), .fallback = LAYOUT_NT},
+    [GEMM_EPILOGUE] = {"epilogue", EPILOGUES, COUNT_OF(EPILOGUES), .fallback = EPILOGUE_NONE},
+};
+
+static const Operand OPERANDS[] = {
+    [GEMM_A] = {"A", "a", "[batch, m, k]; [batch, k, m] in layouts tn and tt", false},
+    [GEMM_B] = {"B", "b", "[batch, n, k]; [batch, k, n] in layouts nn and tn", false},
+    [GEMM_D] = {"D", "d", "[batch, m, n], the result", true},
+    [GEMM_BIAS] = {"bias", "bias", "[n], in the result's type; only with an epilogue", false},
+};
+
+static bool validate(const Shape *shape, Error *error) {
+    double m = (double)shape->field[GEMM_M];
+    double n = (double)shape->field[GEMM_N];
+    double k = (double)shape->field[GEMM_K];
+    double elements = (double)shape->field[GEMM_BATCH] * fmax(m * n, fmax(m * k, n * k));
+    if (elements > 0x1p48)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "an operand would have %.3g elements; the limit is 2^48", elements);
+    return true;
+}
+
+static Dtype output_dtype(const Shape *shape) {
+    Dtype input = (Dtype)shape->field[GEMM_DTYPE];
+    return input == DTYPE_E4M3 ? DTYPE_BF16 : input;
+}
+
+static Extent extent(const Shape *shape, size_t operand) {
+    const int64_t *size = shape->field;
+    Dtype input = (Dtype)size[GEMM_DTYPE];
+    switch (operand) {
+    case GEMM_A:
+        return (Extent){input, size[GEMM_BATCH] * size[GEMM_M] * size[GEMM_K]};
+    case GEMM_B:
+        return (Extent){input, size[GEMM_BATCH] * size[GEMM_N] * size[GEMM_K]};
+    case GEMM_D:
+        return (Extent){output_dtype(shape), size[GEMM_BATCH] * size[GEMM_M] * size[GEMM_N]};
+    default:
+        return (Extent){output_dtype(shape), size[GEMM_EPILOGUE] ? size[GEMM_N] : 0};
+    }
+}
+
+static double flops(const Shape *shape) {
+    return 2 * (double)extent(shape, GEMM_D).elements * (double)shape->field[GEMM_K];
+}
+
+static double magnitude(const Shape *shape) {
+    return sqrt((double)shape->field[GEMM_K]);
+}
+
+static Tolerance tolerance(const Shape *shape, DataKind data) {
+    double rounding = dtype_rounding(output_dtype(shape));
+    // Sums of -1, 0 and 1 are exact in f32, which leaves only the rounding of the result. GELU
+    // admits the fast tanh, whose error is 2^-11 of its argument.
+    bool gelu = shape->field[GEMM_EPILOGUE] == EPILOGUE_BIAS_GELU;
+    double activation = gelu ? 0x1p-9 : 0;
+    if (data == DATA_SHARP)
+        return (Tolerance){rounding + activation, activation};
+    // Tensor cores truncate, so each step can lose an ulp of the running sum and the losses add
+    // up. For e4m3 they also keep only 14 bits of each short partial sum.
+    double lost = 0x1p-23 * (32 + (double)shape->field[GEMM_K] / 2);
+    if (shape->field[GEMM_DTYPE] == DTYPE_E4M3)
+        lost += 0x1p-8;
+    return (Tolerance){2 * rounding + activation, lost * magnitude(shape) + activation};
+}
+
+static size_t ragged(const Shape *shape, Shape relatives[MAX_RAGGED]) {
+    // Ever coarser raggedness, so that a kernel which needs multiples of 8, 64 or 256 still gets
+    // some, and each size is also ragged alone.
+    static const int64_t SIZES[MAX_RAGGED][3] = {
+        {1, 1, 1},       {131, 257, 67},  {17, 8, 8},      {333, 1000, 520},
+        {333, 512, 768}, {512, 264, 512}, {256, 256, 200}, {768, 256, 256},
+    };
+    for (size_t i = 0; i < MAX_RAGGED; i++) {
+        relatives[i] = *shape;
+        relatives[i].field[GEMM_M] = SIZES[i][0];
+        relatives[i].field[GEMM_N] = SIZES[i][1];
+        relatives[i].field[GEMM_K] = SIZES[i][2];
+        relatives[i].field[GEMM_BATCH] = i == 2 || i == 7 ? 3 : 1;
+    }
+    return MAX_RAGGED;
+}
+
+const Operation GEMM = {
+    .name = "gemm",
+    .fields = FIELDS,
+    .field_count = COUNT_OF(FIELDS),
+    .operands = OPERANDS,
+    .operand_count = COUNT_OF(OPERANDS),
+    .reference = "kernels/gemm/reference.yaml",
+    .vendor = "cuBLASLt",
+    .validate = validate,
+    .extent = extent,
+    .flops = flops,
+    .tolerance = tolerance,
+    .magnitude = magnitude,
+    .ragged = ragged,
+};

@@ -1,0 +1,14 @@
+# The plain kernel that every candidate is checked against. It sums in f64 and writes f32.
+name: gemm_reference
+op: gemm
+source: reference.cu
+entry: gemm_reference
+include: [".."]
+dtype: [bf16, f16, f32, e4m3]
+layout: [nt, nn, tn, tt]
+epilogue: [none, bias, bias_relu, bias_gelu]
+align: 1
+launch:
+  grid: ["cdiv(m, 64) * cdiv(n, 64) * batch"]
+  block: [256]
+  args: [A, B, D, bias, {i64: m}, {i64: n}, {i64: k}]

@@ -1,0 +1,64 @@
+// A kernel as its manifest describes it. Built-in kernels have manifests like any other.
+#pragma once
+
+#include "base/hash.h"
+#include "base/yaml.h"
+#include "kernels/device.h"
+#include "kernels/operation.h"
+
+enum {
+    MAX_PARAMS = 24,
+    MAX_LAUNCHES = 4
+};
+
+typedef struct {
+    const char *name;
+    const int64_t *values; // ascending and distinct
+    size_t count;
+    int64_t fallback; // its value in the default candidate
+    bool runtime;     // used only by the launch, so its values share one cubin
+} Param;
+
+// A row of the manifest's `flags`, as written. compile/flags.h knows what the names mean.
+typedef struct {
+    const char *name;
+    Strings values;
+    const Node *node; // for messages
+} FlagRow;
+
+typedef struct Kernel {
+    const char *name; // distinct within one list of kernels
+    const char *path; // of the manifest: usable from the current folder, or an embedded path
+    bool builtin;
+    const Operation *op;
+    const char *source; // relative to the manifest's folder, like the includes
+    Strings includes;
+    Strings options; // compiler options that every candidate gets
+    Param params[MAX_PARAMS];
+    size_t param_count;
+    bool has_flags; // `flags` replaces the default set, even when it is empty
+    LIST(FlagRow) flags;
+    bool has_tolerance; // the manifest's own, which replaces the operation's
+    Tolerance tolerance;
+
+    // Fingerprints that ignore comments, order and spelling.
+    Digest space;  // what is searched: params, default, constraints, suits, flags, tolerance
+    Digest recipe; // how a candidate is built and launched, apart from the text of its sources
+
+    const struct Rules *rules; // expressions, forms and launches; private to kernels/
+} Kernel;
+
+typedef LIST(const Kernel *) Kernels;
+
+// Reads a manifest. Errors are STATUS_BAD_INPUT with file, line, key and fix.
+bool kernel_read(Arena *arena, const char *path, Kernel **kernel, Error *error);
+bool kernel_read_embedded(Arena *arena, const char *path, Kernel **kernel, Error *error);
+
+// Appends what `name` stands for: "builtin" (every built-in of the operation), one built-in's name,
+// or a manifest's path as seen from `folder`. A kernel that is in the list already is skipped.
+bool kernel_resolve(Arena *arena, const Operation *op, const char *name, const char *folder,
+                    Kernels *kernels, Error *error);
+
+// Whether the kernel is for this architecture and for the shape's form (dtype, layout, ...).
+// If not, `why` says so as STATUS_BAD_INPUT; it may be NULL.
+bool kernel_takes(const Kernel *kernel, const Device *device, const Shape *shape, Error *why);

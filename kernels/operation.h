@@ -1,0 +1,106 @@
+// An operation (GEMM, attention): its shape fields, operands, cost and accuracy.
+#pragma once
+
+#include "base/text.h"
+
+#include <stdint.h>
+
+// The values are stored in plans and generated headers: append only.
+typedef enum {
+    DTYPE_BF16,
+    DTYPE_F16,
+    DTYPE_F32,
+    DTYPE_E4M3,
+    DTYPE_COUNT,
+} Dtype;
+
+typedef struct {
+    const char *name;
+    const char *spellings; // other accepted names, separated by spaces; may be NULL
+} Choice;
+
+extern const Choice DTYPE_CHOICES[DTYPE_COUNT];
+size_t dtype_size(Dtype dtype);
+
+// The largest relative error of rounding to the type.
+double dtype_rounding(Dtype dtype);
+
+// A size is a positive integer. A choice is an index into `choices`.
+typedef struct {
+    const char *name;
+    const Choice *choices; // NULL for a size
+    size_t choice_count;
+    bool required;
+    int64_t fallback; // when it is not required and not given
+} Field;
+
+enum {
+    MAX_FIELDS = 12,
+    MAX_OPERANDS = 8,
+    MAX_RAGGED = 8
+};
+
+// Values in the order of the operation's fields. The rest are zero, so shapes compare as bytes.
+typedef struct {
+    int64_t field[MAX_FIELDS];
+} Shape;
+
+typedef struct {
+    const char *name;   // in manifests
+    const char *member; // in the generated struct
+    const char *summary;
+    bool output;
+} Operand;
+
+// A dense array. No elements means that this shape does not use the operand.
+typedef struct {
+    Dtype dtype;
+    int64_t elements;
+} Extent;
+
+// The data that a result is checked on.
+typedef enum {
+    DATA_NORMAL, // standard normal
+    DATA_SHARP,  // what shows this operation's small mistakes best; for GEMM, {-1, 0, 1}
+    DATA_COUNT,
+} DataKind;
+
+// An element passes if |result - reference| <= relative * |reference| + absolute.
+typedef struct {
+    double relative;
+    double absolute;
+} Tolerance;
+
+typedef struct {
+    const char *name;
+    const Field *fields;
+    size_t field_count;
+    const Operand *operands; // exactly one is the output
+    size_t operand_count;
+    const char *reference; // embedded manifest of the plain kernel, whose output is always f32
+    const char *vendor;    // the library that is the baseline
+
+    // Refuses fields that do not fit together, or sizes whose bytes overflow, as STATUS_BAD_INPUT.
+    bool (*validate)(const Shape *shape, Error *error);
+    Extent (*extent)(const Shape *shape, size_t operand);
+    double (*flops)(const Shape *shape);
+    Tolerance (*tolerance)(const Shape *shape, DataKind data);
+
+    // The typical size of an output element on DATA_NORMAL.
+    double (*magnitude)(const Shape *shape);
+
+    // Small, awkward relatives of `shape` to check a winner on. Returns how many.
+    size_t (*ragged)(const Shape *shape, Shape relatives[MAX_RAGGED]);
+} Operation;
+
+// Ends with NULL.
+extern const Operation *const OPERATIONS[];
+
+// In any letter case. STATUS_BAD_INPUT, with a suggestion, if there is none.
+bool operation_find(const char *name, const Operation **op, Error *error);
+
+// The index of a field, in any letter case; -1 if there is none.
+int operation_field(const Operation *op, const char *name);
+
+// The index of the operand that is written.
+size_t operation_output(const Operation *op);

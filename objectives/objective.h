@@ -1,0 +1,73 @@
+// An objective: the workload to tune for, and what counts as better.
+#pragma once
+
+#include "kernels/kernel.h"
+
+typedef enum {
+    METRIC_TIME,
+    METRIC_ENERGY,
+    METRIC_COUNT,
+} Metric;
+
+typedef enum {
+    L2_COLD,
+    L2_WARM,
+    L2_COUNT,
+} L2State;
+
+typedef enum {
+    REGIME_BURST,
+    REGIME_SUSTAINED,
+    REGIME_COUNT,
+} Regime;
+
+typedef enum {
+    NUMERICS_STRICT,
+    NUMERICS_RELAXED,
+    NUMERICS_COUNT,
+} Numerics;
+
+// As objectives and controls spell them.
+extern const char *const METRIC_NAMES[METRIC_COUNT];
+extern const char *const L2_NAMES[L2_COUNT];
+extern const char *const REGIME_NAMES[REGIME_COUNT];
+extern const char *const NUMERICS_NAMES[NUMERICS_COUNT];
+
+typedef struct {
+    Shape shape;
+    double weight; // positive
+    const char *file;
+    int line; // where the shape was first written; 0 if it was not read from an objective
+} WeightedShape;
+
+// The part of an objective that the controls keep, and compare to tell whether they are stale.
+typedef struct {
+    const Operation *op;
+    LIST(WeightedShape) shapes; // distinct, in the order of shape_compare
+    Metric minimize;
+    L2State cache;
+    Regime regime;
+    Numerics numerics;
+    int64_t max_variants; // 0 for no cap
+    int64_t sms;          // 0 for the whole card
+} Workload;
+
+typedef struct {
+    const char *path;
+    const char *name; // a C identifier
+    Workload workload;
+    Kernels kernels;        // not empty
+    double drift_tolerance; // a fraction; negative if there is none
+    Strings files;          // the objective and its CSV of shapes, if it has one
+} Objective;
+
+// Reads an objective and its manifests. Any `kernels` (names, or paths from the current folder)
+// replace the file's own. Errors are STATUS_BAD_INPUT with file, line, key and fix.
+bool objective_read(Arena *arena, const char *path, const Strings *kernels, Objective *objective,
+                    Error *error);
+
+// "minimize=time cache=cold regime=burst sms=0": times compare only under equal conditions.
+const char *workload_conditions(Arena *arena, const Workload *workload);
+
+// NULL if the workload lacks the shape. Takes logarithmic time.
+const WeightedShape *workload_find(const Workload *workload, const Shape *shape);

@@ -1,0 +1,36 @@
+// A space of parameter settings, which may be far too large to list.
+#pragma once
+
+#include "base/arena.h"
+
+#include <stdint.h>
+
+enum {
+    MAX_AXES = 32
+};
+
+typedef struct {
+    const char *name;
+    const int64_t *values; // ascending and distinct
+    size_t count;
+} Axis;
+
+// An index into each axis's values. The rest are zero, so points compare as bytes.
+typedef struct {
+    uint16_t index[MAX_AXES];
+} Point;
+
+typedef struct {
+    const Axis *axes; // there may be none: the space is then one point
+    size_t axis_count;
+
+    // Which points belong: those that are listed, if `listed` is not NULL; else those that
+    // `allows` (a pure function that takes about a microsecond) says yes to.
+    const Point *listed;
+    size_t listed_count;
+    bool (*allows)(void *context, const Point *point);
+    void *context;
+} Space;
+
+// How many points belong. Beyond a few million combinations it is an estimate from a seeded sample.
+double space_size(const Space *space, bool *exact);
