@@ -1,57 +1,131 @@
+# `make help` lists the targets; docs/building.md has the details.
 VERSION := 0.1.0
 BUILD ?= build
-CUDA_HOME ?= /usr/local/cuda
+WHEELS ?= $(BUILD)/cuda
+TOOLS ?= $(BUILD)/tools
+
+ifndef PREBUILT
+override CUDA_HOME := $(shell CUDA_HOME='$(CUDA_HOME)' scripts/toolkit.sh locate $(WHEELS))
+endif
+export BUILD CC CUDA_HOME CXX TOOLS WHEELS
 
 CFLAGS ?= -O2 -g
-override CPPFLAGS += -I. -isystem $(CUDA_HOME)/include -D_GNU_SOURCE -DTUNECTL_VERSION='"$(VERSION)"'
+override CPPFLAGS += -I. -isystem $(CUDA_HOME)/include -isystem $(CUDA_HOME)/extras/CUPTI/include
+override CPPFLAGS += -D_GNU_SOURCE -DTUNECTL_VERSION='"$(VERSION)"'
 override CFLAGS += -std=c17 -Wall -Wextra -Wshadow -Wno-missing-field-initializers $(WERROR)
 override CFLAGS += -ffunction-sections -fdata-sections
 override LDFLAGS += -Wl,--gc-sections
 LDLIBS := -lcjson -lsqlite3 -lyaml -lcrypto -lz -ldl -lm
+TEST_CPPFLAGS := -DBUILD_FOLDER='"$(BUILD)"'
+ifdef SANITIZE
+override CFLAGS += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+endif
 
 MODULES := base kernels compile gpu objectives controls search
 LIBRARY_SOURCES := $(sort $(shell find $(MODULES) -name '*.c'))
 EMBEDDED := $(sort $(shell find kernels gpu controls -name '*.cu' -o -name '*.cuh' -o -name '*.yaml' \
 	-o -name '*.in') $(wildcard kernels/runtime/*.h))
-TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/test_*.c tests/gpu/test_*.c))
+GPU_TESTS := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/gpu/test_*.c)))
+TESTS := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/test_*.c))) $(GPU_TESTS)
+BENCHES := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c))
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 
-.PHONY: all test clean
+# Starts a recipe line: prints a short label, or with V=1 the command.
+step = $(if $(V),,@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,printf '%-5s %s\n' $1 $2;))
+
+# A recipe that installs what group $1 lacks and then builds $2. A second make does the building,
+# because the toolkit may have arrived only now.
+ifndef PREBUILT
+define prepare
+@scripts/dependencies.sh install $1
++@$(MAKE) --no-print-directory $2
+endef
+endif
+
+# A recipe that keeps the text $1 in the target, so that what depends on it follows the text.
+define remember
+@mkdir -p $(@D)
+@printf '%s\n' '$(subst ','\'',$1)' >$@.new
+@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+endef
+
+.PHONY: all bench clean demo help test test-gpu tests FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/tunectl
 
-$(BUILD)/tunectl: $(call objects,$(wildcard cli/*.c)) $(BUILD)/libtunectl.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+help:
+	@echo 'make           builds $(BUILD)/tunectl; installs nothing'
+	@echo 'make demo      tunes the quickstart, on a GPU or from a recording'
+	@echo 'make test      runs every test; those that need a GPU are skipped without one'
+	@echo 'make test-gpu  runs the tests that need a GPU, and fails without one'
+	@echo 'make tests     builds the tests without running them'
+	@echo 'make bench     builds the programs of bench/'
+	@echo 'make lint      runs the formatters and linters; make format fixes the layout'
+	@echo 'demo, test, test-gpu and lint install what they lack, unless PREBUILT=1.'
 
-$(BUILD)/libtunectl.a: $(call objects,$(LIBRARY_SOURCES)) $(BUILD)/obj/embedded_files.o
-	rm -f $@
-	$(AR) rcs $@ $^
+demo:
+	$(call prepare,build,all)
+	@scripts/demo.sh
 
-$(BUILD)/obj/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+test:
+	$(call prepare,test,tests)
+	@tests/run.sh $(TESTS)
 
-$(BUILD)/obj/embedded_files.o: $(EMBEDDED) scripts/embed.sh base/embedded.h
-	@mkdir -p $(@D)
-	scripts/embed.sh $(EMBEDDED) | $(CC) $(CPPFLAGS) $(CFLAGS) -x c -c -o $@ -
+test-gpu:
+	$(call prepare,test,all $(GPU_TESTS))
+	@TUNECTL_REQUIRE_GPU=1 tests/run.sh $(GPU_TESTS)
 
-$(BUILD)/obj/tests/%.o: override CPPFLAGS += -DBUILD_FOLDER='"$(BUILD)"'
+tests: all $(TESTS)
 
-$(BUILD)/libsupport.a: $(call objects,$(wildcard tests/support/*.c))
-	rm -f $@
-	$(AR) rcs $@ $^
-
-$(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/libsupport.a $(BUILD)/libtunectl.a
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
-
-test: all $(TESTS)
-	tests/run.sh $(TESTS)
+bench: $(BENCHES)
 
 clean:
 	rm -rf $(BUILD)
 
--include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+$(BUILD)/dependencies-found: scripts/dependencies.sh
+	@scripts/dependencies.sh check build
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/flags: FORCE | $(BUILD)/dependencies-found
+	$(call remember,$(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS))
+
+$(BUILD)/files: FORCE
+	$(call remember,$(LIBRARY_SOURCES) $(EMBEDDED))
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(call step,CC,$<)$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/tests/%.o: tests/%.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(call step,CC,$<)$(CC) $(CPPFLAGS) $(TEST_CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/embedded_files.o: $(EMBEDDED) scripts/embed.sh base/embedded.h $(BUILD)/files \
+		$(BUILD)/flags
+	@mkdir -p $(@D)
+	$(call step,EMBED,$@)scripts/embed.sh $(EMBEDDED) >$(@:.o=.c)
+	@$(CC) $(CPPFLAGS) $(CFLAGS) -c -o $@ $(@:.o=.c)
+
+$(BUILD)/libtunectl.a: $(call objects,$(LIBRARY_SOURCES)) $(BUILD)/obj/embedded_files.o
+$(BUILD)/libsupport.a: $(call objects,$(wildcard tests/support/*.c))
+$(BUILD)/libtunectl.a $(BUILD)/libsupport.a:
+	@rm -f $@
+	$(call step,AR,$@)$(AR) rcs $@ $^
+
+$(BUILD)/tunectl: $(call objects,$(wildcard cli/*.c)) $(BUILD)/libtunectl.a
+	$(call step,LINK,$@)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/libsupport.a $(BUILD)/libtunectl.a
+	@mkdir -p $(@D)
+	$(call step,LINK,$@)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
+
+$(BUILD)/bench/%: $(BUILD)/obj/bench/%.o $(BUILD)/libtunectl.a
+	@mkdir -p $(@D)
+	$(call step,LINK,$@)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+include scripts/lint.mk
+
+-include $(shell find $(BUILD)/obj $(BUILD)/tidy -name '*.d' 2>/dev/null)

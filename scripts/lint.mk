@@ -1,0 +1,49 @@
+# `make lint` and `make format`. Included by the Makefile.
+SOURCE_FOLDERS := $(wildcard $(MODULES) cli tests bench examples scripts)
+named = $(sort $(shell find $(SOURCE_FOLDERS) -name '$1'))
+
+C_SOURCES = $(call named,*.c)
+FORMATTED = $(C_SOURCES) $(call named,*.h) $(call named,*.cu) $(call named,*.cuh)
+PYTHON_SOURCES = $(call named,*.py)
+TYPED_PYTHON = $(filter-out tests/%,$(PYTHON_SOURCES))
+PYTHON_TOOL = PYTHONPATH=$(TOOLS) python3 -m
+TIDY_FLAGS = $(CPPFLAGS) $(TEST_CPPFLAGS) -isystem $(BUILD)/tidy/quickstart -std=c17
+
+.PHONY: format lint lint-format lint-python lint-shell lint-tidy
+
+lint:
+	@scripts/dependencies.sh install lint
+	+@$(MAKE) --no-print-directory --keep-going lint-format lint-shell lint-python lint-tidy
+
+format:
+	clang-format -i $(FORMATTED)
+	$(if $(PYTHON_SOURCES),$(PYTHON_TOOL) ruff format $(PYTHON_SOURCES))
+
+lint-format:
+	$(call step,LINT,clang-format)clang-format --dry-run --Werror $(FORMATTED)
+
+lint-shell:
+	$(call step,LINT,shellcheck)shellcheck .ci/run $(call named,*.sh)
+
+lint-python:
+ifneq ($(PYTHON_SOURCES),)
+	$(call step,LINT,ruff)$(PYTHON_TOOL) ruff check --quiet $(PYTHON_SOURCES)
+	@$(PYTHON_TOOL) ruff format --quiet --diff $(PYTHON_SOURCES)
+endif
+ifneq ($(TYPED_PYTHON),)
+	$(call step,LINT,mypy)$(PYTHON_TOOL) mypy --no-error-summary $(TYPED_PYTHON)
+endif
+
+lint-tidy: $(patsubst %,$(BUILD)/tidy/%.ok,$(C_SOURCES))
+
+# One stamp for each file that passed, so that a rerun looks only at what has changed.
+$(BUILD)/tidy/%.ok: % $(wildcard .clang-tidy */.clang-tidy)
+	@mkdir -p $(@D)
+	$(call step,TIDY,$<)clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	@$(CC) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	@touch $@
+
+# The example includes a generated header.
+$(BUILD)/tidy/examples/quickstart/main.c.ok: $(BUILD)/tidy/quickstart/quickstart.h
+$(BUILD)/tidy/quickstart/quickstart.h: controls/launcher.h.in | $(BUILD)/tunectl
+	$(call step,GEN,$@)scripts/demo.sh --replay $(@D) >/dev/null
