@@ -1,7 +1,15 @@
 // Tables as people and spreadsheets save them.
 #pragma once
 
+#include "base/number.h"
 #include "base/text.h"
+
+enum {
+    CSV_MAX_BYTES = 128 << 20,
+    CSV_MAX_COLUMNS = 1000,
+    CSV_MAX_CELLS = 10000000,
+    CSV_MAX_PREAMBLE = 100000, // lines of title and comments above the header
+};
 
 typedef struct {
     int line;
@@ -10,7 +18,8 @@ typedef struct {
 
 typedef struct {
     const char *file;
-    CsvRow header;
+    char separator;
+    CsvRow header; // names are distinct, apart from empty ones
     size_t columns;
     LIST(CsvRow) rows;
     Strings comments; // the lines that start with '#', without it
@@ -18,12 +27,16 @@ typedef struct {
 
 // The header is the first row with a cell equal to one of `keys` in any letter case; rows above it
 // are a title. Takes a BOM, UTF-16, CRLF, quotes, and commas, semicolons or tabs, and skips blank
-// rows. Errors are STATUS_BAD_INPUT, with file and line.
+// rows and repeats of the header. Errors are STATUS_BAD_INPUT, with file and line.
 bool csv_read(Arena *arena, const char *path, const char *const *keys, size_t key_count,
               CsvTable *table, Error *error);
 
 // The column with this name, in any letter case; -1 if there is none.
 int csv_column(const CsvTable *table, const char *name);
+
+// For number_real_marked: the mark that the column's numbers prove. If they prove none, it is the
+// point in a file of commas, and unknown in any other. Takes a pass over the rows.
+DecimalMark csv_decimal_mark(const CsvTable *table, size_t column);
 
 // Appends one cell, quoted if it needs to be. The caller adds commas and line ends.
 void csv_append_cell(Text *text, const char *cell);

@@ -8,8 +8,20 @@
 // 4096, -3, 0x1000, 4_096, "4,096", 4096.0. Refuses what is ambiguous, such as 4.096 or 010.
 bool number_integer(const char *text, int64_t *value, Error *error);
 
-// A finite number.
+// What separates the fraction. It only matters for numbers such as 1,500 and 1.500, which are
+// refused while it is unknown.
+typedef enum {
+    DECIMAL_UNKNOWN = 0,
+    DECIMAL_POINT = '.',
+    DECIMAL_COMMA = ',',
+} DecimalMark;
+
+// A finite number: 0.5, 1e-3, "3,200", "1,234.5", "0,5". number_real assumes DECIMAL_POINT.
 bool number_real(const char *text, double *value, Error *error);
+bool number_real_marked(const char *text, DecimalMark mark, double *value, Error *error);
+
+// The mark that this number alone proves: DECIMAL_COMMA for "0,5" and "1.000.000".
+DecimalMark number_decimal_mark(const char *text);
 
 // A positive duration in seconds: 90, 90s, 500ms, 1.5m, 2h, 30d.
 bool number_duration(const char *text, double *seconds, Error *error);

@@ -5,8 +5,14 @@
 
 #include <stdint.h>
 
+enum {
+    NODE_MAX_BYTES = 16 << 20,
+    NODE_MAX_DEPTH = 32,
+    NODE_MAX_COUNT = 1000000, // of values, with aliases expanded
+};
+
 typedef enum {
-    NODE_SCALAR, // an empty value is the scalar ""
+    NODE_SCALAR, // an empty value, or null, is the scalar ""
     NODE_LIST,
     NODE_MAP,
 } NodeKind;
