@@ -62,7 +62,7 @@ typedef struct {
 } Objective;
 
 // Reads an objective and its manifests. Any `kernels` (names, or paths from the current folder)
-// replace the file's own. Errors are STATUS_BAD_INPUT with file, line, key and fix.
+// replace the file's own; it may be NULL. Errors are STATUS_BAD_INPUT with file, line, key and fix.
 bool objective_read(Arena *arena, const char *path, const Strings *kernels, Objective *objective,
                     Error *error);
 

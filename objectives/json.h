@@ -1,0 +1,13 @@
+// Shapes as the commands' JSON and the controls spell them. The caller owns the results.
+#pragma once
+
+#include "objectives/objective.h"
+
+#include <cjson/cJSON.h>
+
+// Every field, in the operation's order: {"m": 16, ..., "dtype": "bf16"}. Sizes are numbers, and
+// choices are strings, apart from true and false.
+cJSON *shape_to_json(const Operation *op, const Shape *shape);
+
+// A list of such objects, in the workload's order, each with its "weight".
+cJSON *workload_shapes_json(const Workload *workload);

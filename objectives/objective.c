@@ -1,0 +1,276 @@
+#include "objectives/objective.h"
+
+#include "base/file.h"
+#include "base/number.h"
+#include "kernels/shape.h"
+#include "objectives/name.h"
+#include "objectives/shapes_csv.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+// Beside these, the operation's shape fields.
+static const char *const KEYS[] = {"name",     "op",       "kernel",         "shapes",
+                                   "minimize", "cache",    "regime",         "max_variants",
+                                   "sms",      "numerics", "drift_tolerance"};
+
+typedef struct {
+    Arena *arena;   // for the objective
+    Arena *scratch; // for the tree, and whatever else ends with the reading
+    const Node *root;
+    Objective *objective;
+    Error *error;
+} Reader;
+
+// Places at `node` an error that has no place yet, or that arose in a file which `node` names.
+static bool fail_at(const Reader *reader, const Node *node) {
+    return NODE_FAIL(reader->error, node, "%s", reader->error->message);
+}
+
+static bool check_keys(const Reader *reader, const Node *map, const char *const *others,
+                       size_t other_count) {
+    const Operation *op = reader->objective->workload.op;
+    const char *known[MAX_FIELDS + COUNT_OF(KEYS)];
+    size_t count = 0;
+    for (size_t i = 0; i < op->field_count; i++)
+        known[count++] = op->fields[i].name;
+    for (size_t i = 0; i < other_count; i++)
+        known[count++] = others[i];
+    return node_check_keys(map, known, count, reader->error);
+}
+
+static bool check_filled(const Reader *reader, const Node *node) {
+    return node_length(node) > 0 ||
+           NODE_FAIL(reader->error, node, "the list is empty; give at least one value");
+}
+
+static bool read_operation(const Reader *reader) {
+    if (reader->root->kind != NODE_MAP)
+        return NODE_FAIL(reader->error, reader->root,
+                         "not an objective; expected keys such as 'op: gemm' and 'shapes:'");
+    const Node *node = node_get(reader->root, "op");
+    if (!node)
+        return NODE_FAIL(reader->error, reader->root,
+                         "op: is missing; add a line such as 'op: gemm'");
+    const char *name = NULL;
+    if (!node_string(node, &name, reader->error))
+        return false;
+    return operation_find(name, &reader->objective->workload.op, reader->error) ||
+           fail_at(reader, node);
+}
+
+static bool read_name(const Reader *reader) {
+    Objective *objective = reader->objective;
+    const Node *node = node_get(reader->root, "name");
+    if (!node) {
+        objective->name = name_from_path(reader->arena, objective->path);
+        return true;
+    }
+    const char *name = NULL;
+    if (!node_string(node, &name, reader->error))
+        return false;
+    const char *problem = name_problem(name);
+    if (problem)
+        return NODE_FAIL(reader->error, node,
+                         "'%s' %s, since it names C symbols and files; write %s", name, problem,
+                         name_from_text(reader->scratch, name));
+    objective->name = arena_strdup(reader->arena, name);
+    return true;
+}
+
+// The first name is the default.
+static bool read_choice(const Reader *reader, const char *key, const char *const *names,
+                        size_t count, size_t *index) {
+    const Node *node = node_get(reader->root, key);
+    *index = 0;
+    return !node || node_choice(node, names, count, index, reader->error);
+}
+
+static bool read_cap(const Reader *reader, const char *key, int64_t *value) {
+    const Node *node = node_get(reader->root, key);
+    if (!node)
+        return true;
+    if (!node_integer(node, value, reader->error))
+        return false;
+    return (*value >= 1 && *value <= INT32_MAX) ||
+           NODE_FAIL(reader->error, node,
+                     "must be from 1 to %d, not %s; remove the key for no limit", INT32_MAX,
+                     node->text);
+}
+
+static bool read_settings(const Reader *reader) {
+    size_t minimize = 0;
+    size_t cache = 0;
+    size_t regime = 0;
+    size_t numerics = 0;
+    if (!read_choice(reader, "minimize", METRIC_NAMES, METRIC_COUNT, &minimize) ||
+        !read_choice(reader, "cache", L2_NAMES, L2_COUNT, &cache) ||
+        !read_choice(reader, "regime", REGIME_NAMES, REGIME_COUNT, &regime) ||
+        !read_choice(reader, "numerics", NUMERICS_NAMES, NUMERICS_COUNT, &numerics))
+        return false;
+    Workload *workload = &reader->objective->workload;
+    workload->minimize = (Metric)minimize;
+    workload->cache = (L2State)cache;
+    workload->regime = (Regime)regime;
+    workload->numerics = (Numerics)numerics;
+    return read_cap(reader, "max_variants", &workload->max_variants) &&
+           read_cap(reader, "sms", &workload->sms);
+}
+
+static bool read_drift_tolerance(const Reader *reader) {
+    const Node *node = node_get(reader->root, "drift_tolerance");
+    const char *text = NULL;
+    if (!node)
+        return true;
+    if (!node_string(node, &text, reader->error))
+        return false;
+    size_t length = strlen(text);
+    bool percent = text[length - 1] == '%';
+    double value = 0;
+    if (!number_real(arena_copy(reader->scratch, text, length - percent), &value, reader->error) ||
+        value < 0)
+        return NODE_FAIL(reader->error, node,
+                         "expected a percentage such as 2%%, or a fraction such as 0.02, not '%s'",
+                         text);
+    if (!percent && value >= 1)
+        return NODE_FAIL(reader->error, node, "'%s' is ambiguous; write %g%% or %g", text, value,
+                         value / 100);
+    reader->objective->drift_tolerance = percent ? value / 100 : value;
+    return true;
+}
+
+static bool read_field_value(const Reader *reader, const Field *field, const Node *node,
+                             int64_t *value) {
+    if (!field->choices) {
+        if (!node_integer(node, value, reader->error))
+            return false;
+        return *value > 0 ||
+               NODE_FAIL(reader->error, node, "must be 1 or more, not %" PRId64, *value);
+    }
+    const char *text = NULL;
+    if (!node_string(node, &text, reader->error))
+        return false;
+    return field_parse(field, text, value, reader->error) || fail_at(reader, node);
+}
+
+// Replaces the pattern's values for the fields that `map` sets.
+static bool read_fields(const Reader *reader, const Node *map, Pattern *pattern) {
+    const Operation *op = reader->objective->workload.op;
+    for (size_t i = 0; i < op->field_count; i++) {
+        const Node *node = node_get(map, op->fields[i].name);
+        if (!node)
+            continue;
+        if (!check_filled(reader, node))
+            return false;
+        size_t count = node_length(node);
+        int64_t *values = NEW_ARRAY(reader->scratch, int64_t, count);
+        for (size_t j = 0; j < count; j++) {
+            if (!read_field_value(reader, &op->fields[i], node_item(node, j), &values[j]))
+                return false;
+        }
+        pattern->fields[i] = (FieldValues){values, count};
+    }
+    return true;
+}
+
+static bool read_shape(const Reader *reader, const Node *map, Pattern pattern, Tally *tally) {
+    static const char *const WEIGHT[] = {"weight"};
+    if (!check_keys(reader, map, WEIGHT, 1) || !read_fields(reader, map, &pattern))
+        return false;
+    const Node *weight = node_get(map, "weight");
+    if (weight && !node_number(weight, &pattern.weight, reader->error))
+        return false;
+    pattern.line = map->line;
+    return tally_add(tally, &pattern, reader->error);
+}
+
+static bool read_shape_table(const Reader *reader, const Node *node, const Pattern *defaults,
+                             Tally *tally) {
+    Objective *objective = reader->objective;
+    const char *folder = path_folder(reader->scratch, objective->path);
+    const char *path = arena_strdup(reader->arena, path_join(reader->scratch, folder, node->text));
+    if (!file_exists(path))
+        return NODE_FAIL(reader->error, node,
+                         "there is no file %s; give a list of shapes, or a CSV file's path from "
+                         "the objective's folder",
+                         path);
+    PUSH(reader->arena, &objective->files, path);
+    return shapes_csv_read(path, defaults, tally, reader->error);
+}
+
+static bool tally_shapes(const Reader *reader, Tally *tally) {
+    static const char ADVICE[] = "give a list of shapes, or the path of a CSV file";
+    Pattern defaults = {.weight = 1, .file = reader->objective->path};
+    if (!read_fields(reader, reader->root, &defaults))
+        return false;
+    const Node *node = node_get(reader->root, "shapes");
+    if (!node)
+        return NODE_FAIL(reader->error, reader->root, "shapes: is missing; %s", ADVICE);
+    if (node->kind == NODE_SCALAR ? *node->text == '\0' : node_length(node) == 0)
+        return NODE_FAIL(reader->error, node, "is empty; %s", ADVICE);
+    if (node->kind == NODE_SCALAR)
+        return read_shape_table(reader, node, &defaults, tally);
+    for (size_t i = 0; i < node_length(node); i++) {
+        if (!read_shape(reader, node_item(node, i), defaults, tally))
+            return false;
+    }
+    return true;
+}
+
+static bool read_shapes(const Reader *reader) {
+    Workload *workload = &reader->objective->workload;
+    Tally tally = {workload->op, {.arena = reader->scratch}};
+    if (!tally_shapes(reader, &tally))
+        return false;
+    tally_finish(reader->arena, &tally, workload);
+    return true;
+}
+
+static bool add_kernel(const Reader *reader, const char *name, const char *folder) {
+    Objective *objective = reader->objective;
+    return kernel_resolve(reader->arena, objective->workload.op, arena_strdup(reader->arena, name),
+                          folder, &objective->kernels, reader->error);
+}
+
+static bool read_own_kernels(const Reader *reader) {
+    const char *folder = path_folder(reader->arena, reader->objective->path);
+    const Node *node = node_get(reader->root, "kernel");
+    if (!node)
+        return add_kernel(reader, "builtin", folder) ||
+               fail_at(reader, node_get(reader->root, "op"));
+    if (!check_filled(reader, node))
+        return false;
+    for (size_t i = 0; i < node_length(node); i++) {
+        const Node *item = node_item(node, i);
+        const char *name = NULL;
+        if (!node_string(item, &name, reader->error))
+            return false;
+        if (!add_kernel(reader, name, folder))
+            return fail_at(reader, item);
+    }
+    return true;
+}
+
+static bool read_kernels(const Reader *reader, const Strings *replacements) {
+    if (!replacements || replacements->count == 0)
+        return read_own_kernels(reader);
+    for (size_t i = 0; i < replacements->count; i++) {
+        if (!add_kernel(reader, replacements->items[i], "."))
+            return false;
+    }
+    return true;
+}
+
+bool objective_read(Arena *arena, const char *path, const Strings *kernels, Objective *objective,
+                    Error *error) {
+    *objective = (Objective){.path = arena_strdup(arena, path), .drift_tolerance = -1};
+    PUSH(arena, &objective->files, objective->path);
+    Arena scratch = {0};
+    Reader reader = {arena, &scratch, .objective = objective, .error = error};
+    bool ok = node_read(&scratch, path, &reader.root, error) && read_operation(&reader) &&
+              check_keys(&reader, reader.root, KEYS, COUNT_OF(KEYS)) && read_name(&reader) &&
+              read_settings(&reader) && read_drift_tolerance(&reader) && read_shapes(&reader) &&
+              read_kernels(&reader, kernels);
+    arena_free(&scratch);
+    return ok;
+}

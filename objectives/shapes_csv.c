@@ -1,0 +1,104 @@
+#include "objectives/shapes_csv.h"
+
+#include "base/csv.h"
+#include "kernels/shape.h"
+
+#include <strings.h>
+
+// Columns for people. Any other unknown column is refused, since it may be a misspelt field.
+static const char *const LABELS[] = {"name", "label", "layer", "note", "notes", "comment"};
+
+typedef struct {
+    const Operation *op;
+    const char *names[MAX_FIELDS + 1]; // the fields, then "weight"
+    size_t name_count;
+    CsvTable table;
+    int columns[MAX_FIELDS + 1]; // of each name; -1 if it is absent
+    DecimalMark weight_mark;
+} Sheet;
+
+static bool is_among(const char *word, const char *const *names, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (strcasecmp(word, names[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool check_unnamed_column(const CsvTable *table, size_t column, Error *error) {
+    for (size_t i = 0; i < table->rows.count; i++) {
+        const CsvRow *row = &table->rows.items[i];
+        if (*row->cells[column] != '\0')
+            return FAIL(error, STATUS_BAD_INPUT,
+                        "%s:%d: '%s' is in column %zu, which has no name; name or remove it",
+                        table->file, row->line, row->cells[column], column + 1);
+    }
+    return true;
+}
+
+static bool check_columns(Arena *scratch, const Sheet *sheet, Error *error) {
+    const CsvTable *table = &sheet->table;
+    for (size_t i = 0; i < table->columns; i++) {
+        const char *name = table->header.cells[i];
+        if (*name == '\0') {
+            // pandas and R number the rows in a first column without a name.
+            if (i > 0 && !check_unnamed_column(table, i, error))
+                return false;
+        } else if (!is_among(name, sheet->names, sheet->name_count) &&
+                   !is_among(name, LABELS, COUNT_OF(LABELS))) {
+            return FAIL(error, STATUS_BAD_INPUT, "%s:%d: %s: unknown column; %s", table->file,
+                        table->header.line, name,
+                        text_suggest(scratch, name, sheet->names, sheet->name_count));
+        }
+    }
+    return table->rows.count > 0 ||
+           FAIL(error, STATUS_BAD_INPUT, "%s:%d: no shapes below the header; add a row",
+                table->file, table->header.line);
+}
+
+static bool open_sheet(Arena *scratch, const char *path, Sheet *sheet, Error *error) {
+    for (size_t i = 0; i < sheet->op->field_count; i++)
+        sheet->names[sheet->name_count++] = sheet->op->fields[i].name;
+    sheet->names[sheet->name_count++] = "weight";
+    if (!csv_read(scratch, path, sheet->names, sheet->name_count, &sheet->table, error))
+        return false;
+    for (size_t i = 0; i < sheet->name_count; i++)
+        sheet->columns[i] = csv_column(&sheet->table, sheet->names[i]);
+    int weight = sheet->columns[sheet->op->field_count];
+    if (weight >= 0)
+        sheet->weight_mark = csv_decimal_mark(&sheet->table, (size_t)weight);
+    return check_columns(scratch, sheet, error);
+}
+
+static bool add_row(const Sheet *sheet, const CsvRow *row, Pattern pattern, Tally *tally,
+                    Error *error) {
+    int64_t values[MAX_FIELDS];
+    pattern.line = row->line;
+    for (size_t i = 0; i < sheet->name_count; i++) {
+        const char *cell = sheet->columns[i] >= 0 ? row->cells[sheet->columns[i]] : "";
+        if (*cell == '\0')
+            continue;
+        bool is_field = i < sheet->op->field_count;
+        bool ok = is_field ? field_parse(&sheet->op->fields[i], cell, &values[i], error)
+                           : number_real_marked(cell, sheet->weight_mark, &pattern.weight, error);
+        if (!ok) {
+            error_prefix(error, "%s:%d: %s: ", pattern.file, row->line, sheet->names[i]);
+            return false;
+        }
+        if (is_field)
+            pattern.fields[i] = (FieldValues){&values[i], 1};
+    }
+    return tally_add(tally, &pattern, error);
+}
+
+bool shapes_csv_read(const char *path, const Pattern *defaults, Tally *tally, Error *error) {
+    Arena scratch = {0};
+    Sheet sheet = {tally->op};
+    Pattern pattern = *defaults;
+    pattern.file = path;
+    bool ok = open_sheet(&scratch, path, &sheet, error);
+    for (size_t i = 0; ok && i < sheet.table.rows.count; i++)
+        ok = add_row(&sheet, &sheet.table.rows.items[i], pattern, tally, error);
+    arena_free(&scratch);
+    return ok;
+}

@@ -1,0 +1,8 @@
+// A table of shapes: one column for each field that varies, and optionally `weight`.
+#pragma once
+
+#include "objectives/tally.h"
+
+// Adds every row. `defaults` fills in for missing columns and empty cells. The tally's shapes keep
+// the pointer `path`. Errors are STATUS_BAD_INPUT with file, line, column and fix.
+bool shapes_csv_read(const char *path, const Pattern *defaults, Tally *tally, Error *error);

@@ -1,0 +1,23 @@
+#include "kernels/shape.h"
+#include "objectives/objective.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+const char *const METRIC_NAMES[METRIC_COUNT] = {"time", "energy"};
+const char *const L2_NAMES[L2_COUNT] = {"cold", "warm"};
+const char *const REGIME_NAMES[REGIME_COUNT] = {"burst", "sustained"};
+const char *const NUMERICS_NAMES[NUMERICS_COUNT] = {"strict", "relaxed"};
+
+const char *workload_conditions(Arena *arena, const Workload *workload) {
+    return arena_printf(arena, "minimize=%s cache=%s regime=%s sms=%" PRId64,
+                        METRIC_NAMES[workload->minimize], L2_NAMES[workload->cache],
+                        REGIME_NAMES[workload->regime], workload->sms);
+}
+
+const WeightedShape *workload_find(const Workload *workload, const Shape *shape) {
+    if (workload->shapes.count == 0)
+        return NULL;
+    return bsearch(shape, workload->shapes.items, workload->shapes.count, sizeof(WeightedShape),
+                   shape_compare);
+}
