@@ -34,3 +34,9 @@ typedef struct {
 
 // How many points belong. Beyond a few million combinations it is an estimate from a seeded sample.
 double space_size(const Space *space, bool *exact);
+
+// The product of the axes' sizes, whether the points belong or not.
+double space_combinations(const Space *space);
+
+// How many bytes of a point tell it from the space's others.
+size_t space_key_size(const Space *space);

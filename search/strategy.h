@@ -3,6 +3,10 @@
 
 #include "search/space.h"
 
+enum {
+    STRATEGY_MAX_SOURCES = 8
+};
+
 typedef struct Strategy Strategy;
 typedef struct StrategyKind StrategyKind;
 
@@ -27,7 +31,8 @@ void strategy_observe(Strategy *strategy, const Point *point, double time);
 
 // Adds knowledge from a related problem with the same axes: another shape, GPU or compiler. Times
 // compare only within one `source`, a small number. May be called at any time, and sources may
-// mislead. The point need not belong to this space.
+// mislead. The point need not belong to this space. Only the first STRATEGY_MAX_SOURCES distinct
+// sources count.
 void strategy_recall(Strategy *strategy, size_t source, const Point *point, double time);
 
 // Of the offered points (which belong to the space), the most promising that is neither pending nor
