@@ -14,3 +14,6 @@ bool compiler_id(Arena *arena, const char **id, Error *error);
 
 // Compiles an empty program in a child, since only PTX holds the full version.
 bool compiler_identify(Arena *arena, Compiler *compiler, Error *error);
+
+// The major and minor version as one number: 1208 for 12.8.93.
+int compiler_release(const Compiler *compiler);

@@ -16,3 +16,10 @@ typedef LIST(FlagAxis) FlagAxes;
 // in the manifest is STATUS_BAD_INPUT, with file and line.
 bool flags_for_kernel(Arena *arena, const Kernel *kernel, const Compiler *compiler, bool relaxed,
                       FlagAxes *axes, Error *error);
+
+// Appends the NVRTC option for one setting of a flag, unless the value means "default".
+// STATUS_BAD_INPUT, without a place, if the flag or the value is not allowed.
+bool flag_spell(Arena *arena, const char *name, const char *value, Strings *options, Error *error);
+
+// Whether this is a known flag that may change rounding.
+bool flag_rounds(const char *name);

@@ -1,6 +1,7 @@
 // One compilation: what goes in and what comes out.
 #pragma once
 
+#include "base/wire.h"
 #include "compile/compiler.h"
 #include "kernels/outcome.h"
 #include "kernels/plan.h"
@@ -46,10 +47,15 @@ typedef struct {
     Bytes cubin;
     Digest code; // of what affects execution; the same for the same code from any flags or folder
     LIST(BuiltEntry) entries;
-    int64_t registers;
-    int64_t spill_bytes;
-    Strings notes; // ptxas's "Potential Performance Loss" lines
+    int64_t registers;   // of a thread, in the entry that has most
+    int64_t spill_bytes; // of spill stores, over all entries
+    Strings notes;       // ptxas's "Potential Performance Loss" lines
 } Build;
+
+// A build as bytes, for a child's answer and for the cache. Decoding copies into the arena, and
+// fails on anything that was cut short or is out of range.
+void build_encode(Text *message, const Build *build);
+bool build_decode(Arena *arena, WireReader *reader, Build *build);
 
 Program build_program(Arena *arena, const Build *build, const Plan *plan);
 

@@ -9,6 +9,7 @@ typedef struct Pool Pool;
 size_t pool_cores(void);
 
 // Builds are allocated in `arena`. Children run at low priority, to keep out of the worker's way.
+// The limit is on a child's processor time; one that is blocked or starved gets four times as long.
 bool pool_open(Arena *arena, size_t children, double time_limit, Pool **pool, Error *error);
 
 // Queues a job, and starts it if a child is free. What the job points to must stay valid.

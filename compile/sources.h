@@ -13,3 +13,7 @@ const SourceFile *sources_changed(Map *memo, const CompileJob *job, const Source
 
 // Where the file is, as seen from the current folder; NULL if it is embedded.
 const char *source_location(Arena *arena, const CompileJob *job, const char *path);
+
+// Reads the file, embedded or not, with a zero byte after it. STATUS_BAD_INPUT if it cannot.
+bool source_read(Arena *arena, const CompileJob *job, const char *path, Bytes *content,
+                 Error *error);

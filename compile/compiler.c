@@ -1,0 +1,110 @@
+#include "compile/compiler.h"
+
+#include "base/child.h"
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/wire.h"
+#include "compile/elf.h"
+#include "compile/nvrtc.h"
+#include "compile/toolkit.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    IDENTIFY_SECONDS = 120
+};
+
+// The GNU build id in hex; NULL if the library has none.
+static const char *build_id(Arena *arena, Bytes library) {
+    Elf elf;
+    const ElfSection *note =
+        elf_read(arena, library, &elf) ? elf_section(&elf, ".note.gnu.build-id") : NULL;
+    size_t start = sizeof(Elf64_Nhdr) + sizeof "GNU";
+    if (!note || note->content.size <= start)
+        return NULL;
+    Text hex = {.arena = arena};
+    for (size_t i = start; i < note->content.size; i++)
+        text_printf(&hex, "%02x", ((const unsigned char *)note->content.data)[i]);
+    return hex.data;
+}
+
+// Mapped, since only a few pages of its hundred megabytes are needed.
+static bool map_library(const char *path, Bytes *library, Error *error) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat info = {0};
+    void *data = MAP_FAILED;
+    if (fd >= 0 && fstat(fd, &info) == 0)
+        data = mmap(NULL, (size_t)info.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+    int cause = errno;
+    if (fd >= 0)
+        close(fd);
+    if (data == MAP_FAILED)
+        return FAIL(error, STATUS_MISSING, "%s: cannot read: %s; reinstall NVRTC", path,
+                    strerror(cause));
+    *library = (Bytes){data, (size_t)info.st_size};
+    return true;
+}
+
+bool compiler_id(Arena *arena, const char **id, Error *error) {
+    const char *path = NULL;
+    Bytes library;
+    if (!toolkit_library(&path, error) || !map_library(path, &library, error))
+        return false;
+    *id = build_id(arena, library);
+    if (!*id) {
+        Digest digest = digest_of(library.data, library.size);
+        *id = arena_strdup(arena, digest.hex);
+    }
+    munmap((void *)library.data, library.size);
+    return true;
+}
+
+// Answers with the PTX of an empty program, and the log.
+static void compile_nothing(int fd, void *context) {
+    Arena *arena = context;
+    NvrtcInput input = {.name = "empty.cu", .text = ""};
+    PUSH(arena, &input.options, "--gpu-architecture=compute_80");
+    NvrtcOutput output = nvrtc_compile(arena, &input);
+    Text message = {.arena = arena};
+    wire_put_string(&message, output.ptx ? output.ptx : "");
+    wire_put_string(&message, output.log);
+    wire_send(fd, &message, INFINITY);
+}
+
+// From "// Cuda compilation tools, release 13.0, V13.0.88"; NULL if there is no such line.
+static const char *version_in(Arena *arena, const char *ptx) {
+    const char *line = strstr(ptx, "Cuda compilation tools");
+    const char *mark = line ? strstr(line, ", V") : NULL;
+    size_t length = mark ? strspn(mark + 3, "0123456789.") : 0;
+    return length > 0 ? arena_copy(arena, mark + 3, length) : NULL;
+}
+
+bool compiler_identify(Arena *arena, Compiler *compiler, Error *error) {
+    *compiler = (Compiler){.name = "nvrtc"};
+    Child child = {0};
+    if (!compiler_id(arena, &compiler->id, error) || !nvrtc_load(error) ||
+        !child_start(&child, compile_nothing, arena, error))
+        return false;
+    WireReader reader;
+    WireStatus status = wire_receive(arena, child.fd, clock_now() + IDENTIFY_SECONDS, &reader);
+    int ending = child_stop(&child, status == WIRE_CLOSED ? 1 : 0);
+    compiler->version = version_in(arena, wire_get_string(&reader));
+    if (compiler->version)
+        return true;
+    return FAIL(error, STATUS_MISSING, "NVRTC cannot compile an empty program (%s); reinstall it",
+                status == WIRE_OK ? wire_get_string(&reader) : child_describe(arena, ending));
+}
+
+int compiler_release(const Compiler *compiler) {
+    char *end = NULL;
+    long major = strtol(compiler->version, &end, 10);
+    long minor = *end == '.' ? strtol(end + 1, NULL, 10) : 0;
+    return (int)(major % 1000 * 100 + minor % 100);
+}

@@ -1,0 +1,18 @@
+// What the compiler's log says.
+#pragma once
+
+#include "base/arena.h"
+
+#include <stdint.h>
+
+// The first error as one line: "FILE:LINE: error: ..." where the log gives a place.
+const char *log_summary(Arena *arena, const char *log);
+
+// Whether the failure came from outside the sources that were read: a missing header, or no memory.
+bool log_blames_environment(const char *log);
+
+// Bytes of spill stores in the kernel with this symbol, and in the functions that it calls.
+int64_t log_spill_bytes(Arena *arena, const char *log, const char *symbol);
+
+// ptxas's "Potential Performance Loss" notes, each once.
+Strings log_notes(Arena *arena, const char *log);

@@ -1,0 +1,29 @@
+// NVRTC itself. It keeps state between compilations, so a process may compile only once.
+#pragma once
+
+#include "base/text.h"
+#include "kernels/outcome.h"
+
+// Loads the library, so that children forked later need not. STATUS_MISSING if that fails.
+bool nvrtc_load(Error *error);
+
+typedef struct {
+    const char *name; // of the source, whose folder is searched for the headers that it quotes
+    const char *text;
+    Strings header_names; // as #include spells them; these come before any file
+    Strings header_texts;
+    Strings entries;
+    Strings options;
+} NvrtcInput;
+
+typedef struct {
+    Outcome outcome;
+    const char *log;
+    Strings included; // every header that was read, by the path that it was opened with
+    Strings symbols;  // of the entries
+    const char *ptx;
+    Bytes cubin;
+} NvrtcOutput;
+
+// For a fresh child, after nvrtc_load. Clears the environment, and frees nothing of NVRTC's.
+NvrtcOutput nvrtc_compile(Arena *arena, const NvrtcInput *input);
