@@ -11,6 +11,10 @@ bool cache_locate(Arena *arena, const char *option, const char **path, Error *er
 
 // Creates the file and its folders if need be. Many processes may share one cache.
 bool cache_open(const char *path, Cache **cache, Error *error);
+
+// For looking only: creates nothing and takes a read-only file. No cache there gives NULL.
+bool cache_open_existing(const char *path, Cache **cache, Error *error);
+
 void cache_close(Cache *cache); // NULL is fine
 
 // Finds a build of the job (`key` is its job_key) whose sources are unchanged; `memo` is for

@@ -97,19 +97,24 @@ typedef struct {
     const char *timer;  // "cupti"
     const char *vendor; // "cuBLASLt 13.1.0"; NULL if none was raced
     Workload workload;
-    Dispatch *dispatch; // one for each of the workload's shapes
-    LIST(KernelRecord) kernels;
+    Dispatch *dispatch;         // one for each of the workload's shapes
+    LIST(KernelRecord) kernels; // all of the objective's, with a variant or not
     LIST(Variant) variants;
+    bool edited; // the file's variants or GPU are not as written, so only a rebuild can vouch
 } Controls;
 
 // Validates everything. Errors are STATUS_BAD_INPUT with file, line and cause.
 bool controls_read(Arena *arena, const char *path, Controls *controls, Error *error);
+
+// The same for a file's text, which has a zero byte after it.
+bool controls_parse(Arena *arena, const char *path, Bytes text, Controls *controls, Error *error);
 
 // The file's text, for the folder of `controls->path`. Reading and formatting changes no byte.
 const char *controls_format(Arena *arena, const Controls *controls);
 
 // Writes atomically to `controls->path`. Sets the revision: 1 if `previous` is NULL, else its
 // revision, raised if anything else differs. A file with the same text is left untouched.
+// Refuses, as STATUS_FAILED, to write what controls_read would not take.
 bool controls_write(Controls *controls, const Controls *previous, Error *error);
 
 // A record of the kernel with no sources yet; and adding a build's sources to it.

@@ -1,0 +1,54 @@
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/verdict.h"
+
+static const Option OPTIONS[] = {
+    {"objective", "FILE", "Judge against this objective instead of the recorded one"},
+};
+
+static void print_json(const Controls *controls, const Objective *objective,
+                       const Staleness *staleness) {
+    cJSON *result = cJSON_CreateObject();
+    verdict_add_json(result, staleness);
+    cJSON_AddStringToObject(result, "controls", controls->path);
+    cJSON_AddStringToObject(result, "objective", objective->path);
+    cJSON_AddNumberToObject(result, "revision", (double)controls->revision);
+    cJSON_AddStringToObject(result, "gpu", controls->device.name);
+    cJSON_AddBoolToObject(result, "complete", controls->complete);
+    cJSON_AddBoolToObject(result, "replayed", controls->replayed);
+    output_json(result);
+}
+
+static bool run(Arena *arena, const Args *args, Error *error) {
+    Controls controls = {0};
+    Objective objective = {0};
+    Staleness staleness = {0};
+    if (!controls_read(arena, args->operands.items[0], &controls, error) ||
+        !controls_objective(arena, &controls, args_string(args, "objective"), &objective, error) ||
+        !staleness_judge(arena, &controls, &objective, REBUILD_IF_NEEDED, &staleness, error))
+        return false;
+    verdict_warn(&controls);
+    if (args->json)
+        print_json(&controls, &objective, &staleness);
+    else
+        verdict_print(stdout, &controls, &staleness);
+    if (!staleness.changes)
+        return true;
+    if (!args->json)
+        printf("To retune on %s: %s\n", controls.device.name,
+               verdict_remedy(arena, &controls, &objective));
+    error->status = STATUS_STALE;
+    return false;
+}
+
+const Command CHECK_COMMAND = {
+    .name = "check",
+    .summary = "Say whether controls are fresh and, if not, what changed",
+    .operands = "CONTROLS",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options = OPTIONS,
+    .option_count = COUNT_OF(OPTIONS),
+    .example = "tunectl check controls.json",
+    .run = run,
+};

@@ -1,0 +1,75 @@
+#include "cli/verdict.h"
+
+#include "cli/output.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static const char *describe(Arena *arena, const Controls *controls, const Staleness *staleness) {
+    Text text = {.arena = arena};
+    text_printf(&text, "%s is %s", controls->path, staleness->changes ? "stale:" : "fresh");
+    for (size_t i = 0; i < staleness->reasons.count; i++)
+        text_printf(&text, "\n  - %s", staleness->reasons.items[i]);
+    for (size_t i = 0; i < staleness->notes.count; i++)
+        text_printf(&text, "\n  note: %s", staleness->notes.items[i]);
+    return text_string(&text);
+}
+
+void verdict_print(FILE *stream, const Controls *controls, const Staleness *staleness) {
+    Arena arena = {0};
+    fprintf(stream, "%s\n", describe(&arena, controls, staleness));
+    arena_free(&arena);
+}
+
+static void add_strings(cJSON *object, const char *key, const Strings *strings) {
+    cJSON *array = cJSON_AddArrayToObject(object, key);
+    for (size_t i = 0; i < strings->count; i++)
+        cJSON_AddItemToArray(array, cJSON_CreateString(strings->items[i]));
+}
+
+void verdict_add_json(cJSON *object, const Staleness *staleness) {
+    cJSON_AddBoolToObject(object, "fresh", staleness->changes == 0);
+    add_strings(object, "reasons", &staleness->reasons);
+    add_strings(object, "notes", &staleness->notes);
+}
+
+void verdict_warn(const Controls *controls) {
+    if (controls->replayed)
+        output_warning("%s was replayed from a recording, not measured on a GPU", controls->path);
+    if (!controls->complete)
+        output_warning("%s is incomplete: its search was interrupted; run it again to finish",
+                       controls->path);
+}
+
+// Appends a space and the word, in quotes if a shell needs them.
+static void append_word(Text *command, const char *word) {
+    bool plain = true;
+    for (const char *c = word; *c != '\0'; c++)
+        plain = plain && (isalnum((unsigned char)*c) || strchr("_-+./", *c));
+    text_printf(command, plain ? " " : " '");
+    for (const char *c = word; *c != '\0'; c++)
+        text_append(command, *c == '\'' ? "'\\''" : c, *c == '\'' ? 4 : 1);
+    if (!plain)
+        text_printf(command, "'");
+}
+
+const char *verdict_remedy(Arena *arena, const Controls *controls, const Objective *objective) {
+    Text command = {.arena = arena};
+    text_printf(&command, "tunectl search");
+    append_word(&command, objective->path);
+    append_word(&command, "-o");
+    append_word(&command, controls->path);
+    for (size_t i = 0; controls->kernels_given && i < controls->kernels.count; i++) {
+        const KernelRecord *record = &controls->kernels.items[i];
+        append_word(&command, "--kernel");
+        append_word(&command, record->manifest ? record->manifest : record->name);
+    }
+    return text_string(&command);
+}
+
+bool verdict_refuse(Arena *arena, const Controls *controls, const Objective *objective,
+                    const Staleness *staleness, Error *error) {
+    return FAIL(error, STATUS_STALE, "%s\nTo retune on %s: %s",
+                describe(arena, controls, staleness), controls->device.name,
+                verdict_remedy(arena, controls, objective));
+}

@@ -1,0 +1,86 @@
+#include "controls/controls.h"
+
+#include "base/file.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static const size_t SIZE_LIMIT = (size_t)256 << 20;
+
+const char *const RIVAL_NAMES[RIVAL_COUNT] = {
+    [RIVAL_DEFAULT] = "default",         [RIVAL_NO_FLAGS] = "no_flags",
+    [RIVAL_UNCAPPED] = "uncapped",       [RIVAL_VENDOR_FIRST] = "vendor_first",
+    [RIVAL_VENDOR_BEST] = "vendor_best",
+};
+
+bool controls_read(Arena *arena, const char *path, Controls *controls, Error *error) {
+    Bytes text = {0};
+    return file_read(arena, path, SIZE_LIMIT, &text, error) &&
+           controls_parse(arena, path, text, controls, error);
+}
+
+static int64_t next_revision(Arena *arena, const Controls *controls, const Controls *previous) {
+    if (!previous)
+        return 1;
+    Controls same_revision = *controls;
+    same_revision.revision = previous->revision;
+    bool differs =
+        strcmp(controls_format(arena, &same_revision), controls_format(arena, previous)) != 0;
+    return previous->revision + (differs && previous->revision < INT64_MAX);
+}
+
+static bool file_holds(Arena *arena, const char *path, Bytes text) {
+    struct stat info;
+    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
+        return false;
+    Bytes present = {0};
+    Error unread = {0};
+    bool same = file_read(arena, path, text.size, &present, &unread) && present.size == text.size &&
+                memcmp(present.data, text.data, text.size) == 0;
+    error_clear(&unread);
+    return same;
+}
+
+bool controls_write(Controls *controls, const Controls *previous, Error *error) {
+    Arena arena = {0};
+    controls->revision = next_revision(&arena, controls, previous);
+    const char *formatted = controls_format(&arena, controls);
+    Bytes text = {formatted, strlen(formatted)};
+    Controls read_back = {0};
+    bool ok = controls_parse(&arena, controls->path, text, &read_back, error);
+    if (!ok)
+        error_set(error, STATUS_FAILED, "the new controls are invalid, and were not written: %s",
+                  error->message);
+    else if (!file_holds(&arena, controls->path, text))
+        ok = file_write(controls->path, text, error);
+    arena_free(&arena);
+    return ok;
+}
+
+KernelRecord kernel_record(const Kernel *kernel) {
+    return (KernelRecord){
+        .name = kernel->name,
+        .manifest = kernel->builtin ? NULL : kernel->path,
+        .space = kernel->space,
+        .recipe = kernel->recipe,
+        .has_tolerance = kernel->has_tolerance,
+        .tolerance = kernel->tolerance,
+    };
+}
+
+static int compare_sources(const void *a, const void *b) {
+    return strcmp(((const SourceFile *)a)->path, ((const SourceFile *)b)->path);
+}
+
+void kernel_record_add_sources(Arena *arena, KernelRecord *record, const SourceFiles *sources) {
+    SourceFiles *known = &record->sources;
+    size_t sorted = known->count;
+    for (size_t i = 0; i < sources->count; i++) {
+        const SourceFile *file = &sources->items[i];
+        if (sorted == 0 || !bsearch(file, known->items, sorted, sizeof *file, compare_sources))
+            PUSH(arena, known, (SourceFile){arena_strdup(arena, file->path), file->digest});
+    }
+    if (known->count > sorted)
+        qsort(known->items, known->count, sizeof *known->items, compare_sources);
+}

@@ -1,0 +1,155 @@
+#include "tests/support/project.h"
+
+#include "base/file.h"
+#include "compile/pool.h"
+#include "kernels/gemm/gemm.h"
+#include "kernels/shape.h"
+#include "tests/support/support.h"
+
+#include <string.h>
+
+static const char OBJECTIVE[] = "name: tiny\n"
+                                "op: gemm\n"
+                                "kernel: kernel/tiny.yaml\n"
+                                "dtype: f32\n"
+                                "shapes:\n"
+                                "  - {m: 1, n: 64, k: 32, weight: 100}\n"
+                                "  - {m: 16, n: 64, k: 32, weight: 10}\n"
+                                "  - {m: 512, n: 64, k: 32, weight: 1}\n";
+
+static const char MANIFEST[] = "name: tiny_gemm\n"
+                               "op: gemm\n"
+                               "source: tiny.cu\n"
+                               "entry: \"tiny_gemm<{TILE}>\"\n"
+                               "dtype: f32\n"
+                               "layout: nt\n"
+                               "params: {TILE: [8, 16, 32], UNROLL: [1, 4], SPARE: [0, 1]}\n"
+                               "runtime: [SPARE]\n"
+                               "default: {TILE: 16, UNROLL: 1, SPARE: 0}\n"
+                               "constraints: [TILE * TILE <= 1024]\n"
+                               "requires: [k % UNROLL == 0, batch == 1]\n"
+                               "flags:\n"
+                               "  maxrregcount: [default, 32]\n"
+                               "launch:\n"
+                               "  grid: [\"cdiv(m, TILE) + SPARE\", \"cdiv(n, TILE)\"]\n"
+                               "  block: [TILE, TILE]\n"
+                               "  args: [D, A, B, {i32: m}, {i32: n}, {i32: k}]\n";
+
+static const char SOURCE[] =
+    "#include \"tiny.cuh\"\n"
+    "\n"
+    "template <int TILE>\n"
+    "__global__ void tiny_gemm(float *d, const float *a, const float *b, int m, int n, int k) {\n"
+    "    long row = blockIdx.x * TILE + threadIdx.y;\n"
+    "    long column = blockIdx.y * TILE + threadIdx.x;\n"
+    "    if (row < m && column < n)\n"
+    "        d[row * n + column] = dot(a + row * k, b + column * k, k);\n"
+    "}\n";
+
+static const char HEADER[] =
+    "__device__ inline float dot(const float *a, const float *b, int k) {\n"
+    "    float sum = 0.0f;\n"
+    "#pragma unroll 1\n"
+    "    for (int i = 0; i < k; i += UNROLL)\n"
+    "        for (int j = 0; j < UNROLL; j++)\n"
+    "            sum += a[i + j] * b[i + j];\n"
+    "    return sum;\n"
+    "}\n";
+
+void project_write(const char *folder) {
+    write_text(path_join(ARENA, folder, "objective.yaml"), OBJECTIVE);
+    write_text(path_join(ARENA, folder, "kernel/tiny.yaml"), MANIFEST);
+    write_text(path_join(ARENA, folder, "kernel/tiny.cu"), SOURCE);
+    write_text(path_join(ARENA, folder, "kernel/tiny.cuh"), HEADER);
+}
+
+static Build compile(const Candidate *candidate, const Device *device) {
+    CompileJob job = {0};
+    Build build = {0};
+    assert_ok(job_for_candidate(ARENA, candidate, device, &job, ERROR));
+    assert_ok(compile_all(ARENA, &job, 1, &build, ERROR));
+    if (build.outcome != OUTCOME_OK)
+        fail_msg("%s does not compile: %s", job.source, build.summary);
+    return build;
+}
+
+// The index of the shape's variant, which is compiled and added if it is new.
+static size_t choose_variant(Controls *controls, const Kernel *kernel, const Shape *shape) {
+    bool small = shape->field[GEMM_M] <= 16;
+    Variant variant = {
+        .form = shape_form(kernel->op, shape),
+        .params = small ? "TILE=8 UNROLL=1 SPARE=0" : "TILE=16 UNROLL=4 SPARE=0",
+        .flags = small ? "" : "maxrregcount=32",
+    };
+    for (size_t i = 0; i < controls->variants.count; i++) {
+        const Variant *other = &controls->variants.items[i];
+        if (strcmp(other->params, variant.params) == 0 &&
+            shape_compare(&other->form, &variant.form) == 0)
+            return i;
+    }
+    Candidate candidate = {0};
+    Plan plan = {0};
+    assert_ok(
+        candidate_parse(ARENA, kernel, shape, variant.params, variant.flags, &candidate, ERROR));
+    assert_ok(plan_make(ARENA, &candidate, &plan, ERROR));
+    Build build = compile(&candidate, &controls->device);
+    variant.code = build.code;
+    variant.launch = plan_digest(&plan);
+    kernel_record_add_sources(ARENA, &controls->kernels.items[0], &build.sources);
+    PUSH(ARENA, &controls->variants, variant);
+    return controls->variants.count - 1;
+}
+
+// Kernels after the first ship no variant.
+static void record_kernels(Controls *controls, const Kernels *kernels) {
+    const Shape *shape = &controls->workload.shapes.items[0].shape;
+    for (size_t i = 0; i < kernels->count; i++) {
+        KernelRecord record = kernel_record(kernels->items[i]);
+        if (i > 0 && kernel_takes(kernels->items[i], &controls->device, shape, NULL)) {
+            Candidate candidate = candidate_default(kernels->items[i], shape);
+            Build build = compile(&candidate, &controls->device);
+            kernel_record_add_sources(ARENA, &record, &build.sources);
+        }
+        PUSH(ARENA, &controls->kernels, record);
+    }
+}
+
+static Evidence made_up_evidence(const Shape *shape) {
+    int64_t ns = 2000 + 10 * shape->field[GEMM_M];
+    return (Evidence){
+        .rounds = 20,
+        .time = {ns, ns - 10, ns + 10},
+        .rivals[RIVAL_DEFAULT] = {true, {2 * ns, 2 * ns - 20, 2 * ns + 20}, {2, 1.98, 2.02}},
+    };
+}
+
+Controls project_tune(const char *objective, const char *controls) {
+    Objective read = {0};
+    assert_ok(objective_read(ARENA, objective, &(Strings){0}, &read, ERROR));
+    Controls tuned = {
+        .path = controls,
+        .name = read.name,
+        .objective = objective,
+        .complete = true,
+        .effort = {.budget_ms = 60000, .trials_run = 12, .seed = 1, .strategy = "random"},
+        .timer = "cupti",
+        .workload = read.workload,
+        .dispatch = NEW_ARRAY(ARENA, Dispatch, read.workload.shapes.count),
+    };
+    assert_ok(device_typical("sm_90a", &tuned.device, ERROR));
+    assert_ok(compiler_identify(ARENA, &tuned.compiler, ERROR));
+    record_kernels(&tuned, &read.kernels);
+    for (size_t i = 0; i < read.workload.shapes.count; i++) {
+        const Shape *shape = &read.workload.shapes.items[i].shape;
+        tuned.dispatch[i].variant = choose_variant(&tuned, read.kernels.items[0], shape);
+        tuned.dispatch[i].evidence = made_up_evidence(shape);
+    }
+    assert_ok(controls_write(&tuned, NULL, ERROR));
+    return tuned;
+}
+
+Controls project_make(const char *folder) {
+    project_write(folder);
+    return project_tune(path_join(ARENA, folder, "objective.yaml"),
+                        path_join(ARENA, folder, "controls.json"));
+}
