@@ -12,7 +12,7 @@ bool cache_locate(Arena *arena, const char *option, const char **path, Error *er
 // Creates the file and its folders if need be. Many processes may share one cache.
 bool cache_open(const char *path, Cache **cache, Error *error);
 
-// For looking only: creates nothing and takes a read-only file. No cache there gives NULL.
+// For upkeep: creates nothing, and takes a read-only file. No cache there gives NULL.
 bool cache_open_existing(const char *path, Cache **cache, Error *error);
 
 void cache_close(Cache *cache); // NULL is fine
@@ -69,3 +69,53 @@ bool cache_trials(Cache *cache, Arena *arena, const char *op, const char *kernel
 
 // Keeps the text of this revision, unless the cache has it already.
 bool cache_put_controls(Cache *cache, const Controls *controls, Error *error);
+
+typedef struct {
+    int64_t id; // within the cache
+    const char *path;
+    const char *name;
+    const char *gpu;
+    int64_t revision;
+    int64_t stored_at; // seconds since 1970
+} CachedRevision;
+
+typedef LIST(CachedRevision) CachedRevisions;
+
+// Oldest first.
+bool cache_revisions(Cache *cache, Arena *arena, CachedRevisions *revisions, Error *error);
+
+// STATUS_BAD_INPUT if no revision has the id.
+bool cache_revision_text(Cache *cache, Arena *arena, int64_t id, const char **text, Error *error);
+
+// The trials of one kernel on one GPU.
+typedef struct {
+    const char *gpu;
+    const char *kernel;
+    int64_t shapes;
+    int64_t trials;
+    int64_t failed;
+} CachedKernel;
+
+typedef struct {
+    int64_t bytes; // of the database, with its log folded in
+    int64_t builds;
+    int64_t failed_builds;
+    int64_t cubins;
+    int64_t cubin_bytes;
+    LIST(CachedKernel) kernels;
+} CacheSummary;
+
+bool cache_summarize(Cache *cache, Arena *arena, CacheSummary *summary, Error *error);
+
+// What a pruning removed.
+typedef struct {
+    int64_t builds;
+    int64_t trials;
+    int64_t revisions;
+    int64_t bytes_before;
+    int64_t bytes_after;
+} Pruned;
+
+// Removes the builds and trials that were last written or read more than `age` seconds ago; or,
+// with `all`, everything, revisions too. Then shrinks the file.
+bool cache_prune(Cache *cache, double age, bool all, Pruned *pruned, Error *error);
