@@ -19,12 +19,19 @@ static void put_digest(JsonWriter *writer, const char *key, Digest digest) {
     json_put_string(writer, key, digest.hex);
 }
 
+static void put_choice(JsonWriter *writer, const char *key, const char *choice) {
+    if (strcmp(choice, "true") == 0 || strcmp(choice, "false") == 0)
+        json_put_bool(writer, key, strcmp(choice, "true") == 0);
+    else
+        json_put_string(writer, key, choice);
+}
+
 // A form has no sizes.
 static void put_fields(JsonWriter *writer, const Operation *op, const Shape *shape, bool sizes) {
     for (size_t i = 0; i < op->field_count; i++) {
         const Field *field = &op->fields[i];
         if (field->choices)
-            json_put_string(writer, field->name, field->choices[shape->field[i]].name);
+            put_choice(writer, field->name, field->choices[shape->field[i]].name);
         else if (sizes)
             json_put_integer(writer, field->name, shape->field[i]);
     }

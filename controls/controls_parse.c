@@ -5,6 +5,7 @@
 #include "controls/fingerprint.h"
 #include "controls/json.h"
 #include "kernels/shape.h"
+#include "objectives/name.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -13,12 +14,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-
-static bool is_identifier(const char *text) {
-    return *text != '\0' && !isdigit((unsigned char)*text) &&
-           text[strspn(text, WORD_CHARACTERS)] == '\0';
-}
+static const char SETTING_CHARACTERS[] =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
 
 // A name or a path: some text on one line.
 static const char *read_label(JsonReader *reader, const cJSON *at, const char *key) {
@@ -65,10 +62,13 @@ static int64_t read_field(JsonReader *reader, const cJSON *object, const Field *
         return field->fallback;
     if (!field->choices)
         return json_integer(reader, object, field->name, 1);
+    const cJSON *value = json_member(reader, object, field->name);
+    const char *truth = cJSON_IsTrue(value) ? "true" : "false";
+    const char *text = cJSON_IsBool(value) ? truth : json_string(reader, value, NULL);
     int64_t choice = 0;
     Error cause = {0};
-    if (!field_parse(field, json_string(reader, object, field->name), &choice, &cause))
-        fail_with(reader, json_member(reader, object, field->name), &cause);
+    if (!field_parse(field, text, &choice, &cause))
+        fail_with(reader, value, &cause);
     return choice;
 }
 
@@ -210,7 +210,7 @@ static const char *read_settings(JsonReader *reader, const cJSON *object, bool i
         const char *value = integers ? arena_printf(reader->arena, "%" PRId64,
                                                     json_integer(reader, member, NULL, INT64_MIN))
                                      : read_label(reader, member, NULL);
-        if (*name == '\0' || name[strspn(name, WORD_CHARACTERS ".-")] != '\0')
+        if (*name == '\0' || name[strspn(name, SETTING_CHARACTERS)] != '\0')
             json_fail(reader, member, "is not the name of a %s", integers ? "parameter" : "flag");
         if (strchr(value, ' '))
             json_fail(reader, member, "must not hold spaces");
@@ -329,9 +329,9 @@ static void read_header(JsonReader *reader, const cJSON *root, Controls *control
                   format, CONTROLS_FORMAT, TUNECTL_VERSION);
     controls->revision = json_integer(reader, root, "revision", 1);
     controls->name = read_label(reader, root, "name");
-    if (!is_identifier(controls->name))
-        json_fail(reader, json_member(reader, root, "name"), "'%s' is not a C identifier",
-                  controls->name);
+    const char *problem = name_problem(controls->name);
+    if (problem)
+        json_fail(reader, json_member(reader, root, "name"), "'%s' %s", controls->name, problem);
     controls->objective = read_path(reader, root, "objective");
     controls->kernels_given = json_bool(reader, root, "kernels_given");
     controls->complete = json_bool(reader, root, "complete");
