@@ -24,6 +24,11 @@ typedef enum {
     OUTCOME_COUNT,
 } Outcome;
 
+typedef struct {
+    Outcome outcome;
+    const char *detail; // of a failure: one line
+} Verdict;
+
 // "illegal_access": the name in the cache, in recordings and in JSON.
 const char *outcome_name(Outcome outcome);
 bool outcome_parse(const char *name, Outcome *outcome);

@@ -44,13 +44,13 @@ constraints:
   - CONSUMERS == 2 or not PINGPONG
   - SHARERS == 1 or BM >= 128
   - BM / SHARERS <= 128
-  - ACCUMULATORS <= 208
+  - ACCUMULATORS <= 192
   - CLUSTER <= 2
 
 requires:
   - n % 8 == 0
   - k % 8 == 0
-  - WORK < 1073741824
+  - max(max(m, n), max(k, WORK)) <= 1073741824
 
 suits:
   - BM * CLUSTER_M < 2 * m or BM * CLUSTER_M == 16
@@ -73,7 +73,7 @@ launch:
     - {i32: CLUSTERS_N}
     - {i32: WORK}
     - {i32: "cdiv(k, BK)"}
-    - {i32: "max(min(STAGES, cdiv(k, BK) * cdiv(WORK, sms / CLUSTER)), 2)"}
+    - {i32: STAGES}
     # With one row or column of tiles, every order is the same.
     - {i32: "min(CLUSTERS_M, CLUSTERS_N) == 1 ? 1 : min(GROUP, ALONG_N ? CLUSTERS_N : CLUSTERS_M)"}
     - {i32: "min(CLUSTERS_M, CLUSTERS_N) == 1 ? 0 : ALONG_N"}

@@ -1,0 +1,110 @@
+// The worker's own kernels: making data, checking results, and holding the GPU while a burst is
+// queued. All but the gate loop over any grid.
+#include "element.cuh"
+
+typedef long long i64;
+typedef unsigned long long u64;
+
+// As Findings in harness.h.
+struct Findings {
+    u64 unwritten, nan, wrong;
+    u64 last_bad; // one more than the highest index that failed
+    u64 broken_guards;
+    u64 checksum;
+};
+
+#define FOR_EACH(i, count)                                                                         \
+    for (i64 i = (i64)blockIdx.x * blockDim.x + threadIdx.x; i < (count);                          \
+         i += (i64)gridDim.x * blockDim.x)
+
+__device__ u64 mix(u64 bits) {
+    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+    return bits ^ (bits >> 31);
+}
+
+// Adds the warp's values to `total`. Every thread of the warp must call it.
+__device__ void add_up(u64 *total, u64 value) {
+    for (int distance = 16; distance > 0; distance /= 2)
+        value += __shfl_xor_sync(0xffffffff, value, distance);
+    if (threadIdx.x % 32 == 0 && value != 0)
+        atomicAdd(total, value);
+}
+
+// Standard normal values, or values from {-1, 0, 1}.
+extern "C" __global__ void fill(void *data, i64 count, int dtype, int ternary, u64 seed) {
+    seed = mix(seed);
+    FOR_EACH(i, count) {
+        u64 bits = mix(seed + i * 0x9e3779b97f4a7c15);
+        float radius = sqrtf(fmaxf(-2 * __logf(((bits >> 40) + 1) * 0x1p-24f), 0));
+        float normal = radius * cospif((bits & 0xffffff) * 0x1p-23f);
+        store_element(data, i, dtype, ternary ? (int)((bits >> 32) * 3 >> 32) - 1 : normal);
+    }
+}
+
+// Poison is all bits set: a NaN in every type, and one that arithmetic does not produce.
+__device__ bool is_poison(const void *data, i64 index, int dtype) {
+    if (dtype == F32)
+        return ((const unsigned *)data)[index] == 0xffffffff;
+    return ((const unsigned short *)data)[index] == 0xffff;
+}
+
+extern "C" __global__ void compare(const void *result, const float *reference, i64 count, int dtype,
+                                   float relative, float absolute, Findings *findings) {
+    u64 unwritten = 0, nan = 0, wrong = 0, last_bad = 0;
+    FOR_EACH(i, count) {
+        float value = load_element(result, i, dtype);
+        float expected = reference[i];
+        if (fabsf(value - expected) <= relative * fabsf(expected) + absolute)
+            continue;
+        last_bad = i + 1;
+        if (is_poison(result, i, dtype))
+            unwritten++;
+        else if (isnan(value))
+            nan++;
+        else
+            wrong++;
+    }
+    add_up(&findings->unwritten, unwritten);
+    add_up(&findings->nan, nan);
+    add_up(&findings->wrong, wrong);
+    if (last_bad != 0)
+        atomicMax(&findings->last_bad, last_bad);
+}
+
+// Counts the bytes of two guards that have lost their value. Reads words where it can.
+extern "C" __global__ void check_guards(const uint4 *before, const unsigned char *after, i64 bytes,
+                                        Findings *findings) {
+    u64 broken = 0;
+    i64 lead = -(i64)after & 15;
+    FOR_EACH(i, lead) broken += after[i] != 0xff;
+    const uint4 *aligned = (const uint4 *)(after + lead);
+    FOR_EACH(i, bytes / 16 * 2) {
+        uint4 word = i < bytes / 16 ? before[i] : aligned[i - bytes / 16];
+        broken += (word.x & word.y & word.z & word.w) != 0xffffffff;
+    }
+    add_up(&findings->broken_guards, broken);
+}
+
+// Adds a sum that changes with any word and with its place.
+extern "C" __global__ void checksum(const ulonglong2 *data, i64 count, Findings *findings) {
+    u64 sum = 0;
+    FOR_EACH(i, count) {
+        ulonglong2 word = data[i];
+        sum += mix(mix(word.x + i) + word.y);
+    }
+    add_up(&findings->checksum, sum);
+}
+
+__device__ u64 nanoseconds() {
+    u64 time;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+    return time;
+}
+
+// Spins until the host raises `*opened` to `ticket`, or for `limit_ns`.
+extern "C" __global__ void gate(const volatile u64 *opened, u64 ticket, u64 limit_ns) {
+    u64 start = nanoseconds();
+    while (*opened < ticket && nanoseconds() - start < limit_ns) {
+    }
+}

@@ -1,0 +1,82 @@
+// wgmma of shape m64nNk16 with both operands K-major in shared memory.
+//
+// The instruction names each of its N/2 accumulators, so the lists below spell them out for every
+// N. They start at %3 because the descriptors and the accumulate flag are placed first.
+#pragma once
+
+#include "ptx.cuh"
+
+// clang-format off
+#define WGMMA_AT(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3]), \
+                    "+f"(d[i + 4]), "+f"(d[i + 5]), "+f"(d[i + 6]), "+f"(d[i + 7])
+
+#define WGMMA_NAMES_16 "%3,%4,%5,%6,%7,%8,%9,%10"
+#define WGMMA_NAMES_32 WGMMA_NAMES_16 ",%11,%12,%13,%14,%15,%16,%17,%18"
+#define WGMMA_NAMES_48 WGMMA_NAMES_32 ",%19,%20,%21,%22,%23,%24,%25,%26"
+#define WGMMA_NAMES_64 WGMMA_NAMES_48 ",%27,%28,%29,%30,%31,%32,%33,%34"
+#define WGMMA_NAMES_80 WGMMA_NAMES_64 ",%35,%36,%37,%38,%39,%40,%41,%42"
+#define WGMMA_NAMES_96 WGMMA_NAMES_80 ",%43,%44,%45,%46,%47,%48,%49,%50"
+#define WGMMA_NAMES_112 WGMMA_NAMES_96 ",%51,%52,%53,%54,%55,%56,%57,%58"
+#define WGMMA_NAMES_128 WGMMA_NAMES_112 ",%59,%60,%61,%62,%63,%64,%65,%66"
+#define WGMMA_NAMES_144 WGMMA_NAMES_128 ",%67,%68,%69,%70,%71,%72,%73,%74"
+#define WGMMA_NAMES_160 WGMMA_NAMES_144 ",%75,%76,%77,%78,%79,%80,%81,%82"
+#define WGMMA_NAMES_176 WGMMA_NAMES_160 ",%83,%84,%85,%86,%87,%88,%89,%90"
+#define WGMMA_NAMES_192 WGMMA_NAMES_176 ",%91,%92,%93,%94,%95,%96,%97,%98"
+#define WGMMA_NAMES_208 WGMMA_NAMES_192 ",%99,%100,%101,%102,%103,%104,%105,%106"
+#define WGMMA_NAMES_224 WGMMA_NAMES_208 ",%107,%108,%109,%110,%111,%112,%113,%114"
+#define WGMMA_NAMES_240 WGMMA_NAMES_224 ",%115,%116,%117,%118,%119,%120,%121,%122"
+#define WGMMA_NAMES_256 WGMMA_NAMES_240 ",%123,%124,%125,%126,%127,%128,%129,%130"
+
+#define WGMMA_VALUES_16 WGMMA_AT(0)
+#define WGMMA_VALUES_32 WGMMA_VALUES_16, WGMMA_AT(8)
+#define WGMMA_VALUES_48 WGMMA_VALUES_32, WGMMA_AT(16)
+#define WGMMA_VALUES_64 WGMMA_VALUES_48, WGMMA_AT(24)
+#define WGMMA_VALUES_80 WGMMA_VALUES_64, WGMMA_AT(32)
+#define WGMMA_VALUES_96 WGMMA_VALUES_80, WGMMA_AT(40)
+#define WGMMA_VALUES_112 WGMMA_VALUES_96, WGMMA_AT(48)
+#define WGMMA_VALUES_128 WGMMA_VALUES_112, WGMMA_AT(56)
+#define WGMMA_VALUES_144 WGMMA_VALUES_128, WGMMA_AT(64)
+#define WGMMA_VALUES_160 WGMMA_VALUES_144, WGMMA_AT(72)
+#define WGMMA_VALUES_176 WGMMA_VALUES_160, WGMMA_AT(80)
+#define WGMMA_VALUES_192 WGMMA_VALUES_176, WGMMA_AT(88)
+#define WGMMA_VALUES_208 WGMMA_VALUES_192, WGMMA_AT(96)
+#define WGMMA_VALUES_224 WGMMA_VALUES_208, WGMMA_AT(104)
+#define WGMMA_VALUES_240 WGMMA_VALUES_224, WGMMA_AT(112)
+#define WGMMA_VALUES_256 WGMMA_VALUES_240, WGMMA_AT(120)
+
+// Defines `name(d, a, b, accumulate)`: d = a x b, plus the old d if `accumulate`.
+// N is a multiple of 16, and TYPE is "bf16" or "f16".
+#define WGMMA_DEFINE(name, N, TYPE) WGMMA_DEFINE_EXPANDED(name, N, TYPE)
+#define WGMMA_DEFINE_EXPANDED(name, N, TYPE)                                                   \
+    __device__ __forceinline__ void name(float (&d)[N / 2], u64 a, u64 b, int accumulate) {    \
+        asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0;\n"                                 \
+                     "wgmma.mma_async.sync.aligned.m64n" #N "k16.f32." TYPE "." TYPE           \
+                     " {" WGMMA_NAMES_##N "}, %0, %1, p, 1, 1, 0, 0; }"                        \
+                     : "+l"(a), "+l"(b), "+r"(accumulate), WGMMA_VALUES_##N);                  \
+    }
+// clang-format on
+
+// The descriptor of a K-major tile with 128-byte rows and swizzle. Add bytes / 16 to move it.
+__device__ __forceinline__ u64 wgmma_descriptor(u32 address) {
+    return 0x4000004000010000ull | ((address & 0x3ffff) >> 4);
+}
+
+__device__ __forceinline__ void wgmma_fence() {
+    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+}
+
+__device__ __forceinline__ void wgmma_commit() {
+    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+// Waits until at most RUNNING groups are unfinished.
+template <int RUNNING> __device__ __forceinline__ void wgmma_wait() {
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(RUNNING) : "memory");
+}
+
+// Keeps the compiler from moving uses of accumulators across this point.
+template <int COUNT> __device__ __forceinline__ void wgmma_pin(float (&d)[COUNT]) {
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        asm volatile("" : "+f"(d[i])::"memory");
+}
