@@ -42,7 +42,7 @@ typedef struct Kernel {
     Tolerance tolerance;
 
     // Fingerprints that ignore comments, order and spelling.
-    Digest space;  // what is searched: params, default, constraints, suits, flags, tolerance
+    Digest space;  // what is searched: forms, params, default, constraints, suits, flags, tolerance
     Digest recipe; // how a candidate is built and launched, apart from the text of its sources
 
     const struct Rules *rules; // expressions, forms and launches; private to kernels/
@@ -55,9 +55,13 @@ bool kernel_read(Arena *arena, const char *path, Kernel **kernel, Error *error);
 bool kernel_read_embedded(Arena *arena, const char *path, Kernel **kernel, Error *error);
 
 // Appends what `name` stands for: "builtin" (every built-in of the operation), one built-in's name,
-// or a manifest's path as seen from `folder`. A kernel that is in the list already is skipped.
+// or a manifest's path as seen from `folder`. A kernel that is in the list already is skipped;
+// one whose name is taken gets _2, _3 and so on after it.
 bool kernel_resolve(Arena *arena, const Operation *op, const char *name, const char *folder,
                     Kernels *kernels, Error *error);
+
+// The index of a parameter; -1 if there is none.
+int kernel_param(const Kernel *kernel, const char *name);
 
 // Whether the kernel is for this architecture and for the shape's form (dtype, layout, ...).
 // If not, `why` says so as STATUS_BAD_INPUT; it may be NULL.

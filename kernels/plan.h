@@ -36,6 +36,7 @@ typedef struct {
 
 // Whether the launcher would run the plan on this shape: `requires`, integer ranges, the limits
 // of grid, block, cluster and shared memory, and TMA's rules. If not, `why` (or NULL) says which.
+// `use` may be NULL, which is faster.
 bool plan_admits(const Plan *plan, const Operation *op, const Shape *shape, const Device *device,
                  PlanUse *use, Error *why);
 

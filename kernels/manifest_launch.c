@@ -1,0 +1,385 @@
+// Reads the launches of a manifest, their arguments and their buffers into the steps of a plan.
+#include "kernels/manifest.h"
+
+#include "kernels/shape.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+typedef struct {
+    Manifest *manifest;
+    const Node *declared; // the map of buffers
+    LIST(Step) buffers;   // in the order of first use, so that their names and order do not matter
+    LIST(Step) launches;  // with their arguments
+    uint32_t operands;    // a bit for each that is passed
+    size_t map_count;
+} Reader;
+
+static void add_constant(Reader *reader, Step *step, int64_t value) {
+    Arena *arena = reader->manifest->arena;
+    PUSH(arena, &step->values, expr_constant(arena, value));
+}
+
+// `node` may be NULL.
+static bool add_expr(Reader *reader, Step *step, const Node *node, int64_t fallback) {
+    if (!node) {
+        add_constant(reader, step, fallback);
+        return true;
+    }
+    Expr expr;
+    if (!manifest_expr(reader->manifest, node, &expr))
+        return false;
+    PUSH(reader->manifest->arena, &step->values, expr);
+    return true;
+}
+
+static bool add_exprs(Reader *reader, Step *step, const Node *list) {
+    for (size_t i = 0; i < node_length(list); i++) {
+        if (!add_expr(reader, step, node_item(list, i), 0))
+            return false;
+    }
+    return true;
+}
+
+static bool is_infinity(const Node *node, double *value) {
+    if (node->kind != NODE_SCALAR)
+        return false;
+    const char *text = node->text + (node->text[0] == '-' || node->text[0] == '+');
+    *value = node->text[0] == '-' ? -INFINITY : INFINITY;
+    return strcasecmp(text + (text[0] == '.'), "inf") == 0;
+}
+
+static bool read_real(const Node *node, bool single, int64_t *bits, Error *error) {
+    double value = 0;
+    if (!is_infinity(node, &value) && !node_number(node, &value, error))
+        return false;
+    if (!single) {
+        memcpy(bits, &value, sizeof value);
+        return true;
+    }
+    if (isfinite(value) && fabs(value) > FLT_MAX)
+        return NODE_FAIL(error, node, "%s does not fit in f32", node->text);
+    float narrow = (float)value;
+    uint32_t word = 0;
+    memcpy(&word, &narrow, sizeof word);
+    *bits = word;
+    return true;
+}
+
+static bool read_fill(const Node *fill, const Node *type, int64_t *bits, Error *error) {
+    static const char *const TYPES[] = {"f32", "i32"};
+    size_t index = 0;
+    if (type && !node_choice(type, TYPES, COUNT_OF(TYPES), &index, error))
+        return false;
+    if (index == 1) {
+        if (!node_integer(fill, bits, error))
+            return false;
+        if (*bits < INT32_MIN || *bits > INT32_MAX)
+            return NODE_FAIL(error, fill, "%s does not fit in i32", fill->text);
+        *bits = (uint32_t)*bits;
+        return true;
+    }
+    if (!read_real(fill, true, bits, error))
+        return false;
+    double infinity = 0;
+    if (!type && *bits != 0 && !is_infinity(fill, &infinity))
+        return NODE_FAIL(error, fill, "say how %s is stored: add `type: f32` or `type: i32`",
+                         fill->text);
+    return true;
+}
+
+static bool read_buffer(Reader *reader, const Node *node) {
+    static const char *const KEYS[] = {"bytes", "fill", "type"};
+    Manifest *manifest = reader->manifest;
+    Step step = {.kind = TC_STEP_BUFFER, .node = node};
+    const Node *bytes = NULL;
+    if (!node_check_keys(node, KEYS, COUNT_OF(KEYS), manifest->error) ||
+        !manifest_need(manifest, node, "bytes", "4 * m * n", &bytes) ||
+        !add_expr(reader, &step, bytes, 0))
+        return false;
+    const Node *fill = node_get(node, "fill");
+    const Node *type = node_get(node, "type");
+    if (type && !fill)
+        return NODE_FAIL(manifest->error, type, "is the type of `fill`; add that, or remove this");
+    int64_t bits = 0;
+    if (fill && !read_fill(fill, type, &bits, manifest->error))
+        return false;
+    if (fill)
+        add_constant(reader, &step, bits);
+    PUSH(manifest->arena, &reader->buffers, step);
+    return true;
+}
+
+static int find_operand(const Operation *op, const char *name) {
+    for (size_t i = 0; i < op->operand_count; i++) {
+        if (strcmp(name, op->operands[i].name) == 0)
+            return (int)i;
+    }
+    return -1;
+}
+
+static size_t find_buffer(const Reader *reader, const char *name) {
+    size_t index = 0;
+    while (index < reader->buffers.count &&
+           strcmp(name, reader->buffers.items[index].node->key) != 0)
+        index++;
+    return index;
+}
+
+static bool read_region(Reader *reader, const Node *node, size_t *region) {
+    Manifest *manifest = reader->manifest;
+    const Operation *op = manifest->kernel->op;
+    const char *name = NULL;
+    if (!node_string(node, &name, manifest->error))
+        return false;
+    int operand = find_operand(op, name);
+    if (operand >= 0) {
+        reader->operands |= UINT32_C(1) << operand;
+        *region = (size_t)operand;
+        return true;
+    }
+    size_t buffer = find_buffer(reader, name);
+    *region = TC_MAX_OPERANDS + buffer;
+    if (buffer < reader->buffers.count)
+        return true;
+    Strings names = {0};
+    for (size_t i = 0; i < op->operand_count; i++)
+        PUSH(manifest->arena, &names, op->operands[i].name);
+    for (size_t i = 0; i < reader->declared->count; i++) {
+        if (strcmp(name, reader->declared->items[i]->key) == 0)
+            return read_buffer(reader, reader->declared->items[i]);
+        PUSH(manifest->arena, &names, reader->declared->items[i]->key);
+    }
+    Expr number;
+    if (manifest_expr(manifest, node, &number))
+        return NODE_FAIL(manifest->error, node, "a number needs its type, like {i32: %s}", name);
+    return NODE_FAIL(manifest->error, node, "'%s' is neither an operand nor a buffer; %s", name,
+                     text_suggest(manifest->arena, name, names.items, names.count));
+}
+
+// The first three values of a map: bytes, type and region.
+static bool read_map_memory(Reader *reader, const Node *node, Step *step) {
+    static const Field TYPE = {"type", DTYPE_CHOICES, DTYPE_COUNT};
+    Manifest *manifest = reader->manifest;
+    size_t region = 0;
+    if (!read_region(reader, node_get(node, "tma"), &region))
+        return false;
+    const Node *type = node_get(node, "type");
+    if (region < TC_MAX_OPERANDS) {
+        if (type)
+            return NODE_FAIL(manifest->error, type, "an operand has its own type; remove this");
+        step->sized = true;
+        step->operand = region;
+    } else {
+        const char *name = NULL;
+        int64_t dtype = 0;
+        if (!manifest_need(manifest, node, "type", "f32", &type) ||
+            !node_string(type, &name, manifest->error))
+            return false;
+        if (!field_parse(&TYPE, name, &dtype, manifest->error))
+            return NODE_FAIL(manifest->error, type, "%s", manifest->error->message);
+        const Step *buffer = &reader->buffers.items[region - TC_MAX_OPERANDS];
+        PUSH(manifest->arena, &step->values, buffer->values.items[0]);
+        add_constant(reader, step, dtype);
+    }
+    add_constant(reader, step, (int64_t)region);
+    return true;
+}
+
+static bool read_map_sizes(Reader *reader, const Node *node, Step *step) {
+    Manifest *manifest = reader->manifest;
+    const Node *dims = NULL;
+    const Node *box = NULL;
+    const Node *strides = manifest_get(node, "strides");
+    if (!manifest_need(manifest, node, "dims", "[k, m]", &dims) ||
+        !manifest_need(manifest, node, "box", "[64, BM]", &box))
+        return false;
+    size_t rank = node_length(dims);
+    if (rank < 1 || rank > TC_MAX_RANK)
+        return NODE_FAIL(manifest->error, dims, "has %zu sizes; list 1 to %d", rank, TC_MAX_RANK);
+    if (node_length(box) != rank)
+        return NODE_FAIL(manifest->error, box, "needs %zu sizes, one for each of `dims`", rank);
+    if (strides && node_length(strides) != rank - 1)
+        return NODE_FAIL(manifest->error, strides,
+                         "needs %zu, one for each of `dims` but the innermost", rank - 1);
+    add_constant(reader, step, (int64_t)rank);
+    return add_exprs(reader, step, dims) && add_exprs(reader, step, box) &&
+           (!strides || add_exprs(reader, step, strides));
+}
+
+static bool read_map(Reader *reader, const Node *node, Step *step) {
+    static const char *const KEYS[] = {"tma",     "dims",         "strides", "box",
+                                       "swizzle", "l2_promotion", "by",      "type"};
+    static const char *const WAYS[] = {"value", "pointer"};
+    Error *error = reader->manifest->error;
+    if (++reader->map_count > TC_MAX_MAPS)
+        return NODE_FAIL(error, node, "a kernel may have %d tensor maps at most", TC_MAX_MAPS);
+    const Node *by = node_get(node, "by");
+    size_t way = 0;
+    if (!node_check_keys(node, KEYS, COUNT_OF(KEYS), error) ||
+        (by && !node_choice(by, WAYS, COUNT_OF(WAYS), &way, error)))
+        return false;
+    step->kind = way == 0 ? TC_STEP_MAP : TC_STEP_MAP_POINTER;
+    return read_map_memory(reader, node, step) &&
+           add_expr(reader, step, node_get(node, "swizzle"), 0) &&
+           add_expr(reader, step, node_get(node, "l2_promotion"), 0) &&
+           read_map_sizes(reader, node, step);
+}
+
+static bool read_scalar(Reader *reader, const Node *node, Step *step) {
+    static const char *const KEYS[] = {"i32", "u32", "i64", "u64", "bool", "f32", "f64", "tma"};
+    static const int64_t KINDS[] = {TC_STEP_I32, TC_STEP_U32, TC_STEP_I64, TC_STEP_U64,
+                                    TC_STEP_BOOL};
+    Error *error = reader->manifest->error;
+    if (!node_check_keys(node, KEYS, COUNT_OF(KEYS), error))
+        return false;
+    if (node->count != 1)
+        return NODE_FAIL(error, node, "give each argument its own braces: {i32: m}, {i32: n}");
+    for (size_t i = 0; i < COUNT_OF(KINDS); i++) {
+        if (node_get(node, KEYS[i])) {
+            step->kind = KINDS[i];
+            return add_expr(reader, step, node->items[0], 0);
+        }
+    }
+    bool single = node_get(node, "f32") != NULL;
+    int64_t bits = 0;
+    if (!read_real(node->items[0], single, &bits, error))
+        return false;
+    step->kind = single ? TC_STEP_U32 : TC_STEP_I64;
+    add_constant(reader, step, bits);
+    return true;
+}
+
+static bool is_null(const char *text) {
+    return strcasecmp(text, "null") == 0 || strcmp(text, "nullptr") == 0 || strcmp(text, "~") == 0;
+}
+
+static bool read_argument(Reader *reader, const Node *node, Step *step) {
+    if (node->kind == NODE_MAP)
+        return (node_get(node, "tma") ? read_map : read_scalar)(reader, node, step);
+    size_t region = 0;
+    bool null = node->kind == NODE_SCALAR && is_null(node->text);
+    if (!null && !read_region(reader, node, &region))
+        return false;
+    step->kind = null ? TC_STEP_U64 : TC_STEP_POINTER;
+    add_constant(reader, step, (int64_t)region);
+    return true;
+}
+
+// `list` may be NULL. Sizes that are left out are 1.
+static bool add_xyz(Reader *reader, Step *step, const Node *list) {
+    size_t given = list ? node_length(list) : 0;
+    if (list && (given < 1 || given > 3))
+        return NODE_FAIL(reader->manifest->error, list,
+                         "has %zu sizes; list x, y and z at most, "
+                         "and x at least",
+                         given);
+    for (size_t i = 0; i < 3; i++) {
+        if (!add_expr(reader, step, i < given ? node_item(list, i) : NULL, 1))
+            return false;
+    }
+    return true;
+}
+
+static bool read_launch(Reader *reader, const Node *node) {
+    static const char *const KEYS[] = {"entry", "grid", "block", "cluster", "shared", "args"};
+    Manifest *manifest = reader->manifest;
+    const Node *entry = manifest_get(node, "entry");
+    const Node *grid = NULL;
+    const Node *block = NULL;
+    const Node *args = NULL;
+    Step launch = {.kind = TC_STEP_LAUNCH, .node = node};
+    if (!node_check_keys(node, KEYS, COUNT_OF(KEYS), manifest->error) ||
+        (!entry && !manifest_need(manifest, manifest->root, "entry", "my_kernel", &entry)) ||
+        !manifest_need(manifest, node, "grid", "[\"cdiv(n, 64)\", \"cdiv(m, 64)\"]", &grid) ||
+        !manifest_need(manifest, node, "block", "[256]", &block) ||
+        !manifest_need(manifest, node, "args", "[A, B, D, {i32: m}]", &args))
+        return false;
+    if (!manifest_read_entry(manifest, entry) || !add_xyz(reader, &launch, grid) ||
+        !add_xyz(reader, &launch, block) ||
+        !add_xyz(reader, &launch, manifest_get(node, "cluster")) ||
+        !add_expr(reader, &launch, manifest_get(node, "shared"), 0))
+        return false;
+    PUSH(manifest->arena, &reader->launches, launch);
+    if (node_length(args) > TC_MAX_ARGUMENTS)
+        return NODE_FAIL(manifest->error, args, "a launch may have %d arguments at most",
+                         TC_MAX_ARGUMENTS);
+    for (size_t i = 0; i < node_length(args); i++) {
+        Step argument = {.node = node_item(args, i)};
+        if (!read_argument(reader, argument.node, &argument))
+            return false;
+        PUSH(manifest->arena, &reader->launches, argument);
+    }
+    return true;
+}
+
+static bool read_clear(Reader *reader) {
+    Manifest *manifest = reader->manifest;
+    const Node *list = manifest_get(manifest->root, "clear");
+    if (!list || node_length(list) == 0)
+        return true;
+    size_t output = operation_output(manifest->kernel->op);
+    const char *name = manifest->kernel->op->operands[output].name;
+    const Node *item = node_item(list, 0);
+    if (node_length(list) > 1 || item->kind != NODE_SCALAR || strcmp(item->text, name) != 0)
+        return NODE_FAIL(manifest->error, list,
+                         "only the output, %s, can be cleared; give a buffer `fill: 0`", name);
+    Step step = {.kind = TC_STEP_CLEAR, .sized = true, .operand = output, .node = list};
+    add_constant(reader, &step, (int64_t)output);
+    PUSH(manifest->arena, &manifest->rules->steps, step);
+    return true;
+}
+
+static bool check_buffer_names(const Reader *reader) {
+    const Manifest *manifest = reader->manifest;
+    if (reader->declared->count > TC_MAX_BUFFERS)
+        return NODE_FAIL(manifest->error, reader->declared, "a kernel may have %d buffers at most",
+                         TC_MAX_BUFFERS);
+    for (size_t i = 0; i < reader->declared->count; i++) {
+        const Node *node = reader->declared->items[i];
+        if (find_operand(manifest->kernel->op, node->key) >= 0 || is_null(node->key))
+            return NODE_FAIL(manifest->error, node,
+                             "that has a meaning in `args` already; choose another name");
+    }
+    return true;
+}
+
+static bool check_all_passed(const Reader *reader, const Node *launches) {
+    const Manifest *manifest = reader->manifest;
+    for (size_t i = 0; i < reader->declared->count; i++) {
+        const Node *node = reader->declared->items[i];
+        if (find_buffer(reader, node->key) == reader->buffers.count)
+            return NODE_FAIL(manifest->error, node, "no launch has this buffer in its `args`");
+    }
+    size_t output = operation_output(manifest->kernel->op);
+    if (!(reader->operands >> output & 1))
+        return NODE_FAIL(manifest->error, launches, "no launch has the output, %s, in its `args`",
+                         manifest->kernel->op->operands[output].name);
+    return true;
+}
+
+bool manifest_read_launches(Manifest *manifest) {
+    Reader reader = {.manifest = manifest};
+    const Node *list = NULL;
+    if (!manifest_map(manifest, "buffers", "{sums: {bytes: 4 * m, fill: 0}}", &reader.declared) ||
+        !check_buffer_names(&reader) ||
+        !manifest_need(manifest, manifest->root, "launch", "{grid: ..., block: ..., args: ...}",
+                       &list))
+        return false;
+    if (node_length(list) < 1 || node_length(list) > MAX_LAUNCHES)
+        return NODE_FAIL(manifest->error, list, "has %zu launches; list 1 to %d", node_length(list),
+                         MAX_LAUNCHES);
+    for (size_t i = 0; i < node_length(list); i++) {
+        if (!read_launch(&reader, node_item(list, i)))
+            return false;
+    }
+    if (!check_all_passed(&reader, list) || !read_clear(&reader))
+        return false;
+    for (size_t i = 0; i < reader.buffers.count; i++)
+        PUSH(manifest->arena, &manifest->rules->steps, reader.buffers.items[i]);
+    for (size_t i = 0; i < reader.launches.count; i++)
+        PUSH(manifest->arena, &manifest->rules->steps, reader.launches.items[i]);
+    return true;
+}
