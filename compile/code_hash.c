@@ -13,6 +13,10 @@ static const char *const IGNORED[] = {
     ".nv.callgraph", ".nv.prototype",              // follow from the code and its relocations
 };
 
+enum {
+    TARGET_FLAGS = 0xffffff // of e_flags; the top byte is the index of a note's section
+};
+
 // Indexes shift when ignored sections come and go, so a section is known by its rank among the
 // others, and a symbol by where it points.
 typedef struct {
@@ -152,7 +156,7 @@ Digest code_hash(const Elf *cubin, const Sizes *entries) {
     Arena arena = {0};
     Walk walk = {.elf = cubin, .hasher = hash_begin(), .functions = {.arena = &arena}};
     rank_sections(&arena, &walk);
-    hash_integer(walk.hasher, cubin->header.e_flags); // the architecture
+    hash_integer(walk.hasher, cubin->header.e_flags & TARGET_FLAGS);
     for (size_t i = 0; i < cubin->sections.count; i++) {
         if (walk.ranks[i] != 0)
             hash_section(&walk, &cubin->sections.items[i]);

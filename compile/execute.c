@@ -163,8 +163,18 @@ static void read_success(Arena *arena, const NvrtcOutput *output, Build *build) 
     for (size_t i = 0; i < output->symbols.count; i++)
         build->spill_bytes += log_spill_bytes(arena, output->log, output->symbols.items[i]);
     Error error = {0};
-    if (!cubin_inspect(arena, &output->symbols, build, &error))
+    if (!output->traced)
+        error_set(&error, STATUS_FAILED,
+                  "NVRTC did not say which headers it read, so changes to them would go unnoticed");
+    if (!output->traced || !cubin_inspect(arena, &output->symbols, build, &error))
         refuse(arena, &error, build);
+}
+
+static bool would_repeat(const NvrtcOutput *output) {
+    if (!output->traced)
+        return false;
+    return output->outcome == OUTCOME_OK ||
+           (outcome_lasts(output->outcome) && !log_blames_environment(output->log));
 }
 
 Build job_execute(Arena *arena, const CompileJob *job) {
@@ -181,8 +191,7 @@ Build job_execute(Arena *arena, const CompileJob *job) {
     NvrtcOutput output = nvrtc_compile(arena, &run.input);
     build.outcome = output.outcome;
     build.log = output.log;
-    build.lasting = output.outcome == OUTCOME_OK ||
-                    (outcome_lasts(output.outcome) && !log_blames_environment(output.log));
+    build.lasting = would_repeat(&output);
     record_sources(&run, &output.included, &memo, &build);
     if (output.outcome == OUTCOME_OK)
         read_success(arena, &output, &build);

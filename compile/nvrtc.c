@@ -85,33 +85,33 @@ static Strings full_options(Arena *arena, const Strings *given) {
     return options;
 }
 
-// The trace has a line for each #include, indented by its depth.
-static Strings read_trace(Arena *arena, int fd) {
+// The trace has a line for each #include, indented by its depth, and starts with NVRTC's own
+// header. False if it does not: the list of headers cannot be trusted then.
+static bool read_trace(Arena *arena, int fd, Strings *paths) {
     off_t size = lseek(fd, 0, SEEK_END);
     char *rest = arena_alloc(arena, size > 0 ? (size_t)size + 1 : 1, 1);
-    Strings paths = {0};
     if (size <= 0 || pread(fd, rest, (size_t)size, 0) != size)
-        return paths;
+        return false;
+    bool started = false;
     for (char *line = strsep(&rest, "\n"); line; line = strsep(&rest, "\n")) {
         line += strspn(line, " ");
-        bool internal =
-            strcmp(line, "__nv_nvrtc_builtin_header.h") == 0 || strcmp(line, "__nv_name_map") == 0;
-        if (*line != '\0' && !internal)
-            PUSH(arena, &paths, line);
+        if (strcmp(line, "__nv_nvrtc_builtin_header.h") == 0)
+            started = true;
+        else if (started && *line != '\0' && strcmp(line, "__nv_name_map") != 0)
+            PUSH(arena, paths, line);
     }
-    return paths;
+    return started;
 }
 
 // NVRTC has no -M, but its front end can trace includes to stderr.
-static nvrtcResult compile_traced(Arena *arena, const Strings *given, Strings *included) {
+static nvrtcResult compile_traced(Arena *arena, const Strings *given, NvrtcOutput *output) {
     int trace = memfd_create("includes", 0);
     int original = dup(STDERR_FILENO);
-    if (trace < 0 || dup2(trace, STDERR_FILENO) < 0)
-        return NVRTC_ERROR_INTERNAL_ERROR;
+    dup2(trace, STDERR_FILENO);
     Strings options = full_options(arena, given);
     nvrtcResult result = api.nvrtcCompileProgram(program, (int)options.count, options.items);
     dup2(original, STDERR_FILENO);
-    *included = read_trace(arena, trace);
+    output->traced = read_trace(arena, trace, &output->included);
     return result;
 }
 
@@ -151,7 +151,7 @@ NvrtcOutput nvrtc_compile(Arena *arena, const NvrtcInput *input) {
     for (size_t i = 0; result == NVRTC_SUCCESS && i < input->entries.count; i++)
         result = api.nvrtcAddNameExpression(program, input->entries.items[i]);
     if (result == NVRTC_SUCCESS)
-        result = compile_traced(arena, &input->options, &output.included);
+        result = compile_traced(arena, &input->options, &output);
     for (size_t i = 0; result == NVRTC_SUCCESS && i < input->entries.count; i++) {
         const char *symbol = NULL;
         result = api.nvrtcGetLoweredName(program, input->entries.items[i], &symbol);

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     Outcome outcome;
     const char *log;
+    bool traced;      // NVRTC got as far as saying what it included
     Strings included; // every header that was read, by the path that it was opened with
     Strings symbols;  // of the entries
     const char *ptx;

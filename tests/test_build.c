@@ -117,7 +117,7 @@ static void each_kind_of_failure_has_a_summary(void **state) {
         {"#include \"absent.h\"", "k.cu:1: catastrophic error: cannot open source file", false},
         {"__global__ void other() {}", "in the entry's name: error: identifier \"k\"", true},
         {"__global__ void k() { asm volatile(\"nonsense;\"); }", "nonsense", true},
-        {"__global__ void k(int *p) { __shared__ int s[20000]; s[*p] = 1; *p = s[p[1]]; }",
+        {"__global__ void k(int *p) { __shared__ int s[100000]; s[*p] = 1; *p = s[p[1]]; }",
          "too much shared data", true},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {

@@ -113,6 +113,7 @@ static void a_crash_is_an_outcome_that_does_not_last(void **state) {
     Pool *pool = open_pool(1, 60);
     CompileJob job = small_job();
     // The child inherits this limit, and is killed as the compiler writes its trace of includes.
+    signal(SIGXFSZ, SIG_DFL);
     struct rlimit usual;
     assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, usual.rlim_max});
