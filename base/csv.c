@@ -213,6 +213,24 @@ static bool read_header(Arena *arena, Cursor *cursor, CsvTable *table, Error *er
     return true;
 }
 
+// Sorting a sheet with its header puts rows above it, and those must not pass for a title.
+static bool check_title(Cursor *title, const CsvTable *table, Error *error) {
+    for (; title->at < title->end; skip_line(title)) {
+        Cursor line = {title->at, find(title, '\n'), 0, title->separator};
+        size_t numbers = 0;
+        for (Cell cell = {0}; !cell.last && !is_comment(title->at);) {
+            cell = next_cell(&line);
+            numbers += cell.size > 0 && strspn(cell.start, "0123456789") == cell.size;
+        }
+        if (numbers >= 2 || numbers == table->columns)
+            return FAIL(error, STATUS_BAD_INPUT,
+                        "%s:%d: a row of data stands above the header on line %d; move it below, "
+                        "or start it with # if it is a title",
+                        table->file, title->line, table->header.line);
+    }
+    return true;
+}
+
 // As where files were joined end to end.
 static bool repeats_header(const CsvTable *table, const Strings *cells) {
     bool same = cells->count == table->columns;
@@ -250,19 +268,30 @@ static bool read_table(Arena *arena, Bytes text, const char *const *keys, size_t
                        CsvTable *table, Error *error) {
     const char *start = text.data;
     Cursor cursor = {start, start + text.size, .line = 1};
-    return find_header(arena, &cursor, keys, key_count, table, error) &&
-           read_header(arena, &cursor, table, error) && read_rows(arena, &cursor, table, error);
+    if (!find_header(arena, &cursor, keys, key_count, table, error))
+        return false;
+    Cursor title = {start, cursor.at, 1, cursor.separator};
+    return read_header(arena, &cursor, table, error) && check_title(&title, table, error) &&
+           read_rows(arena, &cursor, table, error);
+}
+
+bool csv_parse(Arena *arena, const char *file, Bytes content, const char *const *keys,
+               size_t key_count, CsvTable *table, Error *error) {
+    *table = (CsvTable){.file = arena_strdup(arena, file)};
+    Arena scratch = {0};
+    Bytes text;
+    bool ok = decode_text(&scratch, file, content, &text, error) &&
+              read_table(arena, text, keys, key_count, table, error);
+    arena_free(&scratch);
+    return ok;
 }
 
 bool csv_read(Arena *arena, const char *path, const char *const *keys, size_t key_count,
               CsvTable *table, Error *error) {
-    *table = (CsvTable){.file = arena_strdup(arena, path)};
     Arena scratch = {0};
-    Bytes raw;
-    Bytes text;
-    bool ok = file_read(&scratch, path, CSV_MAX_BYTES, &raw, error) &&
-              decode_text(&scratch, path, raw, &text, error) &&
-              read_table(arena, text, keys, key_count, table, error);
+    Bytes content;
+    bool ok = file_read(&scratch, path, CSV_MAX_BYTES, &content, error) &&
+              csv_parse(arena, path, content, keys, key_count, table, error);
     arena_free(&scratch);
     return ok;
 }

@@ -30,6 +30,8 @@ typedef struct {
 // rows and repeats of the header. Errors are STATUS_BAD_INPUT, with file and line.
 bool csv_read(Arena *arena, const char *path, const char *const *keys, size_t key_count,
               CsvTable *table, Error *error);
+bool csv_parse(Arena *arena, const char *file, Bytes content, const char *const *keys,
+               size_t key_count, CsvTable *table, Error *error);
 
 // The column with this name, in any letter case; -1 if there is none.
 int csv_column(const CsvTable *table, const char *name);

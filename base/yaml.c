@@ -103,7 +103,7 @@ static bool may_be_list(const Node *node) {
     if (node->quoted || !separator)
         return false;
     for (; separator; separator = strpbrk(separator + 1, ", ")) {
-        if (separator[1] == '0')
+        if (separator[1] == '0' && strspn(separator + 1, "0123456789") == 3)
             return false;
     }
     return true;

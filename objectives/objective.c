@@ -180,6 +180,8 @@ static bool read_shape(const Reader *reader, const Node *map, Pattern pattern, T
     const Node *weight = node_get(map, "weight");
     if (weight && !node_number(weight, &pattern.weight, reader->error))
         return false;
+    if (weight && !tally_check_weight(pattern.weight, reader->error))
+        return fail_at(reader, weight);
     pattern.line = map->line;
     return tally_add(tally, &pattern, reader->error);
 }

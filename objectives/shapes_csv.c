@@ -70,6 +70,11 @@ static bool open_sheet(Arena *scratch, const char *path, Sheet *sheet, Error *er
     return check_columns(scratch, sheet, error);
 }
 
+static bool parse_weight(const Sheet *sheet, const char *cell, double *weight, Error *error) {
+    return number_real_marked(cell, sheet->weight_mark, weight, error) &&
+           tally_check_weight(*weight, error);
+}
+
 static bool add_row(const Sheet *sheet, const CsvRow *row, Pattern pattern, Tally *tally,
                     Error *error) {
     int64_t values[MAX_FIELDS];
@@ -80,7 +85,7 @@ static bool add_row(const Sheet *sheet, const CsvRow *row, Pattern pattern, Tall
             continue;
         bool is_field = i < sheet->op->field_count;
         bool ok = is_field ? field_parse(&sheet->op->fields[i], cell, &values[i], error)
-                           : number_real_marked(cell, sheet->weight_mark, &pattern.weight, error);
+                           : parse_weight(sheet, cell, &pattern.weight, error);
         if (!ok) {
             error_prefix(error, "%s:%d: %s: ", pattern.file, row->line, sheet->names[i]);
             return false;

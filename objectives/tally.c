@@ -5,10 +5,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-static bool check_weight(double weight, Error *error) {
+bool tally_check_weight(double weight, Error *error) {
     return weight > 0 ||
            FAIL(error, STATUS_BAD_INPUT,
-                "weight: must be more than 0, not %g; remove a shape that is never called", weight);
+                "must be more than 0, not %g; remove a shape that is never called", weight);
 }
 
 static bool count_shapes(const Operation *op, const Pattern *pattern, size_t *count, Error *error) {
@@ -71,7 +71,7 @@ static bool add_shape(Tally *tally, const Shape *shape, const Pattern *pattern, 
 
 static bool add_pattern(Tally *tally, const Pattern *pattern, Error *error) {
     size_t count = 0;
-    if (!check_weight(pattern->weight, error) || !count_shapes(tally->op, pattern, &count, error))
+    if (!count_shapes(tally->op, pattern, &count, error))
         return false;
     tally->added += count;
     if (tally->added > TALLY_MAX_ADDED)

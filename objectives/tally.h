@@ -32,6 +32,9 @@ typedef struct {
     double total_weight;
 } Tally;
 
+// A pattern's weight must pass this. STATUS_BAD_INPUT, without a place.
+bool tally_check_weight(double weight, Error *error);
+
 // A field without values takes its fallback, unless it is required. Validates every shape. Errors
 // are STATUS_BAD_INPUT, at the pattern's file and line.
 bool tally_add(Tally *tally, const Pattern *pattern, Error *error);
