@@ -3,10 +3,16 @@
 #include "base/csv.h"
 #include "kernels/shape.h"
 
+#include <string.h>
 #include <strings.h>
 
-// Columns for people. Any other unknown column is refused, since it may be a misspelt field.
-static const char *const LABELS[] = {"name", "label", "layer", "note", "notes", "comment"};
+// How the names of columns for people start. Any other unknown column is refused, since it may be
+// a field or the weight by another name.
+static const char *const LABELS[] = {"name",    "label",  "layer",      "note",
+                                     "comment", "remark", "description"};
+
+static const char *const TOTALS[] = {"total", "totals",  "subtotal", "grand total",
+                                     "sum",   "average", "mean"};
 
 typedef struct {
     const Operation *op;
@@ -23,6 +29,26 @@ static bool is_among(const char *word, const char *const *names, size_t count) {
             return true;
     }
     return false;
+}
+
+static bool is_label(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(LABELS); i++) {
+        if (strncasecmp(name, LABELS[i], strlen(LABELS[i])) == 0)
+            return true;
+    }
+    return false;
+}
+
+// A spreadsheet's row of sums would pass for one more shape, and a heavy one.
+static bool check_not_total(const CsvTable *table, const CsvRow *row, Error *error) {
+    for (size_t i = 0; i < table->columns; i++) {
+        if (is_among(row->cells[i], TOTALS, COUNT_OF(TOTALS)))
+            return FAIL(error, STATUS_BAD_INPUT,
+                        "%s:%d: '%s' marks a summary of other rows; remove the row, or relabel it "
+                        "if it is a shape",
+                        table->file, row->line, row->cells[i]);
+    }
+    return true;
 }
 
 static bool check_unnamed_column(const CsvTable *table, size_t column, Error *error) {
@@ -44,11 +70,12 @@ static bool check_columns(Arena *scratch, const Sheet *sheet, Error *error) {
             // pandas and R number the rows in a first column without a name.
             if (i > 0 && !check_unnamed_column(table, i, error))
                 return false;
-        } else if (!is_among(name, sheet->names, sheet->name_count) &&
-                   !is_among(name, LABELS, COUNT_OF(LABELS))) {
-            return FAIL(error, STATUS_BAD_INPUT, "%s:%d: %s: unknown column; %s", table->file,
-                        table->header.line, name,
-                        text_suggest(scratch, name, sheet->names, sheet->name_count));
+        } else if (!is_among(name, sheet->names, sheet->name_count) && !is_label(name)) {
+            return FAIL(
+                error, STATUS_BAD_INPUT,
+                "%s:%d: %s: unknown column; %s (to have it ignored, start its name with 'note')",
+                table->file, table->header.line, name,
+                text_suggest(scratch, name, sheet->names, sheet->name_count));
         }
     }
     return table->rows.count > 0 ||
@@ -77,6 +104,8 @@ static bool parse_weight(const Sheet *sheet, const char *cell, double *weight, E
 
 static bool add_row(const Sheet *sheet, const CsvRow *row, Pattern pattern, Tally *tally,
                     Error *error) {
+    if (!check_not_total(&sheet->table, row, error))
+        return false;
     int64_t values[MAX_FIELDS];
     pattern.line = row->line;
     for (size_t i = 0; i < sheet->name_count; i++) {

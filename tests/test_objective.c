@@ -178,7 +178,7 @@ static void a_table_takes_the_defaults_for_what_it_leaves_out(void **state) {
     assert_string_equal(show(read_table("M,n,Weight\n1,\"4,096\",\"3,200\"\n2,,\n")),
                         "1x4096*3200 2x8*1");
     assert_string_equal(show(read_table("m;weight\n1;0,5\n2;3.200\n")), "1x8*0.5 2x8*3200");
-    assert_string_equal(show(read_table(",layer,m\n0,qkv,7.0\n1,down,7\n")), "7x8*2");
+    assert_string_equal(show(read_table(",Remarks,m\n0,qkv,7.0\n1,down,7\n")), "7x8*2");
 }
 
 static void a_doubtful_table_is_refused(void **state) {
@@ -186,6 +186,7 @@ static void a_doubtful_table_is_refused(void **state) {
     assert_table_refused("m,wieght\n1,2\n",
                          "s.csv:1: wieght: unknown column; did you mean 'weight'?");
     assert_table_refused("m,,n\n1,2,8\n", "s.csv:2: '2' is in column 2, which has no name");
+    assert_table_refused("layer,m\na,1\nb,2\nTotal,3\n", "s.csv:4: 'Total' marks a summary");
     assert_table_refused("m\n", "no shapes below the header");
     assert_table_refused("m,n\n1,8\n,8\n", "s.csv:3: m: is missing");
     assert_table_refused("m\n4.096\n", "s.csv:2: m: '4.096' is ambiguous");
