@@ -94,13 +94,14 @@ static bool advance(Parser *parser) {
 
 // Long text counts as several values, since every alias of it is read again.
 static bool spend(Parser *parser, const Node *node, int depth) {
+    Node here = place(parser, NULL); // within an alias, its use
     if (depth > NODE_MAX_DEPTH)
-        return NODE_FAIL(parser->error, node, "nested deeper than the limit of %d levels",
+        return NODE_FAIL(parser->error, &here, "nested deeper than the limit of %d levels",
                          NODE_MAX_DEPTH);
     size_t length = (node->text ? strlen(node->text) : 0) + (node->key ? strlen(node->key) : 0);
     parser->spent += 1 + length / 64;
     if (parser->spent > NODE_MAX_COUNT)
-        return NODE_FAIL(parser->error, node,
+        return NODE_FAIL(parser->error, &here,
                          "more than the limit of %d values, counting each use of an alias",
                          NODE_MAX_COUNT);
     return true;

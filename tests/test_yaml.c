@@ -113,7 +113,7 @@ static void depth_and_alias_expansion_are_bounded(void **state) {
         text_printf(&deep, "- &a%d [*a%d]\n", i + 1, i);
     }
     assert_refused(wide.data, "counting each use of an alias");
-    assert_refused(deep.data, "nested deeper than the limit");
+    assert_refused(deep.data, "f.yaml:32: nested deeper than the limit");
     assert_refused(mangle_repeat("%TAG !a! b\n", 3), "tags are not supported");
 }
 
