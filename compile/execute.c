@@ -61,7 +61,8 @@ static void add_options(Execution *run) {
     const CompileJob *job = &run->job;
     Strings *options = &run->input.options;
     PUSH(arena, options, arena_printf(arena, "--gpu-architecture=%s", job->arch));
-    PUSH(arena, options, "--ptxas-options=--verbose");
+    // Not --verbose: once ptxas has written a line of information, NVRTC drops its errors.
+    PUSH(arena, options, "--ptxas-options=--warn-on-spills");
     PUSH(arena, options, "-DNDEBUG"); // assert would put paths into the code
     Strings folders = include_path(arena, job);
     for (size_t i = 0; i < folders.count; i++) {

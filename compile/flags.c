@@ -1,7 +1,6 @@
 #include "compile/flags.h"
 
 #include "base/number.h"
-#include "compile/flag_table.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -59,7 +58,7 @@ static bool contains(const char *const *words, size_t count, const char *word) {
     return false;
 }
 
-static const Flag *find_flag(const char *name) {
+const Flag *flag_find(const char *name) {
     for (size_t i = 0; i < FLAG_COUNT; i++) {
         if (strcmp(FLAGS[i].name, name) == 0)
             return &FLAGS[i];
@@ -135,7 +134,7 @@ static bool read_word(Arena *arena, const Flag *flag, const char **value, Error 
 
 // Checks a value, and replaces it with its canonical spelling.
 static bool read_value(Arena *arena, const char *name, const char **value, Error *error) {
-    const Flag *flag = find_flag(name);
+    const Flag *flag = flag_find(name);
     if (strcasecmp(*value, DEFAULT) == 0 || (!flag && strcmp(*value, "off") == 0)) {
         *value = DEFAULT;
         return true;
@@ -159,7 +158,7 @@ static bool read_value(Arena *arena, const char *name, const char **value, Error
 }
 
 bool flag_spell(Arena *arena, const char *name, const char *value, Strings *options, Error *error) {
-    const Flag *flag = find_flag(name);
+    const Flag *flag = flag_find(name);
     if ((!flag && !check_other_name(arena, name, error)) || !read_value(arena, name, &value, error))
         return false;
     if (strcmp(value, DEFAULT) == 0)
@@ -173,13 +172,8 @@ bool flag_spell(Arena *arena, const char *name, const char *value, Strings *opti
     return true;
 }
 
-bool flag_rounds(const char *name) {
-    const Flag *flag = find_flag(name);
-    return flag && flag->rounds;
-}
-
 static bool read_row(Arena *arena, const FlagRow *row, FlagAxis *axis, Error *error) {
-    if (!find_flag(row->name) && !check_other_name(arena, row->name, error))
+    if (!flag_find(row->name) && !check_other_name(arena, row->name, error))
         return false;
     *axis = (FlagAxis){.name = row->name};
     for (size_t i = 0; i < row->values.count; i++) {
@@ -208,7 +202,7 @@ bool flags_for_kernel(Arena *arena, const Kernel *kernel, const Compiler *compil
         FlagAxis axis;
         if (!read_row(arena, row, &axis, error))
             return NODE_FAIL(error, row->node, "%s", error->message);
-        if (axis.values.count > 0 && may_search(find_flag(row->name), compiler, relaxed))
+        if (axis.values.count > 0 && may_search(flag_find(row->name), compiler, relaxed))
             PUSH(arena, axes, axis);
     }
     return true;

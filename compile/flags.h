@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compile/compiler.h"
+#include "compile/flag_table.h"
 #include "kernels/kernel.h"
 
 typedef struct {
@@ -21,5 +22,5 @@ bool flags_for_kernel(Arena *arena, const Kernel *kernel, const Compiler *compil
 // STATUS_BAD_INPUT, without a place, if the flag or the value is not allowed.
 bool flag_spell(Arena *arena, const char *name, const char *value, Strings *options, Error *error);
 
-// Whether this is a known flag that may change rounding.
-bool flag_rounds(const char *name);
+// The table's row; NULL for any other name, such as an option that only a manifest adds.
+const Flag *flag_find(const char *name);

@@ -47,6 +47,8 @@ const char *log_summary(Arena *arena, const char *log) {
         if (is_error(lines.items[i]))
             return with_usual_place(arena, lines.items[i]);
     }
+    if (strstr(log, "ptxas info"))
+        return "ptxas failed, and NVRTC passed on its notes in place of the error";
     return lines.count > 0 ? lines.items[0] : "the compiler failed without a message";
 }
 
@@ -60,16 +62,9 @@ bool log_blames_environment(const char *log) {
 }
 
 int64_t log_spill_bytes(Arena *arena, const char *log, const char *symbol) {
-    static const char BEFORE[] = "bytes stack frame, ";
-    const char *start = strstr(log, arena_printf(arena, "Compiling entry function '%s'", symbol));
-    if (!start)
-        return 0;
-    const char *end = strstr(start + 1, "Compiling entry function '");
-    int64_t bytes = 0;
-    for (const char *at = strstr(start, BEFORE); at && (!end || at < end);
-         at = strstr(at + 1, BEFORE))
-        bytes += strtol(at + strlen(BEFORE), NULL, 10);
-    return bytes;
+    const char *lead = arena_printf(arena, "spilled to local memory in function '%s', ", symbol);
+    const char *warning = strstr(log, lead);
+    return warning ? strtol(warning + strlen(lead), NULL, 10) : 0;
 }
 
 Strings log_notes(Arena *arena, const char *log) {

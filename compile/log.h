@@ -11,7 +11,7 @@ const char *log_summary(Arena *arena, const char *log);
 // Whether the failure came from outside the sources that were read: a missing header, or no memory.
 bool log_blames_environment(const char *log);
 
-// Bytes of spill stores in the kernel with this symbol, and in the functions that it calls.
+// Bytes of spill stores in the kernel with this symbol.
 int64_t log_spill_bytes(Arena *arena, const char *log, const char *symbol);
 
 // ptxas's "Potential Performance Loss" notes, each once.

@@ -165,6 +165,29 @@ static void performance_notes_are_kept(void **state) {
     assert_contains(build.notes.items[0], "Potential Performance Loss: 'setmaxnreg' ignored");
 }
 
+static void embedded_sources_come_from_the_program_alone(void **state) {
+    (void)state;
+    write_text("gpu/harness.cu", "#error from disk\n");
+    write_text("gpu/element.cuh", "#error from disk\n");
+    write_text("kernels/element.cuh", "#error from disk\n");
+    write_text("element.cuh", "#error from disk\n");
+    CompileJob job = job_in("gpu", "fill");
+    job.embedded = true;
+    job.source = "harness.cu";
+    PUSH(ARENA, &job.includes, "../kernels");
+    PUSH(ARENA, &job.entries, "compare");
+    Build build = good_build_of(job);
+    assert_contains(own_sources(&build), "../kernels/element.cuh");
+    assert_string_equal(build.entries.items[1].symbol, "compare");
+    assert_string_equal(changed(&job, &build), "");
+    assert_null(source_location(ARENA, &job, "harness.cu"));
+
+    job.embedded = false;
+    job.folder = source_path("gpu");
+    assert_string_equal(good_build_of(job).code.hex, build.code.hex);
+    assert_string_equal(changed(&job, &build), "");
+}
+
 static void the_key_covers_all_of_a_job_but_its_folder(void **state) {
     (void)state;
     Compiler compiler = {.id = "one"};
@@ -232,6 +255,7 @@ int main(void) {
         TEST(a_source_that_is_missing_or_ptx_is_refused),
         TEST(spills_are_counted_for_the_entry_alone),
         TEST(performance_notes_are_kept),
+        TEST(embedded_sources_come_from_the_program_alone),
         TEST(the_key_covers_all_of_a_job_but_its_folder),
         TEST(a_build_survives_encoding_and_damage_is_refused),
         TEST(the_compiler_has_a_full_version_and_a_steady_id),

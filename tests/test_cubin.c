@@ -149,7 +149,7 @@ static void entries_have_their_parameters_shared_memory_and_bounds(void **state)
                        "    *p = l.bytes[3] + dynamic[1];\n"
                        "}\n"
                        "__global__ void c() {}\n");
-    CompileJob job = job_in(".", "a");
+    CompileJob job = job_with(job_in(".", "a"), "--ptxas-options=--verbose");
     PUSH(ARENA, &job.entries, "b");
     PUSH(ARENA, &job.entries, "c");
     PUSH(ARENA, &job.entries, "a");

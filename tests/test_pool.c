@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -108,23 +109,42 @@ static void an_answer_larger_than_the_socket_arrives_whole(void **state) {
     assert_true(build.cubin.size > 1 << 20);
 }
 
+static bool children_die;
+
+static void die_if_asked(void) {
+    if (children_die)
+        raise(SIGKILL);
+}
+
 static void a_crash_is_an_outcome_that_does_not_last(void **state) {
     (void)state;
     Pool *pool = open_pool(1, 60);
+    assert_int_equal(pthread_atfork(NULL, NULL, die_if_asked), 0);
+    children_die = true;
+    submit(pool, small_job());
+    children_die = false;
+    Build build = take(pool);
+    assert_int_equal(build.outcome, OUTCOME_COMPILER_CRASH);
+    assert_false(build.lasting);
+    assert_contains(build.summary, "signal 9");
+    submit(pool, small_job());
+    assert_int_equal(take(pool).outcome, OUTCOME_OK);
+}
+
+static void a_build_whose_headers_are_unknown_is_refused(void **state) {
+    (void)state;
+    Pool *pool = open_pool(1, 60);
     CompileJob job = small_job();
-    // The child inherits this limit, and is killed as the compiler writes its trace of includes.
-    signal(SIGXFSZ, SIG_DFL);
+    // The child inherits this limit, so the compiler cannot write its trace of includes.
     struct rlimit usual;
     assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
+    signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, usual.rlim_max});
     submit(pool, job);
     setrlimit(RLIMIT_FSIZE, &usual);
     Build build = take(pool);
-    assert_int_equal(build.outcome, OUTCOME_COMPILER_CRASH);
+    assert_contains(build.summary, "which headers it read");
     assert_false(build.lasting);
-    assert_contains(build.summary, "signal");
-    submit(pool, job);
-    assert_int_equal(take(pool).outcome, OUTCOME_OK);
 }
 
 static void ignore_signal(int number) {
@@ -194,6 +214,7 @@ int main(void) {
         TEST(a_child_finishes_alone_and_is_not_blamed_for_the_owners_absence),
         TEST(an_answer_larger_than_the_socket_arrives_whole),
         TEST(a_crash_is_an_outcome_that_does_not_last),
+        TEST(a_build_whose_headers_are_unknown_is_refused),
         TEST(waiting_ends_on_time_or_at_a_signal_and_cancel_leaves_nothing),
         TEST(neither_earlier_jobs_nor_the_environment_change_a_build),
         TEST(the_tightest_quota_of_any_enclosing_group_counts),
