@@ -1,0 +1,45 @@
+// The generated launcher: its header, its source and its cubins, and writing them to a folder.
+#pragma once
+
+#include "controls/controls.h"
+
+// The controls of one GPU model, with their code.
+typedef struct {
+    const Controls *controls;
+    const Program *programs; // one for each variant
+} LauncherModel;
+
+typedef struct {
+    const char *name;           // a C identifier
+    LIST(LauncherModel) models; // of one operation and distinct GPUs, in the order of their names
+} Launcher;
+
+// STATUS_BAD_INPUT if the controls do not fit with those that the launcher has.
+bool launcher_add(Arena *arena, Launcher *launcher, LauncherModel model, Error *error);
+
+// STATUS_BAD_INPUT, without a place, if NAME.h would hide a header that the launcher includes.
+bool launcher_check_name(const char *name, Error *error);
+
+typedef struct {
+    const char *name; // without a folder
+    Bytes content;
+} GeneratedFile;
+
+typedef struct {
+    const char *name;
+    GeneratedFile header;
+    GeneratedFile source;
+    LIST(GeneratedFile) cubins; // NAME.sm_90.CODE.cubin, one for each distinct code
+} Generated;
+
+// The same launcher always gives the same bytes. They hold no paths.
+Generated launcher_generate(Arena *arena, const Launcher *launcher);
+
+// Says whether generated_write is likely to succeed, and would replace no header or source that
+// tunectl did not generate. STATUS_BAD_INPUT if not.
+bool generated_check(const Generated *generated, const char *folder, Error *error);
+
+// Writes each file atomically, with `depfile` among them and the source last, so that make repeats
+// an apply that was cut short. Then removes the cubins that earlier launchers of this name left.
+bool generated_write(const Generated *generated, const char *folder, const GeneratedFile *depfile,
+                     Error *error);

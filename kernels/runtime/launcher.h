@@ -1,0 +1,172 @@
+// The calls of a generated launcher, with each thread's memory of its recent ones.
+#ifndef TC_LAUNCHER_H
+#define TC_LAUNCHER_H
+
+#include "kernels/runtime/devices.h"
+
+enum {
+    TC_RECENT_CALLS = 8
+};
+
+typedef struct {
+    uint64_t operands[TC_MAX_OPERANDS];
+    uint64_t workspace;
+} tc_pointers;
+
+// A caller's arguments in the operation's order. What the operation does not have is zero.
+typedef struct {
+    bool valid;
+    int64_t fields[TC_MAX_FIELDS];
+    tc_pointers pointers;
+    size_t workspace_bytes;
+} tc_request;
+
+typedef struct {
+    const tc_device *device; // NULL while the slot is free
+    int64_t fields[TC_MAX_FIELDS];
+    tc_pointers pointers; // of its last use
+    uint64_t last_use;
+    tc_pick pick;
+    bool bound;             // to `pointers`
+    int64_t most_workspace; // negative until it is asked for
+} tc_recent;
+
+// Starts as zeros. The calls stand apart from their keys, so that a search touches little memory.
+typedef struct {
+    CUresult error;
+    uint64_t uses;
+    tc_recent recent[TC_RECENT_CALLS];
+    tc_call calls[TC_RECENT_CALLS];
+} tc_thread;
+
+// Copies a struct that starts with its size. What an older caller's struct lacks reads as zero, and
+// so does all of one that is missing or too large.
+static inline void tc_copy_sized(void *copy, size_t size, const void *given) {
+    size_t given_size = 0;
+    if (given)
+        memcpy(&given_size, given, sizeof given_size);
+    if (given && given_size == size) {
+        memcpy(copy, given, size);
+        return;
+    }
+    memset(copy, 0, size);
+    if (given && given_size < size)
+        memcpy(copy, given, given_size);
+}
+
+// `fallback` is what zero stands for; 0 if the size is required.
+static inline void tc_request_size(tc_request *request, size_t field, int64_t value,
+                                   int64_t fallback) {
+    request->fields[field] = value != 0 ? value : fallback;
+    request->valid = request->valid && request->fields[field] > 0;
+}
+
+// Callers count choices from 1, and plans from 0. `fallback` is 0 if the choice is required.
+static inline void tc_request_choice(tc_request *request, size_t field, int64_t value,
+                                     int64_t fallback, int64_t count) {
+    int64_t choice = value != 0 ? value : fallback;
+    request->fields[field] = choice - 1;
+    request->valid = request->valid && tc_within(choice, 1, count);
+}
+
+// Whether tc_choose would make the same pick again.
+static inline bool tc_recent_serves(const tc_recent *recent, const tc_call *call,
+                                    const tc_device *device, const tc_request *request) {
+    if (recent->device != device || recent->fields[0] != request->fields[0] ||
+        memcmp(recent->fields, request->fields, sizeof recent->fields) != 0)
+        return false;
+    const uint64_t *operands = request->pointers.operands;
+    if (memcmp(recent->pointers.operands, operands, sizeof recent->pointers.operands) == 0)
+        return true;
+    return recent->pick.by_shape && (!recent->pick.variant || tc_operands_fit(call, operands));
+}
+
+// The slot that holds the request's pick. A new one replaces the least recently used.
+static inline size_t tc_recall(tc_thread *thread, const tc_device *device,
+                               const tc_request *request) {
+    size_t oldest = 0;
+    for (size_t i = 0; i < TC_RECENT_CALLS; i++) {
+        if (tc_recent_serves(&thread->recent[i], &thread->calls[i], device, request))
+            return i;
+        if (thread->recent[i].last_use < thread->recent[oldest].last_use)
+            oldest = i;
+    }
+    tc_recent *recent = &thread->recent[oldest];
+    recent->device = device;
+    memcpy(recent->fields, request->fields, sizeof recent->fields);
+    recent->pointers = request->pointers;
+    recent->pick = tc_choose(device->model, &device->facts, request->fields,
+                             request->pointers.operands, &thread->calls[oldest]);
+    recent->bound = false;
+    recent->most_workspace = -1;
+    return oldest;
+}
+
+static inline tc_result tc_find_slot(const tc_launcher *launcher, tc_thread *thread,
+                                     const tc_request *request, size_t *slot) {
+    if (!request->valid)
+        return TC_RESULT_BAD_ARGUMENT;
+    CUdevice ordinal = 0;
+    tc_result result = tc_device_current(launcher, &ordinal, &thread->error);
+    if (result != TC_RESULT_DONE)
+        return result;
+    *slot = tc_recall(thread, &launcher->devices[ordinal], request);
+    thread->recent[*slot].last_use = ++thread->uses;
+    return thread->recent[*slot].pick.variant ? TC_RESULT_DONE : TC_RESULT_NO_VARIANT;
+}
+
+// Ignores the request's pointers, and clears them.
+static inline tc_result tc_launcher_measure(const tc_launcher *launcher, tc_thread *thread,
+                                            tc_request *request, size_t *bytes) {
+    if (!bytes)
+        return TC_RESULT_BAD_ARGUMENT;
+    *bytes = 0;
+    memset(&request->pointers, 0, sizeof request->pointers);
+    size_t slot = 0;
+    tc_result result = tc_find_slot(launcher, thread, request, &slot);
+    if (result != TC_RESULT_DONE)
+        return result;
+    tc_recent *recent = &thread->recent[slot];
+    if (recent->most_workspace < 0)
+        recent->most_workspace =
+            tc_most_workspace(recent->device->model, &recent->device->facts, recent->fields);
+    *bytes = (size_t)recent->most_workspace;
+    return TC_RESULT_DONE;
+}
+
+static inline bool tc_request_suffices(const tc_request *request, const tc_variant *variant,
+                                       const tc_call *call) {
+    const tc_pointers *pointers = &request->pointers;
+    for (size_t i = 0; i < TC_MAX_OPERANDS; i++) {
+        if (variant->needs >> i & 1 && pointers->operands[i] == 0)
+            return false;
+    }
+    return call->workspace_bytes == 0 ||
+           (pointers->workspace != 0 && pointers->workspace % TC_WORKSPACE_ALIGN == 0 &&
+            request->workspace_bytes >= (size_t)call->workspace_bytes);
+}
+
+static inline tc_result tc_launcher_enqueue(const tc_launcher *launcher, tc_thread *thread,
+                                            const tc_request *request, CUstream stream) {
+    size_t slot = 0;
+    tc_result result = tc_find_slot(launcher, thread, request, &slot);
+    if (result != TC_RESULT_DONE)
+        return result;
+    tc_recent *recent = &thread->recent[slot];
+    tc_call *call = &thread->calls[slot];
+    const tc_variant *variant = recent->pick.variant;
+    const tc_pointers *pointers = &request->pointers;
+    if (!tc_request_suffices(request, variant, call))
+        return TC_RESULT_BAD_ARGUMENT;
+    if (!recent->bound || memcmp(&recent->pointers, pointers, sizeof *pointers) != 0) {
+        CUresult binding = tc_call_bind(call, pointers->operands, pointers->workspace);
+        recent->pointers = *pointers;
+        recent->bound = binding == CUDA_SUCCESS;
+        if (!recent->bound)
+            return tc_check(binding, &thread->error);
+    }
+    const tc_module *module = &launcher->modules[variant->code];
+    return tc_check(tc_call_launch(call, module, stream), &thread->error);
+}
+
+#endif
