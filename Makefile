@@ -118,9 +118,15 @@ $(BUILD)/libtunectl.a $(BUILD)/libsupport.a:
 $(BUILD)/tunectl: $(call objects,$(wildcard cli/*.c)) $(BUILD)/libtunectl.a
 	$(call step,LINK,$@)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
-$(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/libsupport.a $(BUILD)/libtunectl.a
+$(TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/libsupport.a $(BUILD)/libtunectl.a
 	@mkdir -p $(@D)
-	$(call step,LINK,$@)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcmocka
+	$(call step,LINK,$@)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) \
+		$(LDLIBS) -lcmocka
+
+# These load generated launchers, which find a double of the driver in the test program.
+LAUNCHER_TESTS := $(filter $(BUILD)/tests/test_launcher_%,$(TESTS))
+$(LAUNCHER_TESTS): $(call objects,$(wildcard tests/launcher/*.c))
+$(LAUNCHER_TESTS): LDLIBS += -pthread -rdynamic
 
 $(BUILD)/bench/%: $(BUILD)/obj/bench/%.o $(BUILD)/libtunectl.a
 	@mkdir -p $(@D)

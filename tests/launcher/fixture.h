@@ -1,0 +1,77 @@
+// Generates launchers from made-up controls, compiles them, and loads them into the test.
+#pragma once
+
+#include "controls/generate.h"
+#include "tests/launcher/driver.h"
+
+// The arguments of every made-up kernel.
+enum {
+    ARGUMENT_ID,
+    ARGUMENT_M,
+    ARGUMENT_SMS,
+    ARGUMENT_D,
+    ARGUMENT_A,
+    ARGUMENT_B, // a tensor map if the variant has `map`
+    ARGUMENT_SCRATCH,
+};
+
+typedef struct {
+    int64_t id;
+    const char *code; // the text that stands for its cubin; NULL for "code"
+    int64_t align;    // of its operands; 0 for any
+    int64_t multiple; // of which m must be one; 0 for any
+    int64_t scratch;  // bytes of workspace for each m
+    bool map;
+    bool tuned_only;
+} MadeVariant;
+
+typedef struct {
+    Controls controls;
+    LIST(Program) programs;
+} MadeModel;
+
+MadeModel *made_model(const char *gpu, const char *arch);
+void made_variant(MadeModel *model, MadeVariant variant);
+
+// Gives a shape, as shape_parse reads it, to the model's last variant.
+void made_shape(MadeModel *model, const char *shape);
+
+// Writes NAME.h and NAME.c to the current folder. `models` ends with NULL.
+Generated made_generate(const char *name, MadeModel *const *models);
+
+// Runs the compiler that $CC names, or with `cpp` $CXX, strictly and with the CUDA headers.
+void made_compile(bool cpp, const char *const *words);
+
+// The generated struct for GEMM, as callers that were compiled earlier know it.
+typedef struct {
+    size_t size;
+    uint64_t workspace;
+    size_t workspace_size;
+    int64_t m, n, k, batch;
+    int dtype, layout, epilogue;
+    uint64_t a, b, d, bias;
+} GemmArgs;
+
+enum {
+    GEMM_OK,
+    GEMM_UNSUPPORTED,
+    GEMM_INVALID_ARGUMENT,
+    GEMM_NOT_INITIALIZED,
+    GEMM_CUDA_ERROR,
+};
+
+typedef struct {
+    unsigned (*init)(void);
+    unsigned (*workspace_size)(const GemmArgs *, size_t *);
+    unsigned (*run)(const GemmArgs *, CUstream);
+    const char *(*status_string)(unsigned);
+    CUresult (*last_cuda_error)(void);
+} Loaded;
+
+// Generates, compiles with the option `optimize`, loads, and resets the driver.
+Loaded made_load(const char *optimize, MadeModel *const *models);
+
+#define MODELS(...) ((MadeModel *const[]){__VA_ARGS__, NULL})
+
+// n = k = 64, with well-aligned operands and no workspace.
+GemmArgs made_args(int64_t m);
