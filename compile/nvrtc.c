@@ -5,7 +5,10 @@
 #include "compile/toolkit.h"
 
 #include <dlfcn.h>
+#include <limits.h>
+#include <malloc.h>
 #include <nvrtc.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -142,8 +145,28 @@ static Outcome outcome_of(nvrtcResult result) {
     }
 }
 
+// Grows the heap once, for good, and asks for huge pages there: that spares a compilation thousands
+// of page faults. With another allocator, or no huge pages, it does nothing.
+static void prepare_heap(void) {
+    enum {
+        LARGEST_BLOCK = 32 << 20,
+        HEAP_BYTES = 256 << 20
+    };
+    mallopt(M_MMAP_THRESHOLD, LARGEST_BLOCK);
+    mallopt(M_TRIM_THRESHOLD, INT_MAX);
+    mallopt(M_TOP_PAD, HEAP_BYTES);
+    char *start = sbrk(0);
+    void *volatile block = malloc(LARGEST_BLOCK / 2);
+    free(block);
+    char *end = sbrk(0);
+    start += -(uintptr_t)start % (uintptr_t)getpagesize();
+    if (end > start)
+        madvise(start, (size_t)(end - start), MADV_HUGEPAGE);
+}
+
 NvrtcOutput nvrtc_compile(Arena *arena, const NvrtcInput *input) {
     clearenv(); // NVRTC_APPEND_FLAGS and its like would change the code behind the key's back
+    prepare_heap();
     NvrtcOutput output = {0};
     nvrtcResult result =
         api.nvrtcCreateProgram(&program, input->text, input->name, (int)input->header_names.count,

@@ -73,7 +73,8 @@ bool toolkit_library(const char **path, Error *error) {
     return FAIL(error, STATUS_MISSING,
                 "cannot find NVRTC, the CUDA compiler library (%s or %s), under %s. Install the "
                 "CUDA toolkit, or run `pip install nvidia-cuda-nvrtc nvidia-cuda-runtime "
-                "nvidia-cuda-cccl`; then set TUNECTL_CUDA to the folder that holds its lib/ and "
+                "nvidia-cuda-crt nvidia-cuda-cccl`; then set TUNECTL_CUDA to the folder that holds "
+                "its lib/ and "
                 "include/",
                 LIBRARY_NAMES[0], LIBRARY_NAMES[1], text_string(&places));
 }
