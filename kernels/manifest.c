@@ -37,30 +37,6 @@ bool manifest_map(Manifest *manifest, const char *key, const char *example, cons
            NODE_FAIL(manifest->error, *map, "expected a map, like %s", example);
 }
 
-static bool is_cut_short(const Node *node) {
-    if (node->kind != NODE_SCALAR || node->quoted)
-        return false;
-    long open = 0;
-    for (const char *at = node->text; *at != '\0'; at++)
-        open += (*at == '(') - (*at == ')');
-    return open > 0;
-}
-
-// YAML reads [cdiv(n, BN)] as two items. Said here, that comes before the errors it would cause.
-static bool check_commas(const Node *node, Error *error) {
-    for (size_t i = 0; i < node->count; i++) {
-        const Node *item = node->items[i];
-        if (i + 1 < node->count && is_cut_short(item))
-            return NODE_FAIL(error, item,
-                             "'%s' lacks a ')'; within [] or {} a comma ends the value, so put "
-                             "the expression in quotes, like \"cdiv(n, BN)\"",
-                             item->text);
-        if (!check_commas(item, error))
-            return false;
-    }
-    return true;
-}
-
 static bool check_keys(Manifest *manifest) {
     const Operation *op = manifest->kernel->op;
     Strings keys = {0};
@@ -301,10 +277,10 @@ static bool read_manifest(Arena *arena, const Node *root, const char *path, bool
                           Kernel **kernel, Error *error) {
     Manifest manifest = {arena, error, root, NEW(arena, Kernel), NEW(arena, Rules)};
     *manifest.kernel = (Kernel){.path = path, .builtin = builtin, .rules = manifest.rules};
-    if (!read_operation(&manifest) || !check_commas(root, error) || !check_keys(&manifest) ||
-        !read_name(&manifest) || !read_sources(&manifest) || !read_archs(&manifest) ||
-        !read_forms(&manifest) || !read_flags(&manifest) || !read_tolerance(&manifest) ||
-        !read_align(&manifest) || !read_expressions(&manifest))
+    if (!read_operation(&manifest) || !check_keys(&manifest) || !read_name(&manifest) ||
+        !read_sources(&manifest) || !read_archs(&manifest) || !read_forms(&manifest) ||
+        !read_flags(&manifest) || !read_tolerance(&manifest) || !read_align(&manifest) ||
+        !read_expressions(&manifest))
         return false;
     require_unmentioned_fallbacks(&manifest);
     kernel_fingerprint(manifest.kernel);

@@ -252,8 +252,9 @@ static bool read_scalar(Reader *reader, const Node *node, Step *step) {
     return true;
 }
 
+// The YAML reader gives a plain null as empty text.
 static bool is_null(const char *text) {
-    return strcasecmp(text, "null") == 0 || strcmp(text, "nullptr") == 0 || strcmp(text, "~") == 0;
+    return text[0] == '\0' || strcasecmp(text, "null") == 0 || strcmp(text, "nullptr") == 0;
 }
 
 static bool read_argument(Reader *reader, const Node *node, Step *step) {

@@ -119,7 +119,7 @@ static inline CUresult tc_map_encode(tc_map *map, uint64_t address) {
     // The driver wants an aligned map, and C99 cannot ask for one.
     unsigned char room[2 * TC_MAP_BYTES] = {0};
     void *aligned = room + (TC_MAP_BYTES - (uintptr_t)room % TC_MAP_BYTES);
-    void *memory = (void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
+    void *memory = (void *)(uintptr_t)address;
     CUresult result = TC_DRIVER(cuTensorMapEncodeTiled)(
         (CUtensorMap *)aligned, tc_map_type(map), map->rank, memory, map->dims, map->strides + 1,
         map->box, every_element, CU_TENSOR_MAP_INTERLEAVE_NONE, tc_map_swizzle(map),
