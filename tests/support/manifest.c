@@ -1,0 +1,36 @@
+#include "tests/support/manifest.h"
+
+#include "kernels/gemm/gemm.h"
+#include "kernels/shape.h"
+#include "tests/support/support.h"
+
+bool try_manifest(const char *body, Kernel **kernel) {
+    write_text("k.cu", "");
+    write_text("k.yaml", arena_printf(ARENA, MANIFEST_HEAD "%s", body));
+    return kernel_read(ARENA, "k.yaml", kernel, ERROR);
+}
+
+const Kernel *must_read_manifest(const char *body) {
+    Kernel *kernel = NULL;
+    assert_ok(try_manifest(body, &kernel));
+    return kernel;
+}
+
+Shape must_parse_gemm(const char *text) {
+    Shape shape;
+    assert_ok(shape_parse(&GEMM, text, &shape, ERROR));
+    return shape;
+}
+
+Device must_find_device(const char *arch) {
+    Device device;
+    assert_ok(device_typical(arch, &device, ERROR));
+    return device;
+}
+
+Plan must_plan_default(const Kernel *kernel, const Shape *shape) {
+    Candidate candidate = candidate_default(kernel, shape);
+    Plan plan;
+    assert_ok(plan_make(ARENA, &candidate, &plan, ERROR));
+    return plan;
+}
