@@ -38,20 +38,6 @@ bool launcher_add(Arena *arena, Launcher *launcher, LauncherModel model, Error *
     return true;
 }
 
-bool launcher_check_name(const char *name, Error *error) {
-    static const char *const HEADERS[] = {
-        "alloca",  "cuda",   "endian", "features", "float",  "pthread", "sched",
-        "stdbool", "stddef", "stdint", "stdlib",   "string", "strings", "time",
-    };
-    for (size_t i = 0; i < COUNT_OF(HEADERS); i++) {
-        if (strcmp(name, HEADERS[i]) == 0)
-            return FAIL(error, STATUS_BAD_INPUT,
-                        "name: the generated %s.h would hide <%s.h>; choose another name", name,
-                        name);
-    }
-    return true;
-}
-
 static const char *embedded_text(const char *path) {
     const EmbeddedFile *file = embedded_find(path);
     assert(file);

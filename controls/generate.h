@@ -17,9 +17,6 @@ typedef struct {
 // STATUS_BAD_INPUT if the controls do not fit with those that the launcher has.
 bool launcher_add(Arena *arena, Launcher *launcher, LauncherModel model, Error *error);
 
-// STATUS_BAD_INPUT, without a place, if NAME.h would hide a header that the launcher includes.
-bool launcher_check_name(const char *name, Error *error);
-
 typedef struct {
     const char *name; // without a folder
     Bytes content;

@@ -1,0 +1,241 @@
+#include "base/file.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/verdict.h"
+#include "compile/sources.h"
+#include "controls/depfile.h"
+#include "controls/generate.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const Option OPTIONS[] = {
+    {"output", "DIR", "Write NAME.h, NAME.c, NAME.d and the cubins here", 'o', .required = true},
+    {"objective", "FILE", "Judge against this objective instead of the recorded one"},
+    {"allow-stale", NULL, "Forgive a changed objective or space; never changed code or launches"},
+    {"allow-replay", NULL, "Accept controls whose times came from a recording"},
+};
+
+// One controls file that has passed.
+typedef struct {
+    Controls controls;
+    Objective objective;
+    Staleness staleness;
+} Input;
+
+// One launcher.
+typedef struct {
+    Launcher launcher;
+    LIST(const Input *) inputs;
+    Generated generated;
+    GeneratedFile depfile;
+} Output;
+
+typedef LIST(Output) Outputs;
+
+static bool judge(Arena *arena, const Args *args, Input *input, Error *error) {
+    const Controls *controls = &input->controls;
+    Staleness *staleness = &input->staleness;
+    if (!staleness_judge(arena, controls, &input->objective, REBUILD_ALWAYS, staleness, error))
+        return false;
+    bool allow_stale = args_given(args, "allow-stale");
+    if (staleness->changes && (!allow_stale || !staleness->variants)) {
+        verdict_refuse(arena, controls, &input->objective, staleness, error);
+        if (allow_stale)
+            error_set(error, STATUS_STALE,
+                      "%s\n--allow-stale never forgives other code or launches", error->message);
+        return false;
+    }
+    for (size_t i = 0; i < staleness->reasons.count; i++)
+        output_warning("%s is stale: %s", controls->path, staleness->reasons.items[i]);
+    verdict_warn(controls);
+    return true;
+}
+
+static bool read_input(Arena *arena, const Args *args, const char *path, Input *input,
+                       Error *error) {
+    if (!controls_read(arena, path, &input->controls, error) ||
+        !controls_objective(arena, &input->controls, args_string(args, "objective"),
+                            &input->objective, error))
+        return false;
+    if (input->controls.replayed && !args_given(args, "allow-replay"))
+        return FAIL(error, STATUS_STALE,
+                    "%s was replayed from a recording, not measured on a GPU; pass --allow-replay "
+                    "to use it all the same\nTo tune on %s: %s",
+                    path, input->controls.device.name,
+                    verdict_remedy(arena, &input->controls, &input->objective));
+    return judge(arena, args, input, error);
+}
+
+static Output *output_named(Arena *arena, Outputs *outputs, const char *name) {
+    for (size_t i = 0; i < outputs->count; i++) {
+        if (strcmp(outputs->items[i].launcher.name, name) == 0)
+            return &outputs->items[i];
+    }
+    PUSH(arena, outputs, (Output){.launcher.name = name});
+    return &outputs->items[outputs->count - 1];
+}
+
+static bool add_input(Arena *arena, Outputs *outputs, const Input *input, Error *error) {
+    Program *programs = NEW_ARRAY(arena, Program, input->controls.variants.count);
+    for (size_t i = 0; i < input->controls.variants.count; i++) {
+        const RebuiltVariant *variant = &input->staleness.variants[i];
+        programs[i] = build_program(arena, &variant->build, &variant->plan);
+    }
+    Output *output = output_named(arena, outputs, input->objective.name);
+    PUSH(arena, &output->inputs, input);
+    return launcher_add(arena, &output->launcher, (LauncherModel){&input->controls, programs},
+                        error);
+}
+
+static void list_files_read(Arena *arena, const Input *input, Strings *files) {
+    const Objective *objective = &input->objective;
+    PUSH(arena, files, input->controls.path);
+    for (size_t i = 0; i < objective->files.count; i++)
+        PUSH(arena, files, objective->files.items[i]);
+    for (size_t i = 0; i < objective->kernels.count; i++) {
+        if (!objective->kernels.items[i]->builtin)
+            PUSH(arena, files, objective->kernels.items[i]->path);
+    }
+    for (size_t i = 0; i < input->controls.variants.count; i++) {
+        const RebuiltVariant *variant = &input->staleness.variants[i];
+        if (!variant->candidate.kernel->builtin)
+            PUSH(arena, files, variant->candidate.kernel->path);
+        for (size_t j = 0; j < variant->build.sources.count; j++) {
+            const char *path = variant->build.sources.items[j].path;
+            const char *location = source_location(arena, &variant->job, path);
+            if (location)
+                PUSH(arena, files, location);
+        }
+    }
+}
+
+static GeneratedFile make_depfile(Arena *arena, const Output *output, const char *folder) {
+    Strings targets = {0};
+    PUSH(arena, &targets, path_join(arena, folder, output->generated.source.name));
+    PUSH(arena, &targets, path_join(arena, folder, output->generated.header.name));
+    Strings files = {0};
+    for (size_t i = 0; i < output->inputs.count; i++)
+        list_files_read(arena, output->inputs.items[i], &files);
+    // The program itself holds the built-in kernels and the runtime.
+    char *program = realpath("/proc/self/exe", NULL);
+    if (program)
+        PUSH(arena, &files, arena_strdup(arena, program));
+    free(program);
+
+    const char *name = arena_printf(arena, "%s.d", output->launcher.name);
+    Strings unspellable = {0};
+    const char *text = depfile_format(arena, &targets, &files, &unspellable);
+    if (unspellable.count > 0)
+        output_warning("%s: make cannot spell the path %s; run apply in every build", name,
+                       unspellable.items[0]);
+    return (GeneratedFile){name, {text, strlen(text)}};
+}
+
+static cJSON *input_json(const Input *input) {
+    const Controls *controls = &input->controls;
+    cJSON *object = cJSON_CreateObject();
+    cJSON_AddStringToObject(object, "path", controls->path);
+    cJSON_AddStringToObject(object, "gpu", controls->device.name);
+    cJSON_AddNumberToObject(object, "revision", (double)controls->revision);
+    cJSON_AddNumberToObject(object, "shapes", (double)controls->workload.shapes.count);
+    cJSON_AddNumberToObject(object, "variants", (double)controls->variants.count);
+    cJSON_AddBoolToObject(object, "complete", controls->complete);
+    cJSON_AddBoolToObject(object, "replayed", controls->replayed);
+    verdict_add_json(object, &input->staleness);
+    return object;
+}
+
+static cJSON *launcher_json(Arena *arena, const Output *output, const char *folder) {
+    const Generated *generated = &output->generated;
+    cJSON *object = cJSON_CreateObject();
+    cJSON_AddStringToObject(object, "name", generated->name);
+    cJSON_AddStringToObject(object, "header", path_join(arena, folder, generated->header.name));
+    cJSON_AddStringToObject(object, "source", path_join(arena, folder, generated->source.name));
+    cJSON_AddStringToObject(object, "depfile", path_join(arena, folder, output->depfile.name));
+    cJSON *cubins = cJSON_AddArrayToObject(object, "cubins");
+    for (size_t i = 0; i < generated->cubins.count; i++) {
+        const char *path = path_join(arena, folder, generated->cubins.items[i].name);
+        cJSON_AddItemToArray(cubins, cJSON_CreateString(path));
+    }
+    cJSON *inputs = cJSON_AddArrayToObject(object, "controls");
+    for (size_t i = 0; i < output->inputs.count; i++)
+        cJSON_AddItemToArray(inputs, input_json(output->inputs.items[i]));
+    return object;
+}
+
+static void print_json(Arena *arena, const Outputs *outputs, const char *folder) {
+    cJSON *result = cJSON_CreateObject();
+    cJSON *launchers = cJSON_AddArrayToObject(result, "launchers");
+    for (size_t i = 0; i < outputs->count; i++)
+        cJSON_AddItemToArray(launchers, launcher_json(arena, &outputs->items[i], folder));
+    output_json(result);
+}
+
+static void print_output(Arena *arena, const Output *output, const char *folder) {
+    const Generated *generated = &output->generated;
+    printf("Wrote %s, %s, %s and %zu cubin%s\n", path_join(arena, folder, generated->header.name),
+           path_join(arena, folder, generated->source.name),
+           path_join(arena, folder, output->depfile.name), generated->cubins.count,
+           plural(generated->cubins.count));
+    for (size_t i = 0; i < output->inputs.count; i++) {
+        const Input *input = output->inputs.items[i];
+        size_t variants = input->controls.variants.count;
+        size_t shapes = input->controls.workload.shapes.count;
+        printf("  %s: %zu variant%s for %zu shape%s, rebuilt to the code that %s records\n",
+               input->controls.device.name, variants, plural(variants), shapes, plural(shapes),
+               input->controls.path);
+        for (size_t j = 0; j < input->staleness.notes.count; j++)
+            printf("  note: %s\n", input->staleness.notes.items[j]);
+    }
+}
+
+// Writes nothing unless every launcher can be written.
+static bool write_outputs(Arena *arena, Outputs *outputs, const char *folder, Error *error) {
+    for (size_t i = 0; i < outputs->count; i++) {
+        Output *output = &outputs->items[i];
+        output->generated = launcher_generate(arena, &output->launcher);
+        output->depfile = make_depfile(arena, output, folder);
+        if (!generated_check(&output->generated, folder, error) ||
+            !file_check_writable(path_join(arena, folder, output->depfile.name), error))
+            return false;
+    }
+    for (size_t i = 0; i < outputs->count; i++) {
+        const Output *output = &outputs->items[i];
+        if (!generated_write(&output->generated, folder, &output->depfile, error))
+            return false;
+    }
+    return true;
+}
+
+static bool run(Arena *arena, const Args *args, Error *error) {
+    const char *folder = args_string(args, "output");
+    if (*folder == '\0')
+        return FAIL(error, STATUS_BAD_INPUT, "--output is empty; name a folder");
+    Outputs outputs = {0};
+    for (size_t i = 0; i < args->operands.count; i++) {
+        Input *input = NEW(arena, Input);
+        if (!read_input(arena, args, args->operands.items[i], input, error) ||
+            !add_input(arena, &outputs, input, error))
+            return false;
+    }
+    if (!write_outputs(arena, &outputs, folder, error))
+        return false;
+    if (args->json)
+        print_json(arena, &outputs, folder);
+    for (size_t i = 0; !args->json && i < outputs.count; i++)
+        print_output(arena, &outputs.items[i], folder);
+    return true;
+}
+
+const Command APPLY_COMMAND = {
+    .name = "apply",
+    .summary = "Check and rebuild controls, and generate their C launcher",
+    .operands = "CONTROLS...",
+    .least_operands = 1,
+    .most_operands = SIZE_MAX,
+    .options = OPTIONS,
+    .option_count = COUNT_OF(OPTIONS),
+    .example = "tunectl apply controls.json -o gen/",
+    .run = run,
+};
