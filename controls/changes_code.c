@@ -273,8 +273,13 @@ bool judge_code(Arena *arena, const Controls *controls, const Objective *objecti
     }
     if (!compare_compiler(&review, error)) {
         report(&review, false, staleness);
-        if (error->status != STATUS_MISSING || rebuild == REBUILD_ALWAYS || !staleness->changes)
+        if (error->status != STATUS_MISSING || rebuild == REBUILD_ALWAYS)
             return false;
+        if (!staleness->changes) {
+            error_prefix(error,
+                         "%s fits its objective, but its code cannot be checked: ", controls->path);
+            return false;
+        }
         error_clear(error);
         staleness_note(arena, staleness, "there is no compiler here, so the code was not checked");
         return true;

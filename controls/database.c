@@ -24,7 +24,7 @@ static const char *describe(Cache *cache) {
                             cause);
     case SQLITE_READONLY:
     case SQLITE_PERM:
-        return "is read-only; make it and its folder writable";
+        return "is read-only; make it, its folder and any -wal and -shm files there writable";
     case SQLITE_BUSY:
     case SQLITE_LOCKED:
     case SQLITE_PROTOCOL:

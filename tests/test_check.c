@@ -99,13 +99,13 @@ static void changed_shapes_and_weights_are_named(void **state) {
 }
 
 static Workload random_workload(Random *random, double scale) {
-    Workload workload = {.op = &GEMM};
-    int64_t count = 2 + (int64_t)random_below(random, 30);
-    for (int64_t m = 1; m <= count; m++) {
+    size_t count = 2 + random_below(random, 30);
+    WeightedShape *shapes = NEW_ARRAY(ARENA, WeightedShape, count);
+    for (size_t i = 0; i < count; i++) {
         double weight = exp(40 * random_unit(random) - 20) * scale;
-        PUSH(ARENA, &workload.shapes, (WeightedShape){{{m, 8, 8, 1}}, weight});
+        shapes[i] = (WeightedShape){{{(int64_t)i + 1, 8, 8, 1}}, weight};
     }
-    return workload;
+    return (Workload){&GEMM, {shapes, count}};
 }
 
 static void only_relative_weights_count(void **state) {
@@ -117,7 +117,8 @@ static void only_relative_weights_count(void **state) {
         Staleness staleness = {0};
         judge_workload(ARENA, &tuned, &wanted, &staleness);
         assert_int_equal(staleness.changes, 0);
-        wanted.shapes.items[seed % wanted.shapes.count].weight *= 1 + 1e-7;
+        size_t edited = random_below(&(Random){~seed}, wanted.shapes.count);
+        wanted.shapes.items[edited].weight *= 1 + 1e-7;
         judge_workload(ARENA, &tuned, &wanted, &staleness);
         assert_int_equal(staleness.changes, CHANGE_SHAPES);
         assert_contains(staleness.reasons.items[0], "1 shape reweighted");
