@@ -1,5 +1,6 @@
 #include "kernels/expr.h"
 
+#include <assert.h>
 #include <string.h>
 
 void words_append(Arena *arena, Words *words, const int64_t *more, size_t count) {
@@ -62,7 +63,7 @@ typedef struct {
 typedef struct {
     int64_t *words; // with room for the whole expression: folding never lengthens it
     size_t count;
-    Part parts[TC_MAX_STACK];
+    Part *parts;
     size_t depth;
 } Folder;
 
@@ -101,6 +102,7 @@ static bool try_operation(int64_t op, const Part *operands, tc_value *result) {
 }
 
 static void fold_operation(Folder *folder, int64_t op) {
+    assert(folder->depth >= tc_op_arity(op));
     folder->depth -= tc_op_arity(op) - 1;
     Part *first = &folder->parts[folder->depth - 1];
     if (op == TC_OP_SELECT && is_sound(first)) {
@@ -127,7 +129,8 @@ static void fold_operation(Folder *folder, int64_t op) {
 
 bool expr_fold(Arena *arena, const Expr *expr, const int64_t *params, const Operation *op,
                const Shape *form, Expr *folded) {
-    Folder folder = {.words = NEW_ARRAY(arena, int64_t, expr->count)};
+    Part parts[TC_MAX_STACK] = {0};
+    Folder folder = {.words = NEW_ARRAY(arena, int64_t, expr->count), .parts = parts};
     tc_facts unused = {0};
     tc_inputs inputs = {form->field, params, &unused};
     for (size_t at = 0; at < expr->count; at += tc_op_words(expr->words[at])) {

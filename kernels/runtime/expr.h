@@ -227,7 +227,8 @@ static inline size_t tc_evaluate(const int64_t *words, size_t count, const tc_in
         int64_t op = words[at];
         size_t arity = tc_op_arity(op);
         if (arity == 0) {
-            if (depth == TC_MAX_STACK || tc_op_words(op) > count - at)
+            if (depth == TC_MAX_STACK || tc_op_words(op) > count - at ||
+                (op == TC_OP_PARAM && !inputs->params))
                 return 0;
             stack[depth++] = tc_value_of(tc_load(words + at, inputs), false);
             at += tc_op_words(op) - 1;

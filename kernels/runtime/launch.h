@@ -178,7 +178,7 @@ static inline CUresult tc_launch_enqueue(const tc_call *call, const tc_launch *l
                                          CUkernel kernel, CUstream stream) {
     // The driver only reads the arguments. Every CUDA host is little-endian, so a narrow one starts
     // where `bits` does.
-    void *arguments[TC_MAX_ARGUMENTS];
+    void *arguments[TC_MAX_ARGUMENTS] = {NULL};
     for (size_t i = 0; i < launch->argument_count; i++) {
         const tc_argument *argument = &launch->arguments[i];
         arguments[i] = argument->kind == TC_STEP_MAP ? (void *)call->maps[argument->index].encoded
@@ -205,8 +205,7 @@ static inline CUresult tc_launch_enqueue(const tc_call *call, const tc_launch *l
         config.attrs = &cluster;
         config.numAttrs = 1;
     }
-    return TC_DRIVER(cuLaunchKernelEx)(&config, (CUfunction)kernel,
-                                       launch->argument_count > 0 ? arguments : NULL, NULL);
+    return TC_DRIVER(cuLaunchKernelEx)(&config, (CUfunction)kernel, arguments, NULL);
 }
 
 // Enqueues a bound call: the fills, the maps that are passed by pointer, then the launches. Once
