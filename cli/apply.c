@@ -77,15 +77,13 @@ static Output *output_named(Arena *arena, Outputs *outputs, const char *name) {
 }
 
 static bool add_input(Arena *arena, Outputs *outputs, const Input *input, Error *error) {
-    Program *programs = NEW_ARRAY(arena, Program, input->controls.variants.count);
-    for (size_t i = 0; i < input->controls.variants.count; i++) {
-        const RebuiltVariant *variant = &input->staleness.variants[i];
-        programs[i] = build_program(arena, &variant->build, &variant->plan);
-    }
+    const Controls *controls = &input->controls;
+    LauncherVariant *variants = NEW_ARRAY(arena, LauncherVariant, controls->variants.count);
+    for (size_t i = 0; i < controls->variants.count; i++)
+        variants[i] = launcher_variant(arena, &input->staleness.variants[i], &controls->device);
     Output *output = output_named(arena, outputs, input->objective.name);
     PUSH(arena, &output->inputs, input);
-    return launcher_add(arena, &output->launcher, (LauncherModel){&input->controls, programs},
-                        error);
+    return launcher_add(arena, &output->launcher, (LauncherModel){controls, variants}, error);
 }
 
 static void list_files_read(Arena *arena, const Input *input, Strings *files) {

@@ -1,12 +1,23 @@
 // The generated launcher: its header, its source and its cubins, and writing them to a folder.
 #pragma once
 
-#include "controls/controls.h"
+#include "controls/staleness.h"
+
+// A variant's code, and the cards of its architecture that it is right for. A manifest may compile
+// the number of SMs into the code, or constrain it.
+typedef struct {
+    Program program;
+    int64_t least_sms;
+    int64_t most_sms;
+} LauncherVariant;
+
+// `device` is the one that the variant was tuned on.
+LauncherVariant launcher_variant(Arena *arena, const RebuiltVariant *rebuilt, const Device *device);
 
 // The controls of one GPU model, with their code.
 typedef struct {
     const Controls *controls;
-    const Program *programs; // one for each variant
+    const LauncherVariant *variants; // one for each of the controls'
 } LauncherModel;
 
 typedef struct {

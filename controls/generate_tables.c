@@ -94,7 +94,8 @@ static void write_variant(Writer *writer, size_t model_index, size_t index, Text
     const Controls *controls = model->controls;
     const Workload *workload = &controls->workload;
     const Variant *variant = &controls->variants.items[index];
-    const Program *program = &model->programs[index];
+    const LauncherVariant *built = &model->variants[index];
+    const Program *program = &built->program;
 
     Text shapes = {.arena = arena};
     size_t shape_count = 0;
@@ -120,10 +121,11 @@ static void write_variant(Writer *writer, size_t model_index, size_t index, Text
     text_printf(text, "static const int64_t tc_plan_%s[] = {", id);
     write_integers(text, program->plan.words, program->plan.count);
     text_printf(text, "\n};\n\n");
-    text_printf(rows, "    {tc_plan_%s, %zu, tc_shapes_%s, %zu, %zu, %#x, %s},\n", id,
+    text_printf(rows, "    {tc_plan_%s, %zu, tc_shapes_%s, %zu, %zu, %#x, %s, ", id,
                 program->plan.count, id, shape_count,
                 write_code(writer, &controls->device, program), needs,
                 variant->tuned_only ? "true" : "false");
+    text_printf(rows, "%" PRId64 ", %" PRId64 "},\n", built->least_sms, built->most_sms);
 }
 
 static unsigned choice_fields(const Operation *op) {

@@ -1,5 +1,6 @@
 // `tunectl apply` from the outside, on real compilations.
 #include "base/file.h"
+#include "controls/generate.h"
 #include "tests/support/project.h"
 #include "tests/support/support.h"
 
@@ -171,6 +172,26 @@ static void only_this_launchers_old_cubins_are_removed(void **state) {
         assert_true(file_exists(KEPT[i]));
 }
 
+static void assert_sms(int64_t least, int64_t most) {
+    Controls controls = project_tune("objective.yaml", "controls.json");
+    Objective objective = {0};
+    Staleness staleness = {0};
+    assert_ok(controls_objective(ARENA, &controls, NULL, &objective, ERROR));
+    assert_ok(staleness_judge(ARENA, &controls, &objective, REBUILD_ALWAYS, &staleness, ERROR));
+    LauncherVariant variant = launcher_variant(ARENA, &staleness.variants[0], &controls.device);
+    assert_int_equal(variant.least_sms, least);
+    assert_int_equal(variant.most_sms, most);
+}
+
+static void a_variant_is_for_the_cards_that_would_compile_it_alike(void **state) {
+    (void)state;
+    project_write(".");
+    edit_file("kernel/tiny.yaml", "constraints: [", "constraints: [sms >= 100, ");
+    assert_sms(100, 1024);
+    edit_file("kernel/tiny.yaml", "<{TILE}>\"", "<{TILE} + {MORE}>\"\nderived: {MORE: sms / 16}");
+    assert_sms(128, 143);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(another_checkout_without_a_cache_gives_the_same_launcher),
@@ -180,6 +201,7 @@ int main(void) {
         TEST(nothing_is_written_unless_everything_passes),
         TEST(names_separate_launchers_and_gpu_models_share_one),
         TEST(only_this_launchers_old_cubins_are_removed),
+        TEST(a_variant_is_for_the_cards_that_would_compile_it_alike),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -136,6 +136,18 @@ static void each_device_gets_its_model_or_one_of_its_architecture(void **state) 
     }
 }
 
+static void code_for_one_number_of_sms_runs_on_no_other(void **state) {
+    (void)state;
+    MadeModel *model = one_variant("NVIDIA H100", "sm_90a", (MadeVariant){0});
+    model->variants.items[0].least_sms = model->variants.items[0].most_sms = 132;
+    Loaded gemm = made_load("-O0", MODELS(model));
+    for (int device = 0; device < 3; device++) {
+        driver_thread.device = device;
+        assert_int_equal(gemm.init(), GEMM_OK);
+        assert_int_equal(run(&gemm, made_args(16)), device == 2 ? GEMM_UNSUPPORTED : GEMM_OK);
+    }
+}
+
 static void controls_for_a_partition_keep_its_size(void **state) {
     (void)state;
     MadeModel *model = one_variant("NVIDIA H100", "sm_90a", (MadeVariant){0});
@@ -265,6 +277,7 @@ int main(void) {
         TEST(bad_arguments_enqueue_nothing),
         TEST(zeros_and_a_shorter_struct_mean_what_was_tuned),
         TEST(each_device_gets_its_model_or_one_of_its_architecture),
+        TEST(code_for_one_number_of_sms_runs_on_no_other),
         TEST(controls_for_a_partition_keep_its_size),
         TEST(eight_threads_share_two_devices),
         TEST(a_driver_failure_is_reported_and_leaves_no_trace),

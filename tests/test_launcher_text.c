@@ -55,7 +55,7 @@ static void strings_from_files_stay_data(void **state) {
     odd->controls.kernels.items[0].name = ODD;
     odd->controls.variants.items[0].params = ODD;
     odd->controls.variants.items[0].flags = ODD;
-    odd->programs.items[0].entries.items[0] = ODD;
+    odd->variants.items[0].program.entries.items[0] = ODD;
     MadeModel *earlier = made_model("(sorts first)", "sm_90a");
     made_variant(earlier, (MadeVariant){.id = 9, .code = "other"});
     made_shape(earlier, "m=16 n=64 k=64 dtype=bf16");

@@ -18,6 +18,8 @@ typedef struct {
     size_t code;     // index into the launcher's code
     uint32_t needs;  // a bit for each operand that must not be null
     bool tuned_only; // it takes no other shapes
+    int64_t least_sms;
+    int64_t most_sms;
 } tc_variant;
 
 // The variants that were tuned on one model of GPU.
@@ -90,7 +92,8 @@ static inline const tc_variant *tc_owner(const tc_model *model, const int64_t *f
 
 static inline bool tc_variant_admits(const tc_variant *variant, const int64_t *fields,
                                      const tc_facts *facts, tc_call *call) {
-    return !tc_plan_resolve(variant->plan, variant->plan_words, fields, facts, call);
+    return tc_within(facts->sms, variant->least_sms, variant->most_sms) &&
+           !tc_plan_resolve(variant->plan, variant->plan_words, fields, facts, call);
 }
 
 // The workspace's alignment is the same for all variants, so it has no say in the choice.

@@ -73,7 +73,7 @@ void made_variant(MadeModel *model, MadeVariant variant) {
         .plan = make_plan(&variant),
     };
     PUSH(ARENA, &program.entries, "entry");
-    PUSH(ARENA, &model->programs, program);
+    PUSH(ARENA, &model->variants, (LauncherVariant){program, 1, 1024});
     PUSH(ARENA, &model->controls.variants,
          (Variant){.params = "", .flags = "", .tuned_only = variant.tuned_only});
 }
@@ -90,7 +90,7 @@ void made_shape(MadeModel *model, const char *shape) {
 Generated made_generate(const char *name, MadeModel *const *models) {
     Launcher launcher = {.name = name};
     for (; *models; models++) {
-        LauncherModel model = {&(*models)->controls, (*models)->programs.items};
+        LauncherModel model = {&(*models)->controls, (*models)->variants.items};
         assert_ok(launcher_add(ARENA, &launcher, model, ERROR));
     }
     Generated generated = launcher_generate(ARENA, &launcher);

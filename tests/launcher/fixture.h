@@ -27,7 +27,7 @@ typedef struct {
 
 typedef struct {
     Controls controls;
-    LIST(Program) programs;
+    LIST(LauncherVariant) variants;
 } MadeModel;
 
 MadeModel *made_model(const char *gpu, const char *arch);
