@@ -6,6 +6,8 @@ TOOLS ?= $(BUILD)/tools
 
 ifndef PREBUILT
 override CUDA_HOME := $(shell CUDA_HOME='$(CUDA_HOME)' scripts/toolkit.sh locate $(WHEELS))
+else
+CUDA_HOME ?= $(abspath $(wildcard $(WHEELS)))
 endif
 export BUILD CC CUDA_HOME CXX TOOLS WHEELS
 
