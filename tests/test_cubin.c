@@ -67,6 +67,10 @@ static void cubin_is_the_same_byte_for_byte_from_another_folder(void **state) {
     Build a = good_build_of(rich_job("one", "a::k<64>"));
     Build b = good_build_of(rich_job("other/place", "a::k<64>"));
     assert_string_equal(a.code.hex, b.code.hex);
+    Compiler compiler;
+    assert_ok(compiler_identify(ARENA, &compiler, ERROR));
+    if (compiler_release(&compiler) < 1209)
+        return; // its names in anonymous namespaces are random
     assert_int_equal(a.cubin.size, b.cubin.size);
     assert_memory_equal(a.cubin.data, b.cubin.data, a.cubin.size);
 }
