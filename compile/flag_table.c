@@ -12,7 +12,7 @@ const Flag FLAGS[] = {
     // Searched only where a manifest lists them. `restrict` is a promise that pointers do not
     // alias.
     {"restrict", FLAG_SWITCH},
-    {"jump-table-density", FLAG_NUMBER, 0, 101, .since = 1204},
+    {"jump-table-density", FLAG_NUMBER, 0, 101, .since = 1203},
     {"Ofast-compile", FLAG_WORD, .words = "min mid max", .since = 1209},
     {"ptxas.force-load-cache", FLAG_WORD, .words = "ca cg cs lu cv"},
     {"ptxas.force-store-cache", FLAG_WORD, .words = "wb cg cs wt"},

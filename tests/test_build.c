@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <utime.h>
 
 static const char *own_sources(const Build *build) {
     Text text = {.arena = ARENA};
@@ -84,6 +85,21 @@ static void a_new_file_that_would_be_found_first_is_a_change(void **state) {
     write_text("p/second/c d.h", "");
     write_text("a.h", "");
     assert_string_equal(changed(&job, &build), "");
+}
+
+static void a_header_saved_during_the_compilation_is_not_trusted(void **state) {
+    (void)state;
+    CompileJob job = write_project();
+    Pool *pool = NULL;
+    assert_ok(pool_open(ARENA, 1, 60, &pool, ERROR));
+    pool_submit(pool, &job, NULL);
+    void *tag = NULL;
+    Build build;
+    while (!pool_take(pool, 0.001, &tag, &build))
+        assert_int_equal(utime("p/first/c d.h", NULL), 0);
+    assert_int_equal(build.outcome, OUTCOME_OK);
+    assert_false(build.lasting);
+    assert_string_equal(changed(&job, &build), "../first/c d.h");
 }
 
 static void the_callers_folder_shadows_nothing_and_cccl_is_at_hand(void **state) {
@@ -249,6 +265,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_build_knows_the_files_it_read_wherever_they_move),
         TEST(a_new_file_that_would_be_found_first_is_a_change),
+        TEST(a_header_saved_during_the_compilation_is_not_trusted),
         TEST(the_callers_folder_shadows_nothing_and_cccl_is_at_hand),
         TEST(an_error_names_its_place_and_lasts),
         TEST(each_kind_of_failure_has_a_summary),
