@@ -265,7 +265,7 @@ static void recent_calls_are_not_worked_out_again(void **state) {
     print_message("ns a call: %.0f repeated, %.0f with new pointers, %.0f with a new shape; "
                   "%zu bytes a thread\n",
                   repeated, rebound, unseen, sizeof(tc_thread));
-#ifndef __SANITIZE_ADDRESS__
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
     assert_true(repeated < 1000);
     assert_true(rebound < unseen);
 #endif
