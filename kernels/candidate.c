@@ -70,14 +70,19 @@ bool candidate_suits(const Candidate *candidate, const Device *device, const Sha
            !first_unmet(&rules->suits, candidate, device, shape);
 }
 
-const char *candidate_unmet(const Candidate *candidate, const Device *device, const Shape *shape) {
+bool candidate_explain(const Candidate *candidate, const Device *device, const Shape *shape,
+                       Error *why) {
     const Rules *rules = candidate->kernel->rules;
     const Condition *unmet = first_unmet(&rules->constraints, candidate, device, &candidate->form);
     if (!unmet && shape)
         unmet = first_unmet(&rules->requirements, candidate, device, shape);
     if (!unmet && shape)
         unmet = first_unmet(&rules->suits, candidate, device, shape);
-    return unmet ? unmet->text : NULL;
+    if (!unmet)
+        return true;
+    if (unmet->node)
+        return NODE_FAIL(why, unmet->node, "'%s' does not hold", unmet->text);
+    return FAIL(why, STATUS_BAD_INPUT, "%s: it needs %s", candidate->kernel->path, unmet->text);
 }
 
 const char *candidate_params_text(Arena *arena, const Candidate *candidate) {

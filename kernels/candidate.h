@@ -30,9 +30,10 @@ bool candidate_allowed(const Candidate *candidate, const Device *device);
 // Whether the candidate is worth a trial on the shape: `requires` and `suits` hold. Fast.
 bool candidate_suits(const Candidate *candidate, const Device *device, const Shape *shape);
 
-// For messages: the first of `constraints`, `requires` and `suits` that does not hold, as the
-// manifest has it; NULL if all do. Without a shape, only `constraints` count.
-const char *candidate_unmet(const Candidate *candidate, const Device *device, const Shape *shape);
+// Fails, as STATUS_BAD_INPUT with the manifest's line, at the first of `constraints`, `requires`
+// and `suits` that does not hold. Without a shape, only `constraints` count.
+bool candidate_explain(const Candidate *candidate, const Device *device, const Shape *shape,
+                       Error *why);
 
 // Every parameter, in the manifest's order: "BM=128 BN=256". And the flags: "maxrregcount=168".
 const char *candidate_params_text(Arena *arena, const Candidate *candidate);

@@ -2,7 +2,12 @@
 #pragma once
 
 // As Dtype in operation.h.
-enum Dtype { BF16, F16, F32, E4M3 };
+enum Dtype {
+    BF16,
+    F16,
+    F32,
+    E4M3
+};
 
 __device__ __forceinline__ float load_element(const void *data, long long index, int dtype) {
     if (dtype == F32)

@@ -221,7 +221,7 @@ static bool read_conditions(Manifest *manifest, const char *key, Conditions *con
     const Node *list = manifest_get(manifest->root, key);
     for (size_t i = 0; list && i < node_length(list); i++) {
         const Node *node = node_item(list, i);
-        Condition condition = {.text = node->text};
+        Condition condition = {.text = node->text, .node = node};
         if (!manifest_expr(manifest, node, &condition.expr))
             return false;
         const Field *size = manifest_size_used(manifest, &condition.expr);

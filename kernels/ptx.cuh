@@ -115,11 +115,11 @@ __device__ __forceinline__ void tma_load(u32 to, const TensorMap &map, int x, in
                      "l"(&map), "r"(x), "r"(y), "r"(z), "r"(barrier), "l"(policy)
                      : "memory");
     } else {
-        asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                     ".multicast::cluster.L2::cache_hint [%0], [%1, {%2, %3, %4}], [%5], %6, %7;" ::
-                         "r"(to),
-                     "l"(&map), "r"(x), "r"(y), "r"(z), "r"(barrier), "h"(mask), "l"(policy)
-                     : "memory");
+        asm volatile(
+            "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+            ".multicast::cluster.L2::cache_hint [%0], [%1, {%2, %3, %4}], [%5], %6, %7;" ::"r"(to),
+            "l"(&map), "r"(x), "r"(y), "r"(z), "r"(barrier), "h"(mask), "l"(policy)
+            : "memory");
     }
 }
 

@@ -8,6 +8,7 @@
 typedef struct {
     Expr expr;
     const char *text; // for messages
+    const Node *node; // NULL if the manifest only implies it
 } Condition;
 
 typedef LIST(Condition) Conditions;

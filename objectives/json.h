@@ -1,4 +1,4 @@
-// Shapes as the commands' JSON and the controls spell them. The caller owns the results.
+// Shapes as the commands' JSON spells them. The caller owns the results.
 #pragma once
 
 #include "objectives/objective.h"

@@ -82,11 +82,14 @@ static void conditions_prune_candidates_and_shapes(void **state) {
         const char *params = arena_printf(ARENA, "BM=128 FAST=0 G=1 %s", CASES[i][0]);
         Candidate candidate;
         assert_ok(candidate_parse(ARENA, kernel, &shape, params, "", &candidate, ERROR));
-        const char *unmet = candidate_unmet(&candidate, &device, &shape);
-        assert_string_equal(unmet ? unmet : "", CASES[i][2] ? CASES[i][2] : "");
+        bool met = candidate_explain(&candidate, &device, &shape, ERROR);
+        if (CASES[i][2])
+            assert_fails(met, STATUS_BAD_INPUT, CASES[i][2]);
+        else
+            assert_ok(met);
         assert_int_equal(candidate_allowed(&candidate, &device) &&
                              candidate_suits(&candidate, &device, &shape),
-                         unmet == NULL);
+                         met);
     }
 }
 

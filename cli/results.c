@@ -1,0 +1,274 @@
+#include "cli/results.h"
+
+#include "kernels/shape.h"
+#include "objectives/json.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// A rival's standing over the whole workload.
+typedef struct {
+    size_t shapes;   // on which it was raced
+    double weighted; // its sum of weight x time, over the winners'
+    double mean;     // the geometric mean of the speedups
+    size_t wins;     // shapes on which it is significantly faster
+} Standing;
+
+static Standing standing(const Controls *controls, Rival rival) {
+    Standing total = {0};
+    double ours = 0;
+    double theirs = 0;
+    double logs = 0;
+    // These two are raced only where they differ from the winner.
+    bool implied = rival == RIVAL_NO_FLAGS || rival == RIVAL_UNCAPPED;
+    for (size_t i = 0; i < controls->workload.shapes.count; i++) {
+        const Evidence *evidence = &controls->dispatch[i].evidence;
+        const Comparison *comparison = &evidence->rivals[rival];
+        if (!comparison->measured && !implied)
+            continue;
+        double ratio = comparison->measured ? comparison->speedup.ratio : 1;
+        double cost = controls->workload.shapes.items[i].weight * (double)evidence->time.median_ns;
+        ours += cost;
+        theirs += cost * ratio;
+        logs += log(ratio);
+        total.shapes += comparison->measured;
+        total.wins += comparison->measured && comparison->speedup.high < 1;
+    }
+    if (total.shapes > 0) {
+        total.weighted = theirs / ours;
+        total.mean = exp(logs / (double)(implied ? controls->workload.shapes.count : total.shapes));
+    }
+    return total;
+}
+
+// The shape, less the choices that all shapes share.
+static const char *shape_label(Arena *arena, const Workload *workload, const bool *shared,
+                               const Shape *shape) {
+    Text label = {.arena = arena};
+    for (size_t i = 0; i < workload->op->field_count; i++) {
+        const Field *field = &workload->op->fields[i];
+        if (shared[i] &&
+            (field->choices || (!field->required && shape->field[i] == field->fallback)))
+            continue;
+        text_separate(&label, " ");
+        text_printf(&label, "%s=%s", field->name, field_format(arena, field, shape->field[i]));
+    }
+    return text_string(&label);
+}
+
+// Arithmetic or bandwidth: whichever is nearer its limit on a data-centre GPU.
+static void add_rate(Table *table, const Operation *op, const Shape *shape, double ns) {
+    static const double RIDGE = 200; // FLOP per byte
+    double flops = op->flops(shape);
+    double bytes = shape_bytes(op, shape);
+    if (flops / bytes >= RIDGE)
+        table_add(table, "%.1f TFLOP/s", flops / ns / 1000);
+    else
+        table_add(table, "%.0f GB/s", bytes / ns);
+}
+
+static void add_speedup(Table *table, const Comparison *comparison) {
+    const Speedup *speedup = &comparison->speedup;
+    if (comparison->measured)
+        table_add(table, "%.3fx [%.3f, %.3f]", speedup->ratio, speedup->low, speedup->high);
+    else
+        table_add(table, "-");
+}
+
+static void add_row(Table *table, const Controls *controls, const Dispatch *recorded,
+                    const bool *shared, size_t index) {
+    const Workload *workload = &controls->workload;
+    const Shape *shape = &workload->shapes.items[index].shape;
+    const Evidence *evidence = &controls->dispatch[index].evidence;
+    double ns = (double)evidence->time.median_ns;
+    table_add(table, "%s", shape_label(table->arena, workload, shared, shape));
+    table_add(table, "v%zu", controls->dispatch[index].variant);
+    table_add(table, "%.2f", ns / 1000);
+    if (recorded) {
+        double before = (double)recorded[index].evidence.time.median_ns;
+        table_add(table, "%.2f (%+.1f%%)", before / 1000, 100 * (ns / before - 1));
+    }
+    add_rate(table, workload->op, shape, ns);
+    add_speedup(table, &evidence->rivals[RIVAL_DEFAULT]);
+    add_speedup(table, &evidence->rivals[RIVAL_VENDOR_FIRST]);
+    add_speedup(table, &evidence->rivals[RIVAL_VENDOR_BEST]);
+}
+
+static void print_shapes(Arena *arena, const Controls *controls, const Dispatch *recorded) {
+    const Workload *workload = &controls->workload;
+    bool shared[MAX_FIELDS];
+    for (size_t field = 0; field < MAX_FIELDS; field++) {
+        shared[field] = true;
+        for (size_t i = 1; i < workload->shapes.count; i++)
+            shared[field] &= workload->shapes.items[i].shape.field[field] ==
+                             workload->shapes.items[0].shape.field[field];
+    }
+    Table table = {arena, recorded ? "llrrrrrr" : "llrrrrr"};
+    table_add(&table, "shape");
+    table_add(&table, "winner");
+    table_add(&table, "us");
+    if (recorded)
+        table_add(&table, "recorded (now)");
+    table_add(&table, "rate");
+    table_add(&table, "vs default [95%%]");
+    table_add(&table, "vs %s first", workload->op->vendor);
+    table_add(&table, "vs %s best", workload->op->vendor);
+    for (size_t i = 0; i < workload->shapes.count; i++)
+        add_row(&table, controls, recorded, shared, i);
+    table_print(&table);
+}
+
+static void print_variants(const Controls *controls) {
+    for (size_t i = 0; i < controls->variants.count; i++) {
+        const Variant *variant = &controls->variants.items[i];
+        printf("v%-3zu%s%s%s%s%s%s\n", i, controls->kernels.items[variant->kernel].name,
+               *variant->params ? " " : "", variant->params, *variant->flags ? " " : "",
+               variant->flags, variant->tuned_only ? " (tuned shapes only)" : "");
+    }
+}
+
+static void print_totals(const Controls *controls) {
+    const char *vendor = controls->vendor;
+    size_t count = controls->workload.shapes.count;
+    Standing fallback = standing(controls, RIVAL_DEFAULT);
+    Standing flags = standing(controls, RIVAL_NO_FLAGS);
+    Standing uncapped = standing(controls, RIVAL_UNCAPPED);
+    Standing first = standing(controls, RIVAL_VENDOR_FIRST);
+    Standing best = standing(controls, RIVAL_VENDOR_BEST);
+    if (fallback.shapes > 0) {
+        printf("Weighted speed: %.3fx the default's", fallback.weighted);
+        if (fallback.shapes < count)
+            printf(", on the %zu shape%s that it runs", fallback.shapes, plural(fallback.shapes));
+        else if (flags.shapes > 0)
+            printf(": %.3fx from parameters, %.3fx from compiler flags",
+                   fallback.weighted / flags.weighted, flags.weighted);
+        printf(".\n");
+    }
+    if (first.shapes > 0 && vendor)
+        printf("Against %s: %.3fx its first heuristic and %.3fx its best (geometric means %.3fx "
+               "and %.3fx).\n",
+               vendor, first.weighted, best.weighted, first.mean, best.mean);
+    if (best.wins > 0)
+        printf("%s is faster on %zu of %zu shape%s.\n", controls->workload.op->vendor, best.wins,
+               count, plural(count));
+    if (uncapped.shapes > 0)
+        printf("max_variants costs %.1f%% of the weighted time, on %zu shape%s.\n",
+               100 * (1 / uncapped.weighted - 1), uncapped.shapes, plural(uncapped.shapes));
+}
+
+void results_print(Arena *arena, const Controls *controls, const Dispatch *recorded) {
+    print_shapes(arena, controls, recorded);
+    putchar('\n');
+    print_variants(controls);
+    putchar('\n');
+    print_totals(controls);
+}
+
+static void add_timing_json(cJSON *object, const Timing *timing) {
+    cJSON_AddNumberToObject(object, "median_ns", (double)timing->median_ns);
+    cJSON_AddNumberToObject(object, "low_ns", (double)timing->low_ns);
+    cJSON_AddNumberToObject(object, "high_ns", (double)timing->high_ns);
+}
+
+static void add_ratio_json(cJSON *object, const char *key, double ratio) {
+    cJSON_AddNumberToObject(object, key, round(ratio * 1e4) / 1e4);
+}
+
+static void add_evidence_json(cJSON *row, const Operation *op, const Shape *shape,
+                              const Evidence *evidence) {
+    double ns = (double)evidence->time.median_ns;
+    add_timing_json(row, &evidence->time);
+    add_ratio_json(row, "tflops", op->flops(shape) / ns / 1000);
+    add_ratio_json(row, "gb_per_s", shape_bytes(op, shape) / ns);
+    cJSON_AddNumberToObject(row, "rounds", (double)evidence->rounds);
+    cJSON_AddBoolToObject(row, "disturbed", evidence->disturbed);
+    for (Rival i = 0; i < RIVAL_COUNT; i++) {
+        const Comparison *comparison = &evidence->rivals[i];
+        if (!comparison->measured)
+            continue;
+        cJSON *rival = cJSON_AddObjectToObject(row, RIVAL_NAMES[i]);
+        add_timing_json(rival, &comparison->time);
+        add_ratio_json(rival, "speedup", comparison->speedup.ratio);
+        add_ratio_json(rival, "speedup_low", comparison->speedup.low);
+        add_ratio_json(rival, "speedup_high", comparison->speedup.high);
+    }
+}
+
+static cJSON *variant_json(const Controls *controls, const Variant *variant) {
+    cJSON *object = cJSON_CreateObject();
+    cJSON_AddStringToObject(object, "kernel", controls->kernels.items[variant->kernel].name);
+    cJSON_AddStringToObject(object, "params", variant->params);
+    cJSON_AddStringToObject(object, "flags", variant->flags);
+    cJSON_AddStringToObject(object, "code_hash", variant->code.hex);
+    cJSON_AddBoolToObject(object, "tuned_only", variant->tuned_only);
+    return object;
+}
+
+void results_add_json(cJSON *object, const Controls *controls, const Dispatch *recorded) {
+    const Workload *workload = &controls->workload;
+    cJSON_AddStringToObject(object, "gpu", controls->device.name);
+    if (controls->vendor)
+        cJSON_AddStringToObject(object, "vendor", controls->vendor);
+    cJSON *shapes = workload_shapes_json(workload);
+    cJSON_AddItemToObject(object, "shapes", shapes);
+    cJSON *row = shapes->child;
+    for (size_t i = 0; i < workload->shapes.count; i++, row = row->next) {
+        const Dispatch *rule = &controls->dispatch[i];
+        cJSON_AddNumberToObject(row, "variant", (double)rule->variant);
+        add_evidence_json(row, workload->op, &workload->shapes.items[i].shape, &rule->evidence);
+        if (recorded)
+            cJSON_AddNumberToObject(row, "recorded_ns",
+                                    (double)recorded[i].evidence.time.median_ns);
+    }
+    cJSON *variants = cJSON_AddArrayToObject(object, "variants");
+    for (size_t i = 0; i < controls->variants.count; i++)
+        cJSON_AddItemToArray(variants, variant_json(controls, &controls->variants.items[i]));
+    cJSON *totals = cJSON_AddObjectToObject(object, "total");
+    for (Rival i = 0; i < RIVAL_COUNT; i++) {
+        Standing total = standing(controls, i);
+        if (total.shapes == 0)
+            continue;
+        cJSON *rival = cJSON_AddObjectToObject(totals, RIVAL_NAMES[i]);
+        cJSON_AddNumberToObject(rival, "shapes", (double)total.shapes);
+        add_ratio_json(rival, "weighted_speedup", total.weighted);
+        add_ratio_json(rival, "geometric_mean_speedup", total.mean);
+    }
+}
+
+void results_warn(const Controls *controls) {
+    size_t disturbed = 0;
+    for (size_t i = 0; i < controls->workload.shapes.count; i++)
+        disturbed += controls->dispatch[i].evidence.disturbed;
+    if (disturbed > 0)
+        output_warning(
+            "the GPU was throttled, or open in another process, during the race%s on %zu "
+            "shape%s. Speedups are paired and stand; the times may be too high.",
+            plural(disturbed), disturbed, plural(disturbed));
+}
+
+void failures_print(const FailureTally failures[OUTCOME_COUNT]) {
+    bool any = false;
+    for (Outcome i = 0; i < OUTCOME_COUNT; i++) {
+        if (failures[i].count == 0)
+            continue;
+        if (!any)
+            printf("Failed trials:\n");
+        any = true;
+        printf("  %zu x %s, such as %s\n", failures[i].count, outcome_label(i),
+               failures[i].example);
+    }
+}
+
+cJSON *failures_json(const FailureTally failures[OUTCOME_COUNT]) {
+    cJSON *object = cJSON_CreateObject();
+    for (Outcome i = 0; i < OUTCOME_COUNT; i++) {
+        if (failures[i].count == 0)
+            continue;
+        cJSON *tally = cJSON_AddObjectToObject(object, outcome_name(i));
+        cJSON_AddNumberToObject(tally, "count", (double)failures[i].count);
+        cJSON_AddStringToObject(tally, "example", failures[i].example);
+    }
+    return object;
+}

@@ -1,0 +1,76 @@
+// What tunectl and its worker say to each other. The worker greets, then answers each request.
+#pragma once
+
+#include "base/wire.h"
+#include "kernels/outcome.h"
+#include "kernels/plan.h"
+
+typedef struct {
+    Device device;
+    char uuid[33];
+    int64_t driver_version; // 13000 for CUDA 13.0
+    int64_t memory_bytes;
+} GpuInfo;
+
+// A shape, and the data that it is run on.
+typedef struct {
+    const Operation *op;
+    Shape shape;
+    uint64_t seed; // of the data that results are checked on
+    bool warm;     // timing reuses one copy of the operands, instead of rotating them
+} Subject;
+
+// Something that can be run: a candidate's program, or one of the vendor library's algorithms.
+typedef struct {
+    bool vendor;
+    size_t algorithm; // its place in the library's list for the shape
+    Program program;
+    bool has_tolerance; // which replaces the operation's
+    Tolerance tolerance;
+} Lane;
+
+typedef enum {
+    REQUEST_EQUIP,   // make a context and load lanes[0], the harness. `count`: also start CUPTI
+    REQUEST_PREPARE, // make the subject's data, and its reference with lanes[0]. Gives that time
+    REQUEST_VERIFY,  // check lanes[0] on the prepared subject, `count` times on each kind of data
+    REQUEST_BURST,   // run the lanes in `order`. Gives each call's time. `count`: watch for trouble
+    REQUEST_VENDOR,  // gives the number of algorithms, with the library's version as the detail
+    REQUEST_COUNT,
+} RequestKind;
+
+enum {
+    MAX_LANES = 64,
+    MAX_BURST = 256
+};
+
+typedef struct {
+    RequestKind kind;
+    Subject subject;
+    size_t count;
+    const Lane *lanes;
+    size_t lane_count;
+    const size_t *order; // indexes into the lanes
+    size_t order_count;
+} Request;
+
+typedef enum {
+    TROUBLE_THROTTLED = 1, // by power or heat
+    TROUBLE_SHARED = 2,    // another process has the GPU open
+} Trouble;
+
+typedef struct {
+    Status status;   // not STATUS_OK if the work cannot go on at all; the detail says why
+    Verdict verdict; // on the lanes
+    bool broken;     // the context is lost, and the worker must be replaced
+    unsigned trouble;
+    int64_t values[MAX_BURST];
+    size_t value_count;
+    GpuInfo info; // in the greeting
+} Reply;
+
+void request_encode(Text *message, const Request *request);
+void reply_encode(Text *message, const Reply *reply);
+
+// False if the message is malformed. What is decoded points into the message and the arena.
+bool request_decode(Arena *arena, WireReader *reader, Request *request);
+bool reply_decode(WireReader *reader, Reply *reply);

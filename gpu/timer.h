@@ -1,0 +1,20 @@
+// Times calls by CUPTI's activity records, which hold the GPU's own timestamps.
+#pragma once
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+// STATUS_MISSING if CUPTI is absent or will not start. There is no fallback: events add 6 us.
+bool timer_open(Error *error);
+
+// Forgets earlier marks.
+void timer_reset(void);
+
+// Call before the first of the calls to be timed, and after each.
+void timer_mark(void);
+
+// Once the stream has finished, gives the time between each pair of marks: from the start of its
+// first kernel or memset to the end of its last. Fails if any went unrecorded.
+bool timer_read(int64_t *times_ns, Error *error);

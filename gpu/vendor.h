@@ -1,0 +1,22 @@
+// The vendor libraries that are raced as baselines. Each is loaded on first use.
+#pragma once
+
+#include "kernels/operation.h"
+
+typedef struct {
+    const char *op;
+
+    // Loads the library, if need be, and makes `shape` the one that `call` runs. Gives the number
+    // of algorithms that its heuristics offer; the first is what the library would use.
+    bool (*select)(const Shape *shape, size_t *count, Error *error);
+
+    // Queues one call on the worker's stream.
+    bool (*call)(size_t algorithm, const uint64_t *operands, Error *error);
+
+    // "cuBLASLt 13.1.0", once a select has succeeded.
+    const char *(*version)(Arena *arena);
+} Vendor;
+
+extern const Vendor CUBLASLT;
+
+bool vendor_find(const Operation *op, const Vendor **vendor, Error *error);

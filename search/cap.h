@@ -1,0 +1,11 @@
+// `max_variants`: choosing the set of variants that serves the whole workload best.
+#pragma once
+
+#include "search/tuning.h"
+
+// Seconds of the budget to keep for cap_choose.
+double cap_reserve(const Tuning *tuning, double budget);
+
+// Tries the shapes' leaders on each other until `deadline`, chooses the set, and fills in each
+// goal's `allowed`. Does nothing if the workload is not capped.
+bool cap_choose(Tuning *tuning, double deadline, Error *error);

@@ -1,0 +1,20 @@
+#include "search/effort.h"
+
+double effort_default_budget(size_t shapes) {
+    return 30 + 5 * (double)shapes;
+}
+
+bool effort_raised(const Effort *asked, const Controls *controls) {
+    const Effort *spent = &controls->effort;
+    int64_t budget_ms = asked->budget_ms;
+    if (budget_ms == 0 && asked->trials == 0) // for the old shapes: more shapes is not more effort
+        budget_ms = (int64_t)(1000 * effort_default_budget(controls->workload.shapes.count));
+
+    // Only the limit that ended the earlier search matters.
+    if (spent->trials > 0 && spent->trials_run >= spent->trials)
+        return asked->trials == 0 || asked->trials > spent->trials;
+    if (spent->budget_ms == 0) // it ran out of candidates
+        return false;
+    bool more_trials = asked->trials == 0 || asked->trials > spent->trials_run;
+    return more_trials && (budget_ms == 0 || budget_ms > spent->budget_ms);
+}

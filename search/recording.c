@@ -1,0 +1,273 @@
+#include "search/recording.h"
+
+#include "base/csv.h"
+#include "base/file.h"
+#include "base/number.h"
+#include "kernels/shape.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    RECORDING_FORMAT = 1,
+    MOST_SAMPLES = 1000
+};
+
+static const char *const STAGE_NAMES[STAGE_COUNT] = {
+    [STAGE_TRIAL] = "trial",   [STAGE_HEAT] = "heat",   [STAGE_FINAL] = "final",
+    [STAGE_REPORT] = "report", [STAGE_AUDIT] = "audit", [STAGE_RAGGED] = "ragged",
+};
+
+enum {
+    STAGE,
+    SHAPE,
+    KERNEL,
+    PARAMS,
+    FLAGS,
+    CODE,
+    OUTCOME,
+    SAMPLES,
+    DETAIL,
+    COLUMN_COUNT
+};
+static const char *const COLUMNS[COLUMN_COUNT] = {
+    "stage", "shape", "kernel", "params", "flags", "code_hash", "outcome", "samples_ns", "detail",
+};
+
+static const char *record_key(Arena *arena, const Record *record) {
+    return arena_printf(arena, "%d\n%s\n%s\n%s\n%s", record->stage, record->shape, record->kernel,
+                        record->params, record->flags);
+}
+
+static Record record_for(Arena *arena, const Operation *op, Stage stage, const Shape *shape,
+                         const Entrant *entrant) {
+    const Candidate *candidate = entrant->candidate;
+    if (!candidate)
+        return (Record){stage, shape_key(arena, op, shape), RIVAL_NAMES[entrant->vendor], "", ""};
+    return (Record){stage,
+                    shape_key(arena, op, shape),
+                    candidate->kernel->name,
+                    candidate_params_text(arena, candidate),
+                    candidate_flags_text(arena, candidate),
+                    entrant->program.code};
+}
+
+static void put(Recording *recording, const Record *record) {
+    const char *key = record_key(recording->arena, record);
+    Record *slot = map_get(&recording->index, key, strlen(key));
+    if (!slot) {
+        slot = NEW(recording->arena, Record);
+        map_put(&recording->index, key, strlen(key), slot);
+        PUSH(recording->arena, &recording->records, slot);
+    }
+    *slot = *record;
+}
+
+Recording *recording_create(Arena *arena, const Workload *workload, const Source *source,
+                            const Compiler *compiler) {
+    Recording *recording = NEW(arena, Recording);
+    *recording = (Recording){
+        .arena = arena,
+        .op = workload->op,
+        .device = source->device,
+        .timer = source->timer,
+        .conditions = workload_conditions(arena, workload),
+        .compiler = compiler->version,
+        .vendor = "",
+        .index = {.arena = arena},
+    };
+    return recording;
+}
+
+void recording_add(Recording *recording, Stage stage, const Shape *shape, const Entrant *entrant,
+                   Verdict verdict, const Samples *samples) {
+    Record record = record_for(recording->arena, recording->op, stage, shape, entrant);
+    record.verdict = verdict;
+    if (samples)
+        record.samples = *samples;
+    put(recording, &record);
+}
+
+const Record *recording_find(const Recording *recording, Stage stage, const Shape *shape,
+                             const Entrant *entrant) {
+    Arena scratch = {0};
+    Record wanted = record_for(&scratch, recording->op, stage, shape, entrant);
+    const char *key = record_key(&scratch, &wanted);
+    const Record *found = map_get(&recording->index, key, strlen(key));
+    arena_free(&scratch);
+    return found;
+}
+
+bool record_is_trial_of(const Record *record, const char *shape, const Kernel *kernel) {
+    return record->stage == STAGE_TRIAL && strcmp(record->shape, shape) == 0 &&
+           strcmp(record->kernel, kernel->name) == 0;
+}
+
+static void write_row(Text *text, const char *const cells[COLUMN_COUNT]) {
+    for (size_t i = 0; i < COLUMN_COUNT; i++) {
+        csv_append_cell(text, cells[i] ? cells[i] : "");
+        text_printf(text, i + 1 < COLUMN_COUNT ? "," : "\n");
+    }
+}
+
+bool recording_write(const Recording *recording, const char *path, Error *error) {
+    Arena scratch = {0};
+    Text text = {.arena = &scratch};
+    const Device *device = &recording->device;
+    text_printf(&text, "# recording: %d\n# op: %s\n# gpu: %s\n# arch: %s\n", RECORDING_FORMAT,
+                recording->op->name, device->name, device->arch);
+    text_printf(&text, "# sms: %" PRId64 "\n# shared_max: %" PRId64 "\n# l2_bytes: %" PRId64 "\n",
+                device->sms, device->shared_max, device->l2_bytes);
+    text_printf(&text, "# timer: %s\n# conditions: %s\n# compiler: %s\n# vendor: %s\n",
+                recording->timer, recording->conditions, recording->compiler, recording->vendor);
+    text_printf(&text, "# rows: %zu\n", recording->records.count);
+    write_row(&text, COLUMNS);
+    for (size_t i = 0; i < recording->records.count; i++) {
+        const Record *record = recording->records.items[i];
+        Text samples = {.arena = &scratch};
+        for (size_t j = 0; j < record->samples.count; j++) {
+            text_separate(&samples, " ");
+            text_printf(&samples, "%" PRId64, record->samples.items[j]);
+        }
+        write_row(&text, (const char *[]){STAGE_NAMES[record->stage], record->shape, record->kernel,
+                                          record->params, record->flags, record->code.hex,
+                                          outcome_name(record->verdict.outcome), samples.data,
+                                          record->verdict.detail});
+    }
+    bool ok = file_write(path, (Bytes){text.data, text.size}, error);
+    arena_free(&scratch);
+    return ok;
+}
+
+// The value of the "# key: value" line.
+static bool fact(Arena *arena, const CsvTable *table, const char *key, const char **value,
+                 Error *error) {
+    for (size_t i = 0; i < table->comments.count; i++) {
+        const char *line = table->comments.items[i] + strspn(table->comments.items[i], " ");
+        if (strncmp(line, key, strlen(key)) != 0 || line[strlen(key)] != ':')
+            continue;
+        const char *start = line + strlen(key) + 1;
+        start += strspn(start, " ");
+        size_t length = strlen(start);
+        while (length > 0 && strchr(" \t,;", start[length - 1])) // a spreadsheet adds separators
+            length--;
+        *value = arena_copy(arena, start, length);
+        return true;
+    }
+    return FAIL(error, STATUS_BAD_INPUT,
+                "%s:1: there is no '# %s:' line; make a recording with 'tunectl search --record'",
+                table->file, key);
+}
+
+static bool count_fact(Arena *arena, const CsvTable *table, const char *key, int64_t *value,
+                       Error *error) {
+    const char *text = NULL;
+    if (!fact(arena, table, key, &text, error))
+        return false;
+    return (number_integer(text, value, error) && *value > 0 && *value <= INT32_MAX) ||
+           FAIL(error, STATUS_BAD_INPUT, "%s:1: %s: '%s' is not a count", table->file, key, text);
+}
+
+static bool read_facts(Arena *arena, const CsvTable *table, Recording *recording, Error *error) {
+    int64_t format = 0;
+    if (!count_fact(arena, table, "recording", &format, error))
+        return false;
+    if (format != RECORDING_FORMAT)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s:1: the recording has format %" PRId64 ", and this tunectl reads %d",
+                    table->file, format, RECORDING_FORMAT);
+    Device *device = &recording->device;
+    const char *op = NULL;
+    const char *name = NULL;
+    const char *arch = NULL;
+    int64_t rows = 0;
+    if (!fact(arena, table, "op", &op, error) || !fact(arena, table, "gpu", &name, error) ||
+        !fact(arena, table, "arch", &arch, error) ||
+        !count_fact(arena, table, "sms", &device->sms, error) ||
+        !count_fact(arena, table, "shared_max", &device->shared_max, error) ||
+        !count_fact(arena, table, "l2_bytes", &device->l2_bytes, error) ||
+        !fact(arena, table, "timer", &recording->timer, error) ||
+        !fact(arena, table, "conditions", &recording->conditions, error) ||
+        !fact(arena, table, "compiler", &recording->compiler, error) ||
+        !fact(arena, table, "vendor", &recording->vendor, error) ||
+        !count_fact(arena, table, "rows", &rows, error))
+        return false;
+    if (!operation_find(op, &recording->op, error) || arch_number(arch) == 0 ||
+        strlen(arch) >= sizeof device->arch || strlen(name) >= sizeof device->name)
+        return FAIL(error, STATUS_BAD_INPUT, "%s:1: the op, gpu or arch line is not valid",
+                    table->file);
+    snprintf(device->name, sizeof device->name, "%s", name);
+    snprintf(device->arch, sizeof device->arch, "%s", arch);
+    if ((size_t)rows > table->rows.count)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s:%d: the file is cut short: it has %zu of its %" PRId64 " rows", table->file,
+                    table->header.line + (int)table->rows.count, table->rows.count, rows);
+    return true;
+}
+
+static bool read_samples(Arena *arena, const char *cell, Samples *samples, Error *error) {
+    char *rest = arena_strdup(arena, cell);
+    for (char *word = strsep(&rest, " "); word; word = strsep(&rest, " ")) {
+        int64_t value = 0;
+        if (*word == '\0')
+            continue;
+        if (!number_integer(word, &value, error) || value <= 0 || value > (int64_t)1 << 50)
+            return FAIL(error, STATUS_BAD_INPUT, "samples_ns: '%s' is not a time", word);
+        PUSH(arena, samples, value);
+    }
+    return samples->count <= MOST_SAMPLES ||
+           FAIL(error, STATUS_BAD_INPUT, "samples_ns: more than %d samples", MOST_SAMPLES);
+}
+
+static bool read_record(Recording *recording, const char *const cells[COLUMN_COUNT], Error *error) {
+    Arena *arena = recording->arena;
+    Record record = {0, NULL, cells[KERNEL], cells[PARAMS], cells[FLAGS]};
+    while (record.stage < STAGE_COUNT && strcmp(cells[STAGE], STAGE_NAMES[record.stage]) != 0)
+        record.stage++;
+    if (record.stage == STAGE_COUNT)
+        return FAIL(error, STATUS_BAD_INPUT, "stage: '%s' is unknown; %s", cells[STAGE],
+                    text_suggest(arena, cells[STAGE], STAGE_NAMES, STAGE_COUNT));
+    Shape shape;
+    if (!shape_parse(recording->op, cells[SHAPE], &shape, error) ||
+        !read_samples(arena, cells[SAMPLES], &record.samples, error))
+        return false;
+    record.shape = shape_key(arena, recording->op, &shape);
+    if (*cells[CODE] != '\0' && !digest_parse(cells[CODE], &record.code))
+        return FAIL(error, STATUS_BAD_INPUT, "code_hash: '%s' is not a hash", cells[CODE]);
+    if (!outcome_parse(cells[OUTCOME], &record.verdict.outcome))
+        return FAIL(error, STATUS_BAD_INPUT, "outcome: '%s' is unknown", cells[OUTCOME]);
+    record.verdict.detail = cells[DETAIL];
+    bool timed = record.stage <= STAGE_REPORT && record.verdict.outcome == OUTCOME_OK;
+    if (timed && record.samples.count == 0)
+        return FAIL(error, STATUS_BAD_INPUT, "samples_ns: a row that is ok needs samples");
+    put(recording, &record);
+    return true;
+}
+
+bool recording_read(Arena *arena, const char *path, Recording **recording, Error *error) {
+    CsvTable table;
+    *recording = NEW(arena, Recording);
+    **recording = (Recording){arena, path, .index = {.arena = arena}};
+    if (!csv_read(arena, path, &COLUMNS[SAMPLES], 1, &table, error) ||
+        !read_facts(arena, &table, *recording, error))
+        return false;
+    int columns[COLUMN_COUNT];
+    for (size_t i = 0; i < COLUMN_COUNT; i++) {
+        columns[i] = csv_column(&table, COLUMNS[i]);
+        if (columns[i] < 0)
+            return FAIL(error, STATUS_BAD_INPUT, "%s:%d: the column '%s' is missing", path,
+                        table.header.line, COLUMNS[i]);
+    }
+    for (size_t i = 0; i < table.rows.count; i++) {
+        const CsvRow *row = &table.rows.items[i];
+        const char *cells[COLUMN_COUNT];
+        for (size_t j = 0; j < COLUMN_COUNT; j++)
+            cells[j] = row->cells[columns[j]];
+        if (!read_record(*recording, cells, error)) {
+            error_prefix(error, "%s:%d: ", path, row->line);
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,66 @@
+// A search: from an objective to controls.
+#pragma once
+
+#include "controls/cache.h"
+#include "controls/staleness.h"
+#include "search/recording.h"
+#include "search/strategy.h"
+
+#include <signal.h>
+
+typedef struct {
+    const char *activity; // "searching", "racing"
+    size_t trials;        // failures and cached ones included
+    size_t cached;
+    size_t failed;
+    size_t compiled;
+    size_t duplicates; // candidates that needed no trial: same code and launch as another
+    double best_ns;    // the sum of weight x best time so far; 0 until every shape has one
+    double gain;       // of that over the defaults; 0 if it is not known
+} Progress;
+
+typedef struct {
+    void (*progress)(void *context, const Progress *progress); // called often
+    void (*warn)(void *context, const char *message);
+    void *context;
+} Observer;
+
+typedef struct {
+    const Objective *objective;
+    const Compiler *compiler;
+    const StrategyKind *strategy;
+    uint64_t seed;
+    double deadline; // a clock_now time, or INFINITY
+    size_t trials;   // 0 for no limit
+
+    // Earlier controls for this GPU, or NULL. Their winners are tried first, and win ties.
+    const Controls *previous;
+    // Their variants, if shapes that they have are to keep winner and evidence unmeasured.
+    const RebuiltVariant *settled;
+
+    Source *source;       // may be NULL if every shape is settled
+    Cache *cache;         // of builds and trials; NULL in a replay
+    Recording *recording; // to add to, or NULL
+    const volatile sig_atomic_t *stop;
+    Observer observer;
+} SearchOptions;
+
+typedef struct {
+    size_t count;
+    const char *example; // the first: its candidate, shape and detail
+} FailureTally;
+
+typedef struct {
+    // What the search decides: device, workload, kernels, variants, dispatch, timer, vendor,
+    // compiler, `complete` and `replayed`. After a stop, `dispatch` is NULL if a shape has no
+    // winner.
+    Controls controls;
+    Progress progress;
+    FailureTally failures[OUTCOME_COUNT];
+} SearchResult;
+
+// The progress and failures are filled in even if the search fails.
+bool search_run(Arena *arena, const SearchOptions *options, SearchResult *result, Error *error);
+
+// Whether `max_variants` can stand in the way of each shape having its own winner.
+bool search_is_capped(const Workload *workload);

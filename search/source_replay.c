@@ -1,0 +1,98 @@
+#include "search/source_replay.h"
+
+#include "kernels/shape.h"
+
+#include <string.h>
+
+typedef struct {
+    Source source;
+    Arena *arena;
+} ReplaySource;
+
+static bool trial(Source *source, const Shape *shape, const Entrant *entrant, double best_ns,
+                  Verdict *verdict, Samples *samples, Error *error) {
+    (void)best_ns;
+    const Record *record = recording_find(source->replaying, STAGE_TRIAL, shape, entrant);
+    if (!record)
+        return FAIL(error, STATUS_FAILED, "a candidate was tried that is not in the recording");
+    *verdict = record->verdict;
+    *samples = record->samples;
+    return true;
+}
+
+static bool audit(Source *source, Stage stage, const Shape *shape, const Entrant *entrant,
+                  Verdict *verdict, Error *error) {
+    (void)error;
+    const Record *record = recording_find(source->replaying, stage, shape, entrant);
+    *verdict = record ? record->verdict : (Verdict){OUTCOME_OK, ""};
+    return true;
+}
+
+// The entrant's samples from the same stage or else, as it did not get that far, from another.
+static const Samples *samples_of(const Recording *recording, Stage stage, const Shape *shape,
+                                 const Entrant *entrant) {
+    const Stage preferred[] = {stage, STAGE_FINAL, STAGE_REPORT, STAGE_HEAT, STAGE_TRIAL};
+    for (size_t i = 0; i < COUNT_OF(preferred); i++) {
+        const Record *record = recording_find(recording, preferred[i], shape, entrant);
+        if (record && record->samples.count > 0)
+            return &record->samples;
+    }
+    return NULL;
+}
+
+static bool vendor(Source *source, const Shape *shape, VendorOffer *offer, Error *error) {
+    (void)error;
+    const Recording *recording = source->replaying;
+    Entrant first = {.vendor = RIVAL_VENDOR_FIRST};
+    Entrant best = {.vendor = RIVAL_VENDOR_BEST};
+    offer->available = samples_of(recording, STAGE_REPORT, shape, &first) != NULL;
+    offer->first_is_best = samples_of(recording, STAGE_REPORT, shape, &best) == NULL;
+    offer->detail = offer->available ? recording->vendor : "it is not in the recording";
+    return true;
+}
+
+static bool run_race(Source *source, const Shape *shape, Race *race, Error *error) {
+    race->samples = NEW_ARRAY(((ReplaySource *)source)->arena, Samples, race->count);
+    race->verdict = (Verdict){OUTCOME_OK, ""};
+    for (size_t i = 0; i < race->count; i++) {
+        const Samples *samples =
+            samples_of(source->replaying, race->stage, shape, &race->entrants[i]);
+        if (!samples)
+            return FAIL(error, STATUS_FAILED, "an entrant is not in the recording");
+        race->samples[i] = *samples;
+    }
+    return true;
+}
+
+bool source_replay(Arena *arena, const Recording *recording, const Objective *objective,
+                   Source **source, Error *error) {
+    const Workload *workload = &objective->workload;
+    const char *conditions = workload_conditions(arena, workload);
+    if (recording->op != workload->op || strcmp(recording->conditions, conditions) != 0)
+        return FAIL(error, STATUS_BAD_INPUT, "%s is of %s with %s, but %s asks for %s with %s",
+                    recording->path, recording->op->name, recording->conditions, objective->path,
+                    workload->op->name, conditions);
+    Map recorded = {.arena = arena};
+    for (size_t i = 0; i < recording->records.count; i++) {
+        Record *record = recording->records.items[i];
+        for (size_t j = 0; j < objective->kernels.count; j++) {
+            if (strcmp(record->kernel, objective->kernels.items[j]->name) == 0)
+                map_put(&recorded, record->shape, strlen(record->shape), record);
+        }
+    }
+    for (size_t i = 0; i < workload->shapes.count; i++) {
+        const WeightedShape *entry = &workload->shapes.items[i];
+        const char *key = shape_key(arena, workload->op, &entry->shape);
+        if (!map_get(&recorded, key, strlen(key)))
+            return FAIL(error, STATUS_BAD_INPUT,
+                        "%s:%d: shapes: %s has no trial of the objective's kernels on %s; tune it "
+                        "on a GPU, with --record to replay it later",
+                        entry->file, entry->line, recording->path,
+                        shape_describe(arena, workload->op, &entry->shape));
+    }
+    ReplaySource *replay = NEW(arena, ReplaySource);
+    *replay = (ReplaySource){
+        {recording->device, recording->timer, recording, trial, audit, vendor, run_race}, arena};
+    *source = &replay->source;
+    return true;
+}

@@ -1,0 +1,114 @@
+#include "tests/support/model_gpu.h"
+
+#include "base/clock.h"
+#include "kernels/gemm/gemm.h"
+#include "tests/support/support.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+int64_t model_param(const Candidate *candidate, const char *name) {
+    int index = kernel_param(candidate->kernel, name);
+    assert_true(index >= 0);
+    return candidate->params[index];
+}
+
+static double usual_time(const Candidate *candidate, const Shape *shape) {
+    double m = (double)shape->field[GEMM_M];
+    double misfit = fabs(log2((double)model_param(candidate, "TILE") / (m <= 16 ? 8 : 32)));
+    return (5000 + 100 * m) * (1 + 0.2 * misfit) *
+           (model_param(candidate, "UNROLL") == 4 ? 1 : 1.1);
+}
+
+static Samples sample(ModelGpu *gpu, const Entrant *entrant, const Shape *shape, size_t count) {
+    double ns = entrant->candidate ? gpu->time_ns(entrant->candidate, shape)
+                                   : 4000 + 150 * (double)shape->field[GEMM_M];
+    Samples samples = {0};
+    while (samples.count < count)
+        PUSH(ARENA, &samples, llround(ns * (1 + 0.01 * (random_unit(&gpu->random) - 0.5))));
+    return samples;
+}
+
+static bool audit(Source *source, Stage stage, const Shape *shape, const Entrant *entrant,
+                  Verdict *verdict, Error *error) {
+    (void)error;
+    const ModelGpu *gpu = (ModelGpu *)source;
+    Outcome outcome = gpu->outcome ? gpu->outcome(stage, entrant->candidate, shape) : OUTCOME_OK;
+    *verdict = (Verdict){outcome, outcome == OUTCOME_OK ? "" : "as scripted"};
+    return true;
+}
+
+static bool trial(Source *source, const Shape *shape, const Entrant *entrant, double best_ns,
+                  Verdict *verdict, Samples *samples, Error *error) {
+    (void)best_ns;
+    ModelGpu *gpu = (ModelGpu *)source;
+    assert_true(entrant->program.cubin.size > 0);
+    clock_sleep(gpu->trial_seconds);
+    gpu->stop |= ++gpu->trials == gpu->stop_after;
+    audit(source, STAGE_TRIAL, shape, entrant, verdict, error);
+    *samples = sample(gpu, entrant, shape, verdict->outcome == OUTCOME_OK ? 5 : 0);
+    return true;
+}
+
+static bool vendor(Source *source, const Shape *shape, VendorOffer *offer, Error *error) {
+    (void)source, (void)shape, (void)error;
+    *offer = (VendorOffer){true, true, "Double 1.0"};
+    return true;
+}
+
+static bool run_race(Source *source, const Shape *shape, Race *race, Error *error) {
+    ModelGpu *gpu = (ModelGpu *)source;
+    gpu->races++;
+    race->samples = NEW_ARRAY(ARENA, Samples, race->count);
+    race->verdict = (Verdict){OUTCOME_OK, ""};
+    for (size_t i = 0; i < race->count && race->verdict.outcome == OUTCOME_OK; i++) {
+        if (race->entrants[i].candidate)
+            audit(source, race->stage, shape, &race->entrants[i], &race->verdict, error);
+        race->samples[i] = sample(gpu, &race->entrants[i], shape, race->rounds);
+    }
+    return true;
+}
+
+ModelGpu *model_gpu(void) {
+    ModelGpu *gpu = NEW(ARENA, ModelGpu);
+    gpu->source = (Source){.timer = "double", NULL, trial, audit, vendor, run_race};
+    assert_ok(device_typical("sm_90a", &gpu->source.device, ERROR));
+    gpu->time_ns = usual_time;
+    gpu->warnings.arena = ARENA;
+    return gpu;
+}
+
+static void collect_warning(void *context, const char *message) {
+    text_printf(&((ModelGpu *)context)->warnings, "%s\n", message);
+}
+
+SearchOptions model_options(ModelGpu *gpu, const char *objective) {
+    Objective *read = NEW(ARENA, Objective);
+    Compiler *compiler = NEW(ARENA, Compiler);
+    SearchOptions options = {read,
+                             compiler,
+                             .deadline = INFINITY,
+                             .source = &gpu->source,
+                             .stop = &gpu->stop,
+                             .observer = {NULL, collect_warning, gpu}};
+    assert_ok(objective_read(ARENA, objective, NULL, read, ERROR));
+    assert_ok(compiler_identify(ARENA, compiler, ERROR));
+    assert_ok(strategy_find(NULL, &options.strategy, ERROR));
+    assert_ok(cache_open(getenv("TUNECTL_CACHE"), &options.cache, ERROR));
+    return options;
+}
+
+bool model_search(const SearchOptions *options, SearchResult *result) {
+    bool ok = search_run(ARENA, options, result, ERROR);
+    cache_close(options->cache);
+    return ok;
+}
+
+void model_record(const char *objective, const char *recording) {
+    SearchOptions options = model_options(model_gpu(), objective);
+    options.recording =
+        recording_create(ARENA, &options.objective->workload, options.source, options.compiler);
+    SearchResult result;
+    assert_ok(model_search(&options, &result));
+    assert_ok(recording_write(options.recording, recording, ERROR));
+}

@@ -1,0 +1,37 @@
+// A double of a GPU for searches of the tiny project: its times come from a formula, with noise.
+#pragma once
+
+#include "base/random.h"
+#include "search/search.h"
+
+typedef struct {
+    Source source;
+    Random random;
+
+    // The true time. The default one is least at TILE=8 for m <= 16, else TILE=32, and at UNROLL=4.
+    double (*time_ns)(const Candidate *candidate, const Shape *shape);
+    // The verdict at each stage; NULL passes everything.
+    Outcome (*outcome)(Stage stage, const Candidate *candidate, const Shape *shape);
+    double trial_seconds; // of real time that each trial takes
+    size_t stop_after;    // trials; 0 for never
+
+    volatile sig_atomic_t stop;
+    size_t trials;
+    size_t races;
+    Text warnings;
+} ModelGpu;
+
+ModelGpu *model_gpu(void);
+
+// The value of one of the candidate's parameters.
+int64_t model_param(const Candidate *candidate, const char *name);
+
+// Options for a search of this objective on the double, with the test's cache. Ends by
+// model_search.
+SearchOptions model_options(ModelGpu *gpu, const char *objective);
+
+// Runs the search, and closes the cache.
+bool model_search(const SearchOptions *options, SearchResult *result);
+
+// Searches on the double, and writes the recording.
+void model_record(const char *objective, const char *recording);

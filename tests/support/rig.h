@@ -1,0 +1,24 @@
+// A real GPU for a test. Without one the test is skipped, or fails if $TUNECTL_REQUIRE_GPU is set.
+#pragma once
+
+#include "search/source.h"
+#include "tests/support/support.h"
+
+// A row for cmocka_run_group_tests, which gives the GPU back after the test.
+#define GPU_TEST(function) cmocka_unit_test_setup_teardown(function, test_setup, rig_teardown)
+int rig_teardown(void **state);
+
+// For tests that run tunectl itself. With `arch`, any other GPU skips the test.
+Device rig_require(const char *arch);
+
+// A source for GEMMs of the forms of these shapes, which end with NULL.
+Source *rig_source(const char *arch, L2State cache, const char *const *shapes);
+
+Shape rig_shape(const char *text);
+
+// Compiles the candidates, all at once. They must compile.
+Entrant *rig_compile(const Device *device, const Candidate *candidates, size_t count);
+
+// One candidate of a manifest in the source tree.
+Entrant rig_entrant(const Device *device, const char *manifest, const Shape *shape,
+                    const char *params);
