@@ -137,7 +137,7 @@ static char header_separator(const Cursor *cursor, const char *const *keys, size
         bool has_key = false;
         for (Cell cell = {0}; !cell.last; cells++) {
             cell = next_cell(&line);
-            has_key = has_key || is_key(&cell, keys, key_count);
+            has_key = has_key || (!cell.problem && is_key(&cell, keys, key_count));
         }
         if (has_key && cells > most) {
             best = *separator;
@@ -294,6 +294,21 @@ bool csv_read(Arena *arena, const char *path, const char *const *keys, size_t ke
               csv_parse(arena, path, content, keys, key_count, table, error);
     arena_free(&scratch);
     return ok;
+}
+
+bool csv_parse_more(Arena *arena, Bytes text, int line, CsvTable *table, Error *error) {
+    *table = (CsvTable){table->file, table->separator, table->header, table->columns};
+    const char *start = text.data;
+    Cursor cursor = {start, start + text.size, line, table->separator};
+    return read_rows(arena, &cursor, table, error);
+}
+
+bool csv_has_header(const char *text, const char *const *keys, size_t key_count) {
+    for (Cursor cursor = {text, text + strlen(text)}; cursor.at < cursor.end; skip_line(&cursor)) {
+        if (!is_comment(cursor.at) && header_separator(&cursor, keys, key_count) != 0)
+            return true;
+    }
+    return false;
 }
 
 int csv_column(const CsvTable *table, const char *name) {

@@ -33,6 +33,13 @@ bool csv_read(Arena *arena, const char *path, const char *const *keys, size_t ke
 bool csv_parse(Arena *arena, const char *file, Bytes content, const char *const *keys,
                size_t key_count, CsvTable *table, Error *error);
 
+// For a table too large to hold: replaces the rows and comments with those of `text`, which is
+// decoded, holds whole rows, and continues the file at `line`.
+bool csv_parse_more(Arena *arena, Bytes text, int line, CsvTable *table, Error *error);
+
+// Whether the decoded text has a row that csv_parse would take for the header.
+bool csv_has_header(const char *text, const char *const *keys, size_t key_count);
+
 // The column with this name, in any letter case; -1 if there is none.
 int csv_column(const CsvTable *table, const char *name);
 

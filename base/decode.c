@@ -3,12 +3,6 @@
 #include <stdint.h>
 #include <string.h>
 
-typedef enum {
-    UTF8,
-    UTF16_LITTLE,
-    UTF16_BIG,
-} Encoding;
-
 typedef struct {
     const unsigned char *at;
     const unsigned char *end;
@@ -18,6 +12,7 @@ typedef struct {
 enum {
     BROKEN = 0x110000, // past the last code point
     END_OF_FILE_MARK = 0x1a,
+    LONGEST_CHARACTER = 4,
 };
 
 static bool starts_with(Bytes raw, const char *magic, size_t size) {
@@ -39,12 +34,12 @@ static const char *foreign_format(Bytes raw) {
 static Encoding detect_encoding(Bytes raw) {
     const unsigned char *byte = raw.data;
     if (raw.size < 2)
-        return UTF8;
+        return ENCODING_UTF8;
     if (starts_with(raw, "\xff\xfe", 2) || byte[1] == 0)
-        return UTF16_LITTLE;
+        return ENCODING_UTF16_LITTLE;
     if (starts_with(raw, "\xfe\xff", 2) || byte[0] == 0)
-        return UTF16_BIG;
-    return UTF8;
+        return ENCODING_UTF16_BIG;
+    return ENCODING_UTF8;
 }
 
 static bool is_surrogate(uint32_t code) {
@@ -74,7 +69,7 @@ static uint32_t next_unit(Source *source) {
         return BROKEN;
     uint32_t first = *source->at++;
     uint32_t second = *source->at++;
-    return source->encoding == UTF16_BIG ? first << 8 | second : second << 8 | first;
+    return source->encoding == ENCODING_UTF16_BIG ? first << 8 | second : second << 8 | first;
 }
 
 static uint32_t next_utf16(Source *source) {
@@ -109,27 +104,53 @@ static uint32_t plain_form(uint32_t code) {
     return code >= 0x80 && code < 0xa0 ? '?' : code;
 }
 
-bool decode_text(Arena *arena, const char *file, Bytes raw, Bytes *text, Error *error) {
-    const char *foreign = foreign_format(raw);
-    if (foreign)
-        return FAIL(error, STATUS_BAD_INPUT, "%s: %s", file, foreign);
-    const unsigned char *bytes = raw.size > 0 ? raw.data : "";
-    Source source = {bytes, bytes + raw.size, detect_encoding(raw)};
-    char *start = arena_alloc(arena, raw.size + 1, 2); // Latin-1 grows most: to twice its size
-    char *out = start;
-    size_t line = 1;
-    uint32_t previous = 0;
-    while (source.at < source.end) {
-        uint32_t code = source.encoding == UTF8 ? next_utf8(&source) : next_utf16(&source);
+bool decoder_start(Decoder *decoder, const char *file, Bytes start, Error *error) {
+    *decoder = (Decoder){file, detect_encoding(start), .line = 1};
+    const char *foreign = foreign_format(start);
+    return !foreign || FAIL(error, STATUS_BAD_INPUT, "%s: %s", file, foreign);
+}
+
+// Most of any file is plain ASCII, which needs no more than copying.
+static size_t plain_length(const Source *source) {
+    const unsigned char *at = source->at;
+    while (source->encoding == ENCODING_UTF8 && at < source->end && *at >= ' ' && *at < 0x80)
+        at++;
+    return (size_t)(at - source->at);
+}
+
+bool decoder_run(Decoder *decoder, Bytes *raw, bool last, char **out, Error *error) {
+    const unsigned char *bytes = raw->size > 0 ? raw->data : "";
+    Source source = {bytes, bytes + raw->size, decoder->encoding};
+    while (source.end - source.at >= (last ? 1 : LONGEST_CHARACTER)) {
+        size_t plain = plain_length(&source);
+        if (plain > 0) {
+            *out = mempcpy(*out, source.at, plain);
+            source.at += plain;
+            decoder->after_return = false;
+            continue;
+        }
+        uint32_t code = source.encoding == ENCODING_UTF8 ? next_utf8(&source) : next_utf16(&source);
         if (code == 0 || code == BROKEN)
             return FAIL(error, STATUS_BAD_INPUT, "%s:%zu: not text (%s); save the file as UTF-8",
-                        file, line, code == 0 ? "a zero byte" : "broken UTF-16");
-        if (!is_invisible(code) && !(code == '\n' && previous == '\r')) {
-            out = put_utf8(out, plain_form(code));
-            line += out[-1] == '\n';
+                        decoder->file, decoder->line, code == 0 ? "a zero byte" : "broken UTF-16");
+        if (!is_invisible(code) && !(code == '\n' && decoder->after_return)) {
+            *out = put_utf8(*out, plain_form(code));
+            decoder->line += plain_form(code) == '\n';
         }
-        previous = code;
+        decoder->after_return = code == '\r';
     }
+    *raw = (Bytes){source.at, (size_t)(source.end - source.at)};
+    return true;
+}
+
+bool decode_text(Arena *arena, const char *file, Bytes raw, Bytes *text, Error *error) {
+    Decoder decoder;
+    if (!decoder_start(&decoder, file, raw, error))
+        return false;
+    char *start = arena_alloc(arena, raw.size + 1, DECODE_GROWTH);
+    char *out = start;
+    if (!decoder_run(&decoder, &raw, true, &out, error))
+        return false;
     *text = (Bytes){start, (size_t)(out - start)};
     return true;
 }

@@ -7,3 +7,28 @@
 // with or without a byte order mark; bytes that are not UTF-8 are read as Latin-1. No-break spaces
 // become spaces, and zero-width ones go. What is not text is STATUS_BAD_INPUT, naming `file`.
 bool decode_text(Arena *arena, const char *file, Bytes raw, Bytes *text, Error *error);
+
+enum {
+    DECODE_GROWTH = 2 // Latin-1 grows most: to twice its size
+};
+
+typedef enum {
+    ENCODING_UTF8,
+    ENCODING_UTF16_LITTLE,
+    ENCODING_UTF16_BIG,
+} Encoding;
+
+// Does the same for a file that comes in pieces.
+typedef struct {
+    const char *file;
+    Encoding encoding;
+    size_t line;
+    bool after_return;
+} Decoder;
+
+// `start` is the first piece. It is only looked at.
+bool decoder_start(Decoder *decoder, const char *file, Bytes start, Error *error);
+
+// Writes at most DECODE_GROWTH times the piece's size at `*out`, and advances it. Unless the piece
+// is the `last`, up to three bytes stay in `raw`, to go in front of the next.
+bool decoder_run(Decoder *decoder, Bytes *raw, bool last, char **out, Error *error);
