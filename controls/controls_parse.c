@@ -57,9 +57,10 @@ static void fail_with(JsonReader *reader, const cJSON *value, Error *cause) {
     error_clear(cause);
 }
 
-static int64_t read_field(JsonReader *reader, const cJSON *object, const Field *field) {
+static int64_t read_field(JsonReader *reader, const cJSON *object, const Field *field,
+                          int64_t fallback) {
     if (!field->required && !cJSON_GetObjectItemCaseSensitive(object, field->name))
-        return field->fallback;
+        return fallback;
     if (!field->choices)
         return json_integer(reader, object, field->name, 1);
     const cJSON *value = json_member(reader, object, field->name);
@@ -86,7 +87,8 @@ static Shape read_shape(JsonReader *reader, const cJSON *at, const char *key, co
     Shape shape = {0};
     for (size_t i = 0; i < op->field_count; i++) {
         if (sizes || op->fields[i].choices)
-            shape.field[i] = read_field(reader, object, &op->fields[i]);
+            shape.field[i] =
+                read_field(reader, object, &op->fields[i], shape_fallback(op, &shape, i));
     }
     Error cause = {0};
     if (sizes && !reader->failed && !op->validate(&shape, &cause))

@@ -85,6 +85,13 @@ bool candidate_explain(const Candidate *candidate, const Device *device, const S
     return FAIL(why, STATUS_BAD_INPUT, "%s: it needs %s", candidate->kernel->path, unmet->text);
 }
 
+const char *candidate_unmet_requirement(const Candidate *candidate, const Device *device,
+                                        const Shape *shape) {
+    const Rules *rules = candidate->kernel->rules;
+    const Condition *unmet = first_unmet(&rules->requirements, candidate, device, shape);
+    return unmet ? unmet->text : NULL;
+}
+
 const char *candidate_params_text(Arena *arena, const Candidate *candidate) {
     Text text = {.arena = arena};
     for (size_t i = 0; i < candidate->kernel->param_count; i++) {

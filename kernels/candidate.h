@@ -35,6 +35,10 @@ bool candidate_suits(const Candidate *candidate, const Device *device, const Sha
 bool candidate_explain(const Candidate *candidate, const Device *device, const Shape *shape,
                        Error *why);
 
+// The same for `requires` alone: NULL if the candidate can run the shape, however badly.
+const char *candidate_unmet_requirement(const Candidate *candidate, const Device *device,
+                                        const Shape *shape);
+
 // Every parameter, in the manifest's order: "BM=128 BN=256". And the flags: "maxrregcount=168".
 const char *candidate_params_text(Arena *arena, const Candidate *candidate);
 const char *candidate_flags_text(Arena *arena, const Candidate *candidate);

@@ -1,10 +1,11 @@
 #include "kernels/operation.h"
 
+#include "kernels/attention/attention.h"
 #include "kernels/gemm/gemm.h"
 
 #include <strings.h>
 
-const Operation *const OPERATIONS[] = {&GEMM, NULL};
+const Operation *const OPERATIONS[] = {&GEMM, &ATTENTION, NULL};
 
 const Choice DTYPE_CHOICES[DTYPE_COUNT] = {
     [DTYPE_BF16] = {"bf16", "bfloat16 __nv_bfloat16 nv_bfloat16"},

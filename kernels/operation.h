@@ -31,7 +31,8 @@ typedef struct {
     const Choice *choices; // NULL for a size
     size_t choice_count;
     bool required;
-    int64_t fallback; // when it is not required and not given
+    int64_t fallback;    // when it is not required and not given
+    const char *follows; // if not NULL, the earlier field whose value replaces `fallback`
 } Field;
 
 enum {
@@ -77,6 +78,8 @@ typedef struct {
     size_t field_count;
     const Operand *operands; // exactly one is the output
     size_t operand_count;
+    // Without a reference the operation cannot be tuned, and it also lacks `vendor`, `tolerance`,
+    // `magnitude` and `ragged`.
     const char *reference; // embedded manifest of the plain kernel, whose output is always f32
     const char *vendor;    // the library that is the baseline
 

@@ -57,11 +57,16 @@ const char *field_format(Arena *arena, const Field *field, int64_t value) {
     return field->choices ? field->choices[value].name : arena_printf(arena, "%" PRId64, value);
 }
 
+int64_t shape_fallback(const Operation *op, const Shape *shape, size_t index) {
+    const Field *field = &op->fields[index];
+    return field->follows ? shape->field[operation_field(op, field->follows)] : field->fallback;
+}
+
 static const char *format(Arena *arena, const Operation *op, const Shape *shape, bool everything) {
     Text text = {.arena = arena};
     for (size_t i = 0; i < op->field_count; i++) {
         const Field *field = &op->fields[i];
-        if (everything || field->required || shape->field[i] != field->fallback) {
+        if (everything || field->required || shape->field[i] != shape_fallback(op, shape, i)) {
             text_separate(&text, " ");
             text_printf(&text, "%s=%s", field->name, field_format(arena, field, shape->field[i]));
         }
@@ -94,7 +99,7 @@ static bool parse_fields(const Operation *op, char *rest, Shape *shape, Error *e
         if (!given[i] && op->fields[i].required)
             return FAIL(error, STATUS_BAD_INPUT, "the shape lacks '%s'", op->fields[i].name);
         if (!given[i])
-            shape->field[i] = op->fields[i].fallback;
+            shape->field[i] = shape_fallback(op, shape, i);
     }
     return true;
 }

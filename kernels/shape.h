@@ -9,6 +9,9 @@ bool field_parse(const Field *field, const char *text, int64_t *value, Error *er
 // "4096" or "bf16".
 const char *field_format(Arena *arena, const Field *field, int64_t value);
 
+// The value of a field that is not given. The fields before it must be set.
+int64_t shape_fallback(const Operation *op, const Shape *shape, size_t index);
+
 // Every field: "m=16 n=4096 k=4096 batch=1 dtype=bf16 layout=nt epilogue=none". This is a shape's
 // name in the cache and in recordings.
 const char *shape_key(Arena *arena, const Operation *op, const Shape *shape);

@@ -55,8 +55,12 @@ static bool read_operation(const Reader *reader) {
     const char *name = NULL;
     if (!node_string(node, &name, reader->error))
         return false;
-    return operation_find(name, &reader->objective->workload.op, reader->error) ||
-           fail_at(reader, node);
+    const Operation *op = NULL;
+    if (!operation_find(name, &op, reader->error))
+        return fail_at(reader, node);
+    reader->objective->workload.op = op;
+    return op->reference ||
+           NODE_FAIL(reader->error, node, "this version of tunectl cannot tune %s", op->name);
 }
 
 static bool read_name(const Reader *reader) {

@@ -35,7 +35,7 @@ static Shape nth_shape(const Operation *op, const Pattern *pattern, size_t index
     Shape shape = {0};
     for (size_t i = 0; i < op->field_count; i++) {
         const FieldValues *values = &pattern->fields[i];
-        shape.field[i] = op->fields[i].fallback;
+        shape.field[i] = shape_fallback(op, &shape, i);
         if (values->count > 0) {
             shape.field[i] = values->items[index % values->count];
             index /= values->count;
