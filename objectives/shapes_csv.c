@@ -1,6 +1,7 @@
 #include "objectives/shapes_csv.h"
 
 #include "base/csv.h"
+#include "base/file.h"
 #include "kernels/shape.h"
 
 #include <string.h>
@@ -83,12 +84,23 @@ static bool check_columns(Arena *scratch, const Sheet *sheet, Error *error) {
                 table->file, table->header.line);
 }
 
-static bool open_sheet(Arena *scratch, const char *path, Sheet *sheet, Error *error) {
+static const char *weight_name(const CsvTable *table) {
+    static const char *const NAMES[] = {"weight", "count", "calls"};
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
+        if (csv_column(table, NAMES[i]) >= 0)
+            return NAMES[i];
+    }
+    return NAMES[0];
+}
+
+static bool open_sheet(Arena *scratch, const char *path, Bytes content, Sheet *sheet,
+                       Error *error) {
     for (size_t i = 0; i < sheet->op->field_count; i++)
         sheet->names[sheet->name_count++] = sheet->op->fields[i].name;
     sheet->names[sheet->name_count++] = "weight";
-    if (!csv_read(scratch, path, sheet->names, sheet->name_count, &sheet->table, error))
+    if (!csv_parse(scratch, path, content, sheet->names, sheet->name_count, &sheet->table, error))
         return false;
+    sheet->names[sheet->op->field_count] = weight_name(&sheet->table);
     for (size_t i = 0; i < sheet->name_count; i++)
         sheet->columns[i] = csv_column(&sheet->table, sheet->names[i]);
     int weight = sheet->columns[sheet->op->field_count];
@@ -125,14 +137,24 @@ static bool add_row(const Sheet *sheet, const CsvRow *row, Pattern pattern, Tall
     return tally_add(tally, &pattern, error);
 }
 
-bool shapes_csv_read(const char *path, const Pattern *defaults, Tally *tally, Error *error) {
+bool shapes_csv_parse(const char *path, Bytes content, const Pattern *defaults, Tally *tally,
+                      Error *error) {
     Arena scratch = {0};
     Sheet sheet = {tally->op};
     Pattern pattern = *defaults;
     pattern.file = path;
-    bool ok = open_sheet(&scratch, path, &sheet, error);
+    bool ok = open_sheet(&scratch, path, content, &sheet, error);
     for (size_t i = 0; ok && i < sheet.table.rows.count; i++)
         ok = add_row(&sheet, &sheet.table.rows.items[i], pattern, tally, error);
+    arena_free(&scratch);
+    return ok;
+}
+
+bool shapes_csv_read(const char *path, const Pattern *defaults, Tally *tally, Error *error) {
+    Arena scratch = {0};
+    Bytes content;
+    bool ok = file_read(&scratch, path, CSV_MAX_BYTES, &content, error) &&
+              shapes_csv_parse(path, content, defaults, tally, error);
     arena_free(&scratch);
     return ok;
 }

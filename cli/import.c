@@ -1,0 +1,253 @@
+#include "objectives/import/import.h"
+#include "base/file.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "kernels/candidate.h"
+#include "kernels/gemm/gemm.h"
+#include "kernels/shape.h"
+#include "objectives/import/report.h"
+#include "objectives/json.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define BUILTIN_ARCH "sm_90a"
+
+enum {
+    DEFAULT_MAX_SHAPES = 64,
+    MAX_TP = 1024,
+};
+
+static const Option OPTIONS[] = {
+    {"output", "OBJECTIVE", "Write the objective here, not to stdout", 'o'},
+    {"op", "NAME", "gemm (the default) or attention"},
+    {"max-shapes", "N", "Keep the N shapes with the most work (default 64)"},
+    {"grid", .help = "Round onto the grid even when the shapes are few"},
+    {"tokens", "N,N,...", "Model: tokens in a step (default 1,16,4096)"},
+    {"tp", "N", "Model: GPUs that share each layer (default 1)"},
+    {"dtype", "TYPE", "Model: replaces its type. Table: for rows without one"},
+    {"max-batch", "N", "Requests: the most that are served at once (default 256)"},
+    {"step-tokens", "N", "Requests: the most tokens in a step (default 8192)"},
+    {"step-time", "TIME", "Requests: what every step takes (default 10ms)"},
+    {"token-rate", "N", "Requests: a step takes a second more for N tokens (default 40000)"},
+};
+
+// A shape that no built-in kernel takes.
+typedef struct {
+    const Shape *shape;
+    const char *reason;
+} Untaken;
+
+typedef LIST(Untaken) Untakens;
+
+static bool fail_in(const char *option, Error *error) {
+    error_prefix(error, "--%s: ", option);
+    return false;
+}
+
+static bool read_tokens(Arena *arena, const char *list, ImportOptions *options, Error *error) {
+    char *rest = list ? arena_strdup(arena, list) : NULL;
+    for (char *item = strsep(&rest, ","); item; item = strsep(&rest, ",")) {
+        int64_t tokens = 0;
+        if (!field_parse(&GEMM.fields[GEMM_M], item, &tokens, error))
+            return fail_in("tokens", error);
+        if (tokens > REQUEST_MAX_TOKENS)
+            return FAIL(error, STATUS_BAD_INPUT, "--tokens: must be at most %d, not %s",
+                        REQUEST_MAX_TOKENS, item);
+        PUSH(arena, &options->tokens, tokens);
+    }
+    return true;
+}
+
+static bool read_dtype(const char *name, ImportOptions *options, Error *error) {
+    int64_t dtype = 0;
+    if (name && !field_parse(&GEMM.fields[GEMM_DTYPE], name, &dtype, error))
+        return fail_in("dtype", error);
+    options->has_dtype = name != NULL;
+    options->dtype = (Dtype)dtype;
+    return true;
+}
+
+static bool read_server(const Args *args, ImportOptions *options, Error *error) {
+    Server *server = &options->server;
+    options->has_server = args_given(args, "max-batch") || args_given(args, "step-tokens") ||
+                          args_given(args, "step-time") || args_given(args, "token-rate");
+    if (!args_integer(args, "max-batch", 1, SERVER_MAX_BATCH, &server->max_batch, error) ||
+        !args_integer(args, "step-tokens", SERVER_MIN_STEP_TOKENS, SERVER_MAX_STEP_TOKENS,
+                      &server->step_tokens, error) ||
+        !args_duration(args, "step-time", &server->step_seconds, error) ||
+        !args_integer(args, "token-rate", 1, INT32_MAX, &server->token_rate, error))
+        return false;
+    return server->max_batch <= server->step_tokens ||
+           FAIL(error, STATUS_BAD_INPUT,
+                "--max-batch: must be at most --step-tokens, which is %" PRId64,
+                server->step_tokens);
+}
+
+static bool read_options(Arena *arena, const Args *args, ImportOptions *options, Error *error) {
+    *options = (ImportOptions){&GEMM, DEFAULT_MAX_SHAPES, args_given(args, "grid"),
+                               .server = SERVER_DEFAULT};
+    const char *op = args_string(args, "op");
+    if (op && !operation_find(op, &options->op, error))
+        return fail_in("op", error);
+    return args_integer(args, "max-shapes", 1, IMPORT_MAX_KEPT, &options->max_shapes, error) &&
+           args_integer(args, "tp", 1, MAX_TP, &options->tp, error) &&
+           read_tokens(arena, args_string(args, "tokens"), options, error) &&
+           read_dtype(args_string(args, "dtype"), options, error) &&
+           read_server(args, options, error);
+}
+
+static bool same_file(const char *a, const char *b) {
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static bool check_output(const char *output, const Strings *inputs, Error *error) {
+    for (size_t i = 0; i < inputs->count; i++) {
+        if (same_file(output, inputs->items[i]))
+            return FAIL(error, STATUS_BAD_INPUT, "%s: is also an input; write to another file",
+                        output);
+    }
+    return file_check_writable(output, error);
+}
+
+// NULL if one of the kernels takes the shape; else why the first does not.
+static const char *why_untaken(Arena *arena, const Kernels *kernels, const Device *device,
+                               const Shape *shape) {
+    const char *first = NULL;
+    for (size_t i = 0; i < kernels->count; i++) {
+        const Kernel *kernel = kernels->items[i];
+        Error why = {0};
+        if (kernel_takes(kernel, device, shape, &why)) {
+            Candidate candidate = candidate_default(kernel, shape);
+            const char *unmet = candidate_unmet_requirement(&candidate, device, shape);
+            if (!unmet)
+                return NULL;
+            error_set(&why, STATUS_BAD_INPUT, "%s requires %s", kernel->name, unmet);
+        }
+        first = first ? first : arena_strdup(arena, why.message);
+        error_clear(&why);
+    }
+    return first;
+}
+
+static bool find_untaken(Arena *arena, const Workload *workload, Untakens *untaken, Error *error) {
+    Device device;
+    Kernels kernels = {0};
+    if (!device_typical(BUILTIN_ARCH, &device, error) ||
+        !kernel_resolve(arena, workload->op, "builtin", ".", &kernels, error))
+        return false;
+    for (size_t i = 0; i < workload->shapes.count; i++) {
+        const Shape *shape = &workload->shapes.items[i].shape;
+        const char *reason = why_untaken(arena, &kernels, &device, shape);
+        if (reason)
+            PUSH(arena, untaken, (Untaken){shape, reason});
+    }
+    return true;
+}
+
+static void warn_untaken(Arena *arena, const Operation *op, const Untakens *untaken) {
+    Text list = {.arena = arena};
+    for (size_t i = 0; i < untaken->count; i++)
+        text_printf(&list, "\n  %s: %s", shape_describe(arena, op, untaken->items[i].shape),
+                    untaken->items[i].reason);
+    if (!op->reference)
+        output_warning("this version of tunectl cannot tune %s; other commands will refuse the "
+                       "objective",
+                       op->name);
+    if (untaken->count > 0)
+        output_warning("no built-in kernel takes %zu of the shapes; before a search, remove them "
+                       "or name a kernel of your own:%s",
+                       untaken->count, text_string(&list));
+}
+
+static void print_files(Arena *arena, const Import *import) {
+    for (size_t i = 0; i < import->file_count; i++) {
+        const ImportedFile *file = &import->files[i];
+        fprintf(stderr, "%s\n", report_file(arena, file));
+        for (size_t j = 0; j < file->remarks.count; j++)
+            output_warning("%s", report_remark(arena, file, &file->remarks.items[j]));
+    }
+}
+
+static cJSON *file_to_json(const ImportedFile *file) {
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "path", file->path);
+    cJSON_AddStringToObject(json, "format", file->format);
+    cJSON_AddStringToObject(json, "unit", file->unit);
+    cJSON_AddNumberToObject(json, "count", file->count);
+    cJSON *skipped = cJSON_AddArrayToObject(json, "skipped");
+    cJSON *notes = cJSON_AddArrayToObject(json, "notes");
+    for (size_t i = 0; i < file->remarks.count; i++) {
+        const Remark *remark = &file->remarks.items[i];
+        cJSON *item = cJSON_CreateObject();
+        cJSON_AddStringToObject(item, "text", remark->text);
+        if (remark->count > 0)
+            cJSON_AddNumberToObject(item, "count", remark->count);
+        if (remark->line > 0)
+            cJSON_AddNumberToObject(item, "first_line", remark->line);
+        cJSON_AddItemToArray(remark->skipped ? skipped : notes, item);
+    }
+    return json;
+}
+
+static void print_json(const Import *import, const Untakens *untaken) {
+    const Operation *op = import->workload.op;
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "op", op->name);
+    cJSON_AddItemToObject(json, "shapes", workload_shapes_json(&import->workload));
+    cJSON_AddNumberToObject(json, "distinct_shapes", (double)import->distinct);
+    cJSON_AddBoolToObject(json, "on_grid", import->rounded);
+    cJSON_AddNumberToObject(json, "covered_fraction_of_work", import->covered);
+    cJSON_AddBoolToObject(json, "op_can_be_tuned", op->reference != NULL);
+    cJSON *list = cJSON_AddArrayToObject(json, "without_builtin");
+    for (size_t i = 0; i < untaken->count; i++) {
+        cJSON *item = shape_to_json(op, untaken->items[i].shape);
+        cJSON_AddStringToObject(item, "reason", untaken->items[i].reason);
+        cJSON_AddItemToArray(list, item);
+    }
+    cJSON *files = cJSON_AddArrayToObject(json, "files");
+    for (size_t i = 0; i < import->file_count; i++)
+        cJSON_AddItemToArray(files, file_to_json(&import->files[i]));
+    output_json(json);
+}
+
+static bool run(Arena *arena, const Args *args, Error *error) {
+    const char *output = args_string(args, "output");
+    ImportOptions options;
+    Import import;
+    Untakens untaken = {0};
+    if (!read_options(arena, args, &options, error) ||
+        (output && !check_output(output, &args->operands, error)) ||
+        !import_files(arena, &args->operands, &options, &import, error) ||
+        (options.op->reference && !find_untaken(arena, &import.workload, &untaken, error)))
+        return false;
+    print_files(arena, &import);
+    warn_untaken(arena, options.op, &untaken);
+    const char *objective = report_objective(arena, &import);
+    if (output && !file_write(output, (Bytes){objective, strlen(objective)}, error))
+        return false;
+    if (args->json)
+        print_json(&import, &untaken);
+    else if (output)
+        printf("Wrote %s: %s\n", output, report_coverage(arena, &import));
+    else
+        fputs(objective, stdout);
+    return true;
+}
+
+const Command IMPORT_COMMAND = {
+    .name = "import",
+    .summary = "Make an objective from logs, traces, tables or a model's config.json",
+    .operands = "FILE...",
+    .least_operands = 1,
+    .most_operands = SIZE_MAX,
+    .options = OPTIONS,
+    .option_count = COUNT_OF(OPTIONS),
+    .example = "tunectl import config.json requests.csv --tp 2 -o objective.yaml",
+    .run = run,
+};

@@ -1,0 +1,95 @@
+#include "objectives/import/calls.h"
+
+#include "kernels/shape.h"
+#include "objectives/import/grid.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+// About the ratio of an H100's 16-bit arithmetic to its memory bandwidth.
+static const double FLOPS_PER_BYTE = 300;
+
+typedef struct {
+    WeightedShape entry;
+    double work;
+} Ranked;
+
+double calls_work(const Operation *op, const WeightedShape *entry) {
+    const Shape *shape = &entry->shape;
+    return entry->weight * fmax(op->flops(shape), FLOPS_PER_BYTE * shape_bytes(op, shape));
+}
+
+Calls calls_start(Arena *scratch, const Operation *op) {
+    return (Calls){op, .exact.by_shape.arena = scratch, .rounded.by_shape.arena = scratch};
+}
+
+static void histogram_add(Histogram *histogram, const Shape *shape, double count) {
+    WeightedShape *entry = map_get(&histogram->by_shape, shape, sizeof *shape);
+    if (!entry && histogram->shapes.count == CALLS_MAX_SHAPES) {
+        histogram->overflowed = true;
+        return;
+    }
+    if (!entry) {
+        Arena *arena = histogram->by_shape.arena;
+        entry = NEW(arena, WeightedShape);
+        entry->shape = *shape;
+        map_put(&histogram->by_shape, shape, sizeof *shape, entry);
+        PUSH(arena, &histogram->shapes, entry);
+    }
+    entry->weight += count;
+}
+
+bool calls_add(Calls *calls, const Shape *shape, double count, Error *error) {
+    WeightedShape rounded = {grid_shape(calls->op, shape), count};
+    histogram_add(&calls->exact, shape, count);
+    histogram_add(&calls->rounded, &rounded.shape, count);
+    calls->work += calls_work(calls->op, &rounded);
+    if (!isfinite(calls->work))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "the sum of the work overflows; scale the weights down");
+    return !calls->rounded.overflowed ||
+           FAIL(error, STATUS_BAD_INPUT,
+                "more than the limit of %d distinct shapes, even on the grid; import a part",
+                CALLS_MAX_SHAPES);
+}
+
+static int by_falling_work(const void *a, const void *b) {
+    const Ranked *left = a;
+    const Ranked *right = b;
+    if (left->work != right->work)
+        return left->work > right->work ? -1 : 1;
+    return shape_compare(a, b);
+}
+
+static void keep_heaviest(Arena *arena, const Histogram *histogram, size_t max_shapes,
+                          Import *import) {
+    Workload *workload = &import->workload;
+    size_t count = histogram->shapes.count;
+    Ranked *ranked = NEW_ARRAY(histogram->by_shape.arena, Ranked, count);
+    for (size_t i = 0; i < count; i++) {
+        const WeightedShape *entry = histogram->shapes.items[i];
+        ranked[i] = (Ranked){*entry, calls_work(workload->op, entry)};
+    }
+    qsort(ranked, count, sizeof *ranked, by_falling_work);
+    double kept = 0;
+    double total = 0;
+    for (size_t i = 0; i < count; i++) {
+        total += ranked[i].work;
+        if (i < max_shapes) {
+            PUSH(arena, &workload->shapes, ranked[i].entry);
+            kept = total;
+        }
+    }
+    qsort(workload->shapes.items, workload->shapes.count, sizeof(WeightedShape), shape_compare);
+    import->distinct = count;
+    import->covered = kept / total;
+}
+
+void calls_finish(Arena *arena, const Calls *calls, size_t max_shapes, bool force_grid,
+                  Import *import) {
+    size_t exact = calls->exact.shapes.count;
+    bool grid_helps = exact > max_shapes && calls->rounded.shapes.count < exact;
+    import->rounded = force_grid || grid_helps || calls->exact.overflowed;
+    import->workload = (Workload){calls->op};
+    keep_heaviest(arena, import->rounded ? &calls->rounded : &calls->exact, max_shapes, import);
+}

@@ -1,0 +1,34 @@
+// Counts calls by shape in bounded memory, and picks the shapes that do most of the work.
+#pragma once
+
+#include "base/map.h"
+#include "objectives/import/import.h"
+
+enum {
+    CALLS_MAX_SHAPES = 100000
+};
+
+typedef struct {
+    Map by_shape;
+    LIST(WeightedShape *) shapes;
+    bool overflowed; // there were more shapes than the limit, so the counts are incomplete
+} Histogram;
+
+typedef struct {
+    const Operation *op;
+    Histogram exact;
+    Histogram rounded;
+    double work;
+} Calls;
+
+Calls calls_start(Arena *scratch, const Operation *op);
+
+// The shape must be valid. STATUS_BAD_INPUT, without a place, past the limit of shapes on the grid.
+bool calls_add(Calls *calls, const Shape *shape, double count, Error *error);
+
+// Sets the import's workload, `distinct`, `rounded` and `covered`. There must have been a call.
+void calls_finish(Arena *arena, const Calls *calls, size_t max_shapes, bool force_grid,
+                  Import *import);
+
+// Weight times an estimate of the time: the FLOPs or the bytes, whichever takes a GPU longer.
+double calls_work(const Operation *op, const WeightedShape *entry);

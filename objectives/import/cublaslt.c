@@ -1,0 +1,234 @@
+// The log that cuBLASLt writes with CUBLASLT_LOG_LEVEL=2 or more. It leaves defaults out.
+#include "objectives/import/importer.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define CALL_MARK "[Trace][cublasLt"
+
+typedef struct {
+    const char *type;
+    const char *order;
+    int64_t rows;
+    int64_t cols;
+    int64_t batch;
+} Matrix;
+
+typedef struct {
+    Matrix a;
+    Matrix b;
+    Matrix d;
+    bool transpose_a;
+    bool transpose_b;
+    const char *epilogue;
+    bool accumulates;
+} Matmul;
+
+static const char *const EPILOGUES[] = {
+    [EPILOGUE_NONE] = "EPILOGUE_DEFAULT",
+    [EPILOGUE_BIAS] = "EPILOGUE_BIAS",
+    [EPILOGUE_BIAS_RELU] = "EPILOGUE_RELU_BIAS",
+    [EPILOGUE_BIAS_GELU] = "EPILOGUE_GELU_BIAS",
+};
+
+static bool same(const char *a, const char *b) {
+    return strcasecmp(a, b) == 0;
+}
+
+// Cuts the next key=value or key=[...] off the text. False at its end, or at an open bracket.
+static bool next_pair(char **text, const char **key, char **value) {
+    char *start = *text + strspn(*text, " \t");
+    char *end = start + strcspn(start, "= \t");
+    *key = start;
+    *value = end;
+    if (*end == '=') {
+        *end++ = '\0';
+        bool bracketed = *end == '[';
+        *value = end + bracketed;
+        end = *value + strcspn(*value, bracketed ? "]" : " \t");
+        if (bracketed && *end == '\0')
+            return false;
+    }
+    *text = end + (*end != '\0');
+    *end = '\0';
+    return end > start;
+}
+
+// -1 unless the text is digits.
+static int64_t parse_size(const char *text) {
+    char *end = NULL;
+    int64_t size = strtoll(text, &end, 10);
+    return isdigit((unsigned char)*text) && *end == '\0' ? size : -1;
+}
+
+static Matrix parse_matrix(char *text) {
+    Matrix matrix = {.order = "ORDER_COL", .rows = -1, .cols = -1, .batch = 1};
+    const char *key = NULL;
+    for (char *value = NULL; next_pair(&text, &key, &value);) {
+        if (same(key, "type"))
+            matrix.type = value;
+        else if (same(key, "order"))
+            matrix.order = value;
+        else if (same(key, "rows"))
+            matrix.rows = parse_size(value);
+        else if (same(key, "cols"))
+            matrix.cols = parse_size(value);
+        else if (same(key, "batchCount"))
+            matrix.batch = parse_size(value);
+    }
+    return matrix;
+}
+
+static void parse_compute(char *text, Matmul *call) {
+    call->epilogue = EPILOGUES[EPILOGUE_NONE];
+    const char *key = NULL;
+    for (char *value = NULL; next_pair(&text, &key, &value);) {
+        if (same(key, "transa"))
+            call->transpose_a = !same(value, "OP_N");
+        else if (same(key, "transb"))
+            call->transpose_b = !same(value, "OP_N");
+        else if (same(key, "epilogue"))
+            call->epilogue = value;
+    }
+}
+
+static bool is_complete(const Matrix *matrix) {
+    return matrix->type && matrix->rows >= 0 && matrix->cols >= 0 && matrix->batch >= 0;
+}
+
+static bool parse_call(char *text, Matmul *call) {
+    const char *key = NULL;
+    for (char *value = NULL; next_pair(&text, &key, &value);) {
+        if (same(key, "Adesc"))
+            call->a = parse_matrix(value);
+        else if (same(key, "Bdesc"))
+            call->b = parse_matrix(value);
+        else if (same(key, "Ddesc"))
+            call->d = parse_matrix(value);
+        else if (same(key, "computeDesc"))
+            parse_compute(value, call);
+        else if (same(key, "beta"))
+            call->accumulates = strtod(value, NULL) != 0;
+    }
+    return is_complete(&call->a) && is_complete(&call->b) && is_complete(&call->d) &&
+           call->epilogue;
+}
+
+static bool by_rows(const Matrix *matrix) {
+    return same(matrix->order, "ORDER_ROW");
+}
+
+static bool is_tiled(const Matrix *matrix) {
+    return !by_rows(matrix) && !same(matrix->order, "ORDER_COL");
+}
+
+// A column-major D is the transpose of a row-major one, in which A and B have changed places.
+static bool read_sizes(const Matmul *call, Shape *shape) {
+    const Matrix *a = &call->a;
+    const Matrix *b = &call->b;
+    const Matrix *d = &call->d;
+    bool a_along_k = call->transpose_a != by_rows(a);
+    bool b_along_k = call->transpose_b == by_rows(b);
+    int64_t k = call->transpose_a ? a->rows : a->cols;
+    shape->field[GEMM_M] = by_rows(d) ? d->rows : d->cols;
+    shape->field[GEMM_N] = by_rows(d) ? d->cols : d->rows;
+    shape->field[GEMM_K] = k;
+    shape->field[GEMM_BATCH] = d->batch;
+    shape->field[GEMM_LAYOUT] =
+        by_rows(d) ? layout_of(a_along_k, b_along_k) : layout_of(b_along_k, a_along_k);
+    return d->rows == (call->transpose_a ? a->cols : a->rows) &&
+           d->cols == (call->transpose_b ? b->rows : b->cols) &&
+           k == (call->transpose_b ? b->cols : b->rows);
+}
+
+static bool read_dtype(const Matmul *call, Shape *shape) {
+    Dtype input = 0;
+    Dtype output = 0;
+    if (!same(call->a.type, call->b.type) || !foreign_dtype(call->a.type, &input) ||
+        !foreign_dtype(call->d.type, &output))
+        return false;
+    shape->field[GEMM_DTYPE] = input;
+    return output == (input == DTYPE_E4M3 ? DTYPE_BF16 : input);
+}
+
+// cuBLASLt's bias has one value for each row of D, which is our n only if D is column-major.
+static bool read_epilogue(const Matmul *call, Shape *shape) {
+    for (size_t i = 0; i < COUNT_OF(EPILOGUES); i++) {
+        if (same(call->epilogue, EPILOGUES[i])) {
+            shape->field[GEMM_EPILOGUE] = (int64_t)i;
+            return i == EPILOGUE_NONE || !by_rows(&call->d);
+        }
+    }
+    return false;
+}
+
+static bool add_call(Intake *intake, char *text) {
+    Matmul call = {0};
+    Shape shape = {0};
+    if (!parse_call(text, &call) || !read_sizes(&call, &shape)) {
+        intake_skip(intake, 1, "the line is cut off or damaged");
+    } else if (!read_dtype(&call, &shape)) {
+        intake_skip(intake, 1, "the types %.40s x %.40s -> %.40s are not supported", call.a.type,
+                    call.b.type, call.d.type);
+    } else if (is_tiled(&call.a) || is_tiled(&call.b) || is_tiled(&call.d)) {
+        intake_skip(intake, 1, "tiled matrix orders are not supported");
+    } else if (!read_epilogue(&call, &shape)) {
+        intake_skip(intake, 1, "%.40s%s is not supported", call.epilogue,
+                    by_rows(&call.d) ? " on a row-major result" : "");
+    } else {
+        if (call.accumulates)
+            intake_note(intake, 1, "beta is not 0; imported as plain products");
+        return intake_add(intake, &GEMM, &shape, 1);
+    }
+    return true;
+}
+
+// What follows "[Trace][cublasLtMatmul]" or the like, such as cublasLtHSHMatmul; else NULL.
+static char *call_arguments(char *mark) {
+    static const char END[] = "Matmul]";
+    char *name = mark + strlen(CALL_MARK);
+    if (strncasecmp(name, END, strlen(END)) != 0)
+        name += strnlen(name, strlen("HSH"));
+    return strncasecmp(name, END, strlen(END)) == 0 ? name + strlen(END) : NULL;
+}
+
+// Where threads or processes share a log, one line can hold several calls.
+static bool read_line(Intake *intake, char *line) {
+    for (char *mark = strcasestr(line, CALL_MARK); mark;) {
+        char *next = strcasestr(mark + 1, CALL_MARK);
+        if (next)
+            *next = '\0';
+        char *arguments = call_arguments(mark);
+        if (arguments && !add_call(intake, arguments))
+            return false;
+        mark = next;
+    }
+    return true;
+}
+
+static bool read_log(Arena *scratch, Stream *stream, Intake *intake) {
+    (void)scratch;
+    char *line = NULL;
+    do {
+        if (!stream_line(stream, &line, intake->error))
+            return false;
+        intake->line = stream_line_number(stream);
+    } while (line && read_line(intake, line));
+    if (intake->file->count == 0 && intake->file->remarks.count == 0)
+        intake_note(intake, 0, "it has no [Trace] line of a matmul; log with CUBLASLT_LOG_LEVEL=2");
+    return line == NULL;
+}
+
+static bool recognises(const char *head) {
+    return strcasestr(head, "][cublasLt][") != NULL;
+}
+
+const Importer CUBLASLT_IMPORTER = {
+    .format = "cuBLASLt log",
+    .sign = "lines with [cublasLt]",
+    .content = HOLDS_CALLS,
+    .recognises = recognises,
+    .read = read_log,
+};

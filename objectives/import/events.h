@@ -1,0 +1,17 @@
+// Cuts a trace in Chrome's JSON format into its events, in constant memory.
+#pragma once
+
+#include "objectives/import/importer.h"
+
+enum {
+    EVENT_MAX_BYTES = 1 << 20,
+    EVENT_MAX_DEPTH = 64,
+};
+
+// `event` is the text of one object, whose brackets match; the rest of its syntax is unchecked.
+typedef bool EventVisitor(void *context, const char *event);
+
+// Visits the items of "traceEvents", or of a list that is the whole file, with the intake's line
+// at their start. Larger events than the limit are passed over with a note.
+bool events_visit(Arena *scratch, Stream *stream, Intake *intake, EventVisitor *visit,
+                  void *context);

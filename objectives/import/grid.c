@@ -1,0 +1,41 @@
+#include "objectives/import/grid.h"
+
+#include <string.h>
+
+// Below this a GEMM is bound by memory, so that twice the rows cost little more.
+enum {
+    FINER_FROM = 256
+};
+
+// The fields that follow the traffic.
+static const struct {
+    const char *op;
+    const char *field;
+} VARYING[] = {
+    {"gemm", "m"},
+    {"attention", "batch"},
+    {"attention", "q_len"},
+    {"attention", "kv_len"},
+};
+
+int64_t grid_size(int64_t size) {
+    int64_t power = 1;
+    while (power < size)
+        power *= 2;
+    int64_t between = power / 4 * 3;
+    return power > FINER_FROM && size <= between ? between : power;
+}
+
+Shape grid_shape(const Operation *op, const Shape *shape) {
+    Shape rounded = *shape;
+    for (size_t i = 0; i < COUNT_OF(VARYING); i++) {
+        if (strcmp(op->name, VARYING[i].op) == 0) {
+            int64_t *size = &rounded.field[operation_field(op, VARYING[i].field)];
+            *size = grid_size(*size);
+        }
+    }
+    Error too_large = {0};
+    bool valid = op->validate(&rounded, &too_large);
+    error_clear(&too_large);
+    return valid ? rounded : *shape;
+}

@@ -1,0 +1,51 @@
+// Makes a workload from logs, traces, tables and model configurations.
+#pragma once
+
+#include "objectives/import/batching.h"
+#include "objectives/objective.h"
+
+enum {
+    IMPORT_MAX_KEPT = 10000 // the largest `max_shapes`
+};
+
+typedef struct {
+    const Operation *op;
+    int64_t max_shapes;
+    bool grid; // round onto the grid even if there are few shapes
+
+    bool has_dtype; // for a model, and for a table's rows that name none
+    Dtype dtype;
+    LIST(int64_t) tokens; // of each step of a model that comes without requests
+    int64_t tp;           // 0 if it was not given
+    bool has_server;      // `server` is not simply SERVER_DEFAULT
+    Server server;
+} ImportOptions;
+
+// What the user should know about a file: why calls were skipped, or what was assumed.
+typedef struct {
+    const char *text;
+    bool skipped;
+    double count; // of the calls or requests that it concerns; 0 if it is about the whole file
+    int line;     // of the first of them; 0 if they have none
+} Remark;
+
+typedef struct {
+    const char *path;
+    const char *format;
+    const char *unit; // what the file counts: "call" or "request"
+    double count;     // less the skipped ones
+    LIST(Remark) remarks;
+} ImportedFile;
+
+typedef struct {
+    Workload workload; // weights are calls; there is at least one shape
+    ImportedFile *files;
+    size_t file_count;
+    size_t distinct; // shapes before the cut to `max_shapes`, and after any rounding
+    bool rounded;    // onto the grid
+    double covered;  // the kept shapes' fraction of the work of all
+} Import;
+
+// Recognises each file by its content, and adds up their calls. Errors are STATUS_BAD_INPUT.
+bool import_files(Arena *arena, const Strings *paths, const ImportOptions *options, Import *import,
+                  Error *error);

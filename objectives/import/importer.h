@@ -1,0 +1,75 @@
+// What an importer is, and where it puts what it finds. Private to this folder.
+#pragma once
+
+#include "base/stream.h"
+#include "kernels/gemm/gemm.h"
+#include "objectives/import/calls.h"
+
+enum {
+    INTAKE_MAX_REMARKS = 50 // on one file; further ones are counted together
+};
+
+typedef struct {
+    Arena *arena;   // for the result
+    Arena *scratch; // for what ends with the import
+    const ImportOptions *options;
+    Error *error;
+
+    ImportedFile *file; // the one being read
+    int line;           // in it; importers keep this current
+
+    Calls calls;
+    Traffic traffic;
+    LIST(struct Model *) models;
+} Intake;
+
+typedef enum {
+    HOLDS_CALLS,
+    HOLDS_SHAPES, // with weights of their own
+    HOLDS_MODEL,
+    HOLDS_REQUESTS,
+    HOLDS_COUNT,
+} Content;
+
+typedef struct {
+    const char *format;
+    const char *sign; // what it is recognised by, for messages
+    Content content;
+    bool (*recognises)(const char *head);
+
+    // `scratch` is freed after the file. Errors are STATUS_BAD_INPUT with file, line and fix.
+    bool (*read)(Arena *scratch, Stream *stream, Intake *intake);
+} Importer;
+
+extern const Importer AZURE_IMPORTER;
+extern const Importer CUBLASLT_IMPORTER;
+extern const Importer MODEL_IMPORTER;
+extern const Importer MOONCAKE_IMPORTER;
+extern const Importer PROFILER_IMPORTER;
+extern const Importer TABLE_IMPORTER;
+extern const Importer TUNABLEOP_IMPORTER;
+
+// Counts calls. Those of another operation than the one asked for, and those with empty or invalid
+// shapes, are skipped.
+bool intake_add(Intake *intake, const Operation *op, const Shape *shape, double count);
+
+// Remarks on `count` calls. Equal texts add up, so leave sizes and lines out of them.
+void intake_skip(Intake *intake, double count, const char *format, ...) PRINTF_LIKE(3);
+void intake_note(Intake *intake, double count, const char *format, ...) PRINTF_LIKE(3);
+
+// Sets "FILE:LINE: message" as STATUS_BAD_INPUT.
+void intake_error(const Intake *intake, const char *format, ...) PRINTF_LIKE(2);
+#define INTAKE_FAIL(...) (intake_error(__VA_ARGS__), false)
+
+// The type that was asked for; else bf16, with a note.
+Dtype intake_default_dtype(Intake *intake);
+
+// A type as any of the formats spells it: "R_16BF", "c10::Half", "bfloat16". False if it is not
+// one of ours.
+bool foreign_dtype(const char *name, Dtype *dtype);
+
+// By whether k is the contiguous dimension of A, and of B.
+GemmLayout layout_of(bool a_along_k, bool b_along_k);
+
+// Whether the text is a JSON object, or a list of them, with this key anywhere inside.
+bool json_mentions(const char *head, const char *key);

@@ -1,0 +1,294 @@
+// Traces of PyTorch's profiler. Operators nest (linear, matmul, mm), and only those that launch
+// the work are counted.
+#include "kernels/attention/attention.h"
+#include "objectives/import/events.h"
+
+#include <cjson/cJSON.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    MAX_RANK = 4,
+    NONE = -1,
+};
+
+#define BFLOAT16_CODE "15" // c10::ScalarType, as a trace prints it
+
+// The numbers are places among the operator's inputs.
+typedef struct {
+    const char *name;
+    const Operation *op;
+    int first;  // A or Q; the other operands follow it
+    int addend; // the bias or the mask
+    int flag;   // use_gelu or is_causal
+    int out_dtype;
+} Operator;
+
+static const Operator OPERATORS[] = {
+    {"aten::mm", &GEMM, 0, NONE, NONE, NONE},
+    {"aten::bmm", &GEMM, 0, NONE, NONE, NONE},
+    {"aten::addmm", &GEMM, 1, 0, NONE, NONE},
+    {"aten::addmm_", &GEMM, 1, 0, NONE, NONE},
+    {"aten::baddbmm", &GEMM, 1, 0, NONE, NONE},
+    {"aten::baddbmm_", &GEMM, 1, 0, NONE, NONE},
+    {"aten::_addmm_activation", &GEMM, 1, 0, 5, NONE},
+    {"aten::_scaled_mm", &GEMM, 0, 4, NONE, 6},
+    {"aten::_scaled_dot_product_flash_attention", &ATTENTION, 0, NONE, 4, NONE},
+    {"aten::_scaled_dot_product_efficient_attention", &ATTENTION, 0, 3, 6, NONE},
+    {"aten::_scaled_dot_product_cudnn_attention", &ATTENTION, 0, 3, 6, NONE},
+    {"aten::_scaled_dot_product_attention_math", &ATTENTION, 0, 3, 5, NONE},
+};
+
+typedef struct {
+    int rank; // 0 if the input is absent or no tensor
+    int64_t dims[MAX_RANK];
+    int64_t strides[MAX_RANK];
+    bool has_strides;
+    const char *type;
+} Tensor;
+
+typedef struct {
+    double process;
+    double thread;
+    double start;
+    double duration;
+} Span;
+
+typedef struct {
+    Intake *intake;
+    Span last; // of the last call of the operation that was asked for
+} Trace;
+
+static const char *string_or_empty(const cJSON *value) {
+    return cJSON_IsString(value) ? value->valuestring : "";
+}
+
+static const cJSON *input(const cJSON *args, const char *list, int place) {
+    return cJSON_GetArrayItem(cJSON_GetObjectItem(args, list), place);
+}
+
+static const char *scalar_input(const cJSON *args, int place) {
+    return string_or_empty(input(args, "Concrete Inputs", place));
+}
+
+// Returns how many; 0 unless the list is short and all are whole numbers.
+static int read_sizes(const cJSON *list, int64_t sizes[MAX_RANK]) {
+    int count = 0;
+    const cJSON *item = NULL;
+    cJSON_ArrayForEach (item, list) {
+        double size = cJSON_GetNumberValue(item);
+        if (count == MAX_RANK || !(size >= 0 && size < 0x1p53) || size != (double)(int64_t)size)
+            return 0;
+        sizes[count++] = (int64_t)size;
+    }
+    return count;
+}
+
+static Tensor tensor_input(const cJSON *args, int place) {
+    Tensor tensor = {.type = string_or_empty(input(args, "Input type", place))};
+    tensor.rank = read_sizes(input(args, "Input Dims", place), tensor.dims);
+    tensor.has_strides =
+        read_sizes(input(args, "Input Strides", place), tensor.strides) == tensor.rank;
+    return tensor;
+}
+
+static bool skip(Intake *intake, const char *reason) {
+    intake_skip(intake, 1, "%s", reason);
+    return true;
+}
+
+static bool read_dtype(Intake *intake, const Tensor *a, const Tensor *b, int64_t *field) {
+    Dtype dtype = 0;
+    bool known = strcasecmp(a->type, b->type) == 0 && foreign_dtype(a->type, &dtype);
+    if (!known)
+        intake_skip(intake, 1, "the types %.40s x %.40s are not supported", a->type, b->type);
+    *field = dtype;
+    return known;
+}
+
+static GemmLayout gemm_layout(Intake *intake, const Tensor *a, const Tensor *b) {
+    if (!a->has_strides || !b->has_strides) {
+        intake_note(intake, 1,
+                    "no strides are recorded, so layout nt is assumed, or nn if batched");
+        return a->rank == 2 ? LAYOUT_NT : LAYOUT_NN;
+    }
+    int rows = a->rank - 2;
+    bool a_transposed = a->strides[rows] == 1 && a->strides[rows + 1] != 1;
+    return layout_of(!a_transposed, b->strides[rows] == 1);
+}
+
+static GemmEpilogue gemm_epilogue(Intake *intake, const Operator *call, const cJSON *args,
+                                  int64_t n) {
+    Tensor addend = tensor_input(args, call->addend);
+    bool beta_is_zero = call->first == 1 && strcmp(scalar_input(args, 3), "0") == 0;
+    if (addend.rank == 0 || beta_is_zero)
+        return EPILOGUE_NONE;
+    bool is_bias = addend.dims[addend.rank - 1] == n;
+    for (int i = 0; i < addend.rank - 1; i++)
+        is_bias =
+            is_bias && (addend.dims[i] == 1 || (addend.has_strides && addend.strides[i] == 0));
+    if (!is_bias) {
+        intake_note(intake, 1, "a whole matrix is added; imported as plain products");
+        return EPILOGUE_NONE;
+    }
+    if (call->flag == NONE)
+        return EPILOGUE_BIAS;
+    bool gelu = strcasecmp(scalar_input(args, call->flag), "True") == 0;
+    return gelu ? EPILOGUE_BIAS_GELU : EPILOGUE_BIAS_RELU;
+}
+
+static bool add_gemm(Intake *intake, const Operator *call, const cJSON *args) {
+    Tensor a = tensor_input(args, call->first);
+    Tensor b = tensor_input(args, call->first + 1);
+    int rows = a.rank - 2;
+    if (a.rank != b.rank || rows < 0 || rows > 1 || a.dims[rows + 1] != b.dims[rows])
+        return skip(intake, "the recorded sizes are not those of a matrix product");
+    Shape shape = {0};
+    int64_t *field = shape.field;
+    if (!read_dtype(intake, &a, &b, &field[GEMM_DTYPE]))
+        return true;
+    if (call->out_dtype != NONE && strcmp(scalar_input(args, call->out_dtype), BFLOAT16_CODE) != 0)
+        return skip(intake, "8-bit products are supported only with a bf16 result");
+    field[GEMM_M] = a.dims[rows];
+    field[GEMM_N] = b.dims[rows + 1];
+    field[GEMM_K] = b.dims[rows];
+    field[GEMM_BATCH] = rows == 1 ? a.dims[0] : 1;
+    field[GEMM_LAYOUT] = gemm_layout(intake, &a, &b);
+    field[GEMM_EPILOGUE] = gemm_epilogue(intake, call, args, field[GEMM_N]);
+    return intake_add(intake, &GEMM, &shape, 1);
+}
+
+// The sizes are always [batch, heads, length, head_dim]. Strides of sizes of 1 mean nothing.
+static AttentionLayout attention_layout(Intake *intake, const Tensor *q, const Tensor *k) {
+    const Tensor *telling = k->dims[1] > 1 && k->dims[2] > 1 ? k : q;
+    if (!telling->has_strides)
+        intake_note(intake, 1, "no strides are recorded, so layout bshd is assumed");
+    return telling->strides[1] > telling->strides[2] ? LAYOUT_BHSD : LAYOUT_BSHD;
+}
+
+static bool add_attention(Intake *intake, const Operator *call, const cJSON *args) {
+    Tensor q = tensor_input(args, call->first);
+    Tensor k = tensor_input(args, call->first + 1);
+    Tensor v = tensor_input(args, call->first + 2);
+    const char *is_causal = scalar_input(args, call->flag);
+    bool causal = strcasecmp(is_causal, "True") == 0;
+    if (q.rank != 4 || k.rank != 4 || v.rank != 4 || v.dims[3] != q.dims[3])
+        return skip(intake, "attention needs four dimensions, and one head_dim for Q, K and V");
+    if (tensor_input(args, call->addend).rank > 0)
+        return skip(intake, "attention with a mask or bias tensor is not supported");
+    if (!causal && strcasecmp(is_causal, "False") != 0)
+        return skip(intake, "the trace does not record whether attention is causal");
+    if (causal && q.dims[2] != k.dims[2])
+        return skip(intake, "with unequal lengths, is_causal may align top-left, unlike our mask");
+    Shape shape = {{
+        [ATTENTION_BATCH] = q.dims[0],
+        [ATTENTION_Q_LEN] = q.dims[2],
+        [ATTENTION_KV_LEN] = k.dims[2],
+        [ATTENTION_HEADS] = q.dims[1],
+        [ATTENTION_KV_HEADS] = k.dims[1],
+        [ATTENTION_HEAD_DIM] = q.dims[3],
+        [ATTENTION_CAUSAL] = causal,
+        [ATTENTION_LAYOUT] = attention_layout(intake, &q, &k),
+    }};
+    return !read_dtype(intake, &q, &k, &shape.field[ATTENTION_DTYPE]) ||
+           intake_add(intake, &ATTENTION, &shape, 1);
+}
+
+// Tensor subclasses and dispatch modes record an operator again inside itself.
+static bool repeats_last(Trace *trace, const cJSON *event) {
+    Span span = {
+        cJSON_GetNumberValue(cJSON_GetObjectItem(event, "pid")),
+        cJSON_GetNumberValue(cJSON_GetObjectItem(event, "tid")),
+        cJSON_GetNumberValue(cJSON_GetObjectItem(event, "ts")),
+        cJSON_GetNumberValue(cJSON_GetObjectItem(event, "dur")),
+    };
+    const Span *last = &trace->last;
+    if (span.process == last->process && span.thread == last->thread && span.start > last->start &&
+        span.start + span.duration < last->start + last->duration)
+        return true;
+    trace->last = span;
+    return false;
+}
+
+static bool add_call(Trace *trace, const Operator *call, const cJSON *event) {
+    Intake *intake = trace->intake;
+    const cJSON *args = cJSON_GetObjectItem(event, "args");
+    if (call->op != intake->options->op)
+        return intake_add(intake, call->op, &(Shape){0}, 1);
+    if (repeats_last(trace, event))
+        return true;
+    if (!cJSON_GetObjectItem(args, "Input Dims"))
+        return skip(intake, "no shapes are recorded; profile with record_shapes=True");
+    return call->op == &GEMM ? add_gemm(intake, call, args) : add_attention(intake, call, args);
+}
+
+static bool mentions_any(const char *text, const char *const *words) {
+    while (*words && !strcasestr(text, *words))
+        words++;
+    return *words != NULL;
+}
+
+// Whether an operator that has no row looks like work that the user would expect to be imported.
+static bool is_missed(const char *name, const Operation *op) {
+    static const char *const PRODUCTS[] = {"_mm", "gemm", "moe", "addbmm", NULL};
+    static const char *const ATTENTIONS[] = {"attention", "attn", NULL};
+    if (op == &GEMM)
+        return mentions_any(name, PRODUCTS);
+    // PyTorch's own attention operators wrap those in the table, or are wrapped by them.
+    bool own = strncasecmp(name, "aten::", strlen("aten::")) == 0;
+    return !own && mentions_any(name, ATTENTIONS);
+}
+
+static bool read_event(Trace *trace, const cJSON *event) {
+    Intake *intake = trace->intake;
+    const char *name = string_or_empty(cJSON_GetObjectItem(event, "name"));
+    const char *category = string_or_empty(cJSON_GetObjectItem(event, "cat"));
+    if (strcasestr(name, "GraphLaunch"))
+        intake_note(intake, 0,
+                    "it launches CUDA graphs, and the calls inside those leave no shapes; profile "
+                    "with graphs off, or import the model's config.json");
+    if (strcasecmp(category, "cpu_op") != 0 && strcasecmp(category, "operator") != 0)
+        return true;
+    for (size_t i = 0; i < COUNT_OF(OPERATORS); i++) {
+        if (strcasecmp(name, OPERATORS[i].name) == 0)
+            return add_call(trace, &OPERATORS[i], event);
+    }
+    if (is_missed(name, intake->options->op))
+        intake_skip(intake, 1, "the operator %.80s is not one that can be imported", name);
+    return true;
+}
+
+static bool visit_event(void *context, const char *text) {
+    // Parsing takes most of the time, and most events are of no interest.
+    static const char *const SIGNS[] = {"mm", "att", "moe", "GraphLaunch", NULL};
+    Trace *trace = context;
+    if (!mentions_any(text, SIGNS))
+        return true;
+    cJSON *event = cJSON_Parse(text);
+    if (!event) {
+        // The profiler does not escape every name, and one such event should not cost the trace.
+        intake_note(trace->intake, 0, "events that are not valid JSON are ignored");
+        return !strcasestr(text, "\"Input Dims\"") ||
+               skip(trace->intake, "the event is not valid JSON");
+    }
+    bool ok = read_event(trace, event);
+    cJSON_Delete(event);
+    return ok;
+}
+
+static bool read_trace(Arena *scratch, Stream *stream, Intake *intake) {
+    Trace trace = {intake};
+    return events_visit(scratch, stream, intake, visit_event, &trace);
+}
+
+static bool recognises(const char *head) {
+    return json_mentions(head, "traceEvents") || json_mentions(head, "ph");
+}
+
+const Importer PROFILER_IMPORTER = {
+    .format = "PyTorch profiler trace",
+    .sign = "JSON with traceEvents",
+    .content = HOLDS_CALLS,
+    .recognises = recognises,
+    .read = read_trace,
+};
