@@ -30,6 +30,8 @@ EMBEDDED := $(sort $(shell find kernels gpu controls -name '*.cu' -o -name '*.cu
 GPU_TESTS := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/gpu/test_*.c)))
 TESTS := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/test_*.c))) $(GPU_TESTS)
 BENCHES := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c))
+FUZZERS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
+FUZZ_SECONDS ?= 60
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 
@@ -52,7 +54,7 @@ define remember
 @if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 endef
 
-.PHONY: all bench clean demo help test test-gpu tests FORCE
+.PHONY: all bench clean demo fuzz help test test-gpu tests FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -65,6 +67,7 @@ help:
 	@echo 'make test-gpu  runs the tests that need a GPU, and fails without one'
 	@echo 'make tests     builds the tests without running them'
 	@echo 'make bench     builds the programs of bench/'
+	@echo 'make fuzz      runs the libFuzzer targets of tests/fuzz/; needs clang'
 	@echo 'make lint      runs the formatters and linters; make format fixes the layout'
 	@echo 'demo, test, test-gpu and lint install what they lack, unless PREBUILT=1.'
 
@@ -83,6 +86,16 @@ test-gpu:
 tests: all $(TESTS)
 
 bench: $(BENCHES)
+
+fuzz:
+	+@$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz WHEELS=$(WHEELS) CC=clang SANITIZE=1 \
+		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link -D__SANITIZE_ADDRESS__' $(FUZZERS:%=fuzz-%)
+
+# Starts from the samples in tests/data, and keeps what it learns, and any failure, in the build.
+fuzz-%: $(BUILD)/fuzzers/%
+	@mkdir -p $(BUILD)/corpus/$*
+	$< -max_total_time=$(FUZZ_SECONDS) -max_len=8192 -timeout=20 -verbosity=0 -print_final_stats=1 \
+		-artifact_prefix=$(BUILD)/$*- $(BUILD)/corpus/$* tests/data/$*
 
 clean:
 	rm -rf $(BUILD)
@@ -133,6 +146,10 @@ $(LAUNCHER_TESTS): LDLIBS += -pthread -rdynamic
 $(BUILD)/bench/%: $(BUILD)/obj/bench/%.o $(BUILD)/libtunectl.a
 	@mkdir -p $(@D)
 	$(call step,LINK,$@)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/libtunectl.a
+	@mkdir -p $(@D)
+	$(call step,LINK,$@)$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
 
 include scripts/lint.mk
 
