@@ -37,7 +37,7 @@ static const char *with_usual_place(Arena *arena, const char *line) {
         return line;
     const char *file = arena_copy(arena, line, (size_t)(number - 1 - line));
     if (strcmp(file, "__nv_name_map") == 0)
-        return arena_printf(arena, "in the entry's name%s", close + 1);
+        return arena_printf(arena, LOG_IN_ENTRY "%s", close + 1);
     return arena_printf(arena, "%s:%.*s%s", file, (int)(close - number), number, close + 1);
 }
 

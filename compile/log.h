@@ -5,6 +5,9 @@
 
 #include <stdint.h>
 
+// Stands in a summary for the place of an error in one of the job's entries.
+#define LOG_IN_ENTRY "in the entry's name"
+
 // The first error as one line: "FILE:LINE: error: ..." where the log gives a place.
 const char *log_summary(Arena *arena, const char *log);
 

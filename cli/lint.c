@@ -1,0 +1,155 @@
+#include "cli/command.h"
+#include "cli/output.h"
+#include "objectives/json.h"
+#include "search/review.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static const Option OPTIONS[] = {
+    {"kernel", "K", "Use this built-in kernel or manifest in place of the objective's",
+     .repeats = true},
+    {"arch", "ARCH", "Check for a typical GPU of this architecture (default: sm_90a)"},
+};
+
+static int64_t static_shared(const Build *build) {
+    int64_t most = 0;
+    for (size_t i = 0; i < build->entries.count; i++) {
+        if (build->entries.items[i].static_shared > most)
+            most = build->entries.items[i].static_shared;
+    }
+    return most;
+}
+
+static void add_strings(cJSON *object, const char *key, const Strings *strings) {
+    cJSON *list = cJSON_AddArrayToObject(object, key);
+    for (size_t i = 0; i < strings->count; i++)
+        cJSON_AddItemToArray(list, cJSON_CreateString(strings->items[i]));
+}
+
+static cJSON *default_json(Arena *arena, const DefaultReview *entry) {
+    const Build *build = &entry->build;
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "form", entry->form);
+    cJSON_AddStringToObject(json, "params", candidate_params_text(arena, &entry->candidate));
+    cJSON_AddNumberToObject(json, "shapes", (double)entry->shapes);
+    cJSON_AddNumberToObject(json, "launchable_shapes", (double)entry->launchable);
+    cJSON_AddStringToObject(json, "code_hash", build->code.hex);
+    cJSON_AddNumberToObject(json, "registers", (double)build->registers);
+    cJSON_AddNumberToObject(json, "spill_bytes", (double)build->spill_bytes);
+    cJSON_AddNumberToObject(json, "static_shared_bytes", (double)static_shared(build));
+    add_strings(json, "notes", &build->notes);
+    return json;
+}
+
+static cJSON *kernel_json(Arena *arena, const KernelReview *result) {
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "name", result->kernel->name);
+    cJSON_AddNumberToObject(json, "candidates", result->candidates);
+    cJSON_AddBoolToObject(json, "candidates_exact", result->exact);
+    cJSON *flags = cJSON_AddObjectToObject(json, "flags");
+    for (size_t i = 0; i < result->flags.count; i++)
+        add_strings(flags, result->flags.items[i].name, &result->flags.items[i].values);
+    cJSON *defaults = cJSON_AddArrayToObject(json, "defaults");
+    for (size_t i = 0; i < result->defaults.count; i++)
+        cJSON_AddItemToArray(defaults, default_json(arena, &result->defaults.items[i]));
+    return json;
+}
+
+static void print_json(Arena *arena, const Objective *objective, const Device *device,
+                       const Review *review) {
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "name", objective->name);
+    cJSON_AddStringToObject(json, "op", objective->workload.op->name);
+    cJSON_AddStringToObject(json, "arch", device->arch);
+    cJSON_AddStringToObject(
+        json, "compiler",
+        arena_printf(arena, "%s %s", review->compiler.name, review->compiler.version));
+    cJSON_AddItemToObject(json, "shapes", workload_shapes_json(&objective->workload));
+    cJSON *kernels = cJSON_AddArrayToObject(json, "kernels");
+    for (size_t i = 0; i < review->kernels.count; i++)
+        cJSON_AddItemToArray(kernels, kernel_json(arena, &review->kernels.items[i]));
+    add_strings(json, "warnings", &review->warnings);
+    output_json(json);
+}
+
+static void print_flags(const FlagAxes *axes) {
+    if (axes->count == 0)
+        printf("  flags    none\n");
+    for (size_t i = 0; i < axes->count; i++) {
+        const FlagAxis *axis = &axes->items[i];
+        printf("  %-8s %s:", i == 0 ? "flags" : "", axis->name);
+        for (size_t j = 0; j < axis->values.count; j++)
+            printf(" %s", axis->values.items[j]);
+        printf("\n");
+    }
+}
+
+static void print_default(const DefaultReview *entry) {
+    const Build *build = &entry->build;
+    printf("  built    %s: %" PRId64 " registers, %" PRId64
+           " bytes spilled, runs %zu of %zu shape%s\n",
+           entry->form, build->registers, build->spill_bytes, entry->launchable, entry->shapes,
+           plural(entry->shapes));
+    for (size_t i = 0; i < build->notes.count; i++)
+        printf("  ptxas    %s\n", build->notes.items[i]);
+}
+
+static void print_kernel(Arena *arena, const KernelReview *result) {
+    if (result->defaults.count == 0) {
+        printf("\n%s: takes none of the shapes on this architecture\n", result->kernel->name);
+        return;
+    }
+    printf("\n%s: %s%.0f candidate%s before flags\n", result->kernel->name,
+           result->exact ? "" : "about ", result->candidates, result->candidates == 1 ? "" : "s");
+    print_flags(&result->flags);
+    if (result->kernel->param_count > 0)
+        printf("  default  %s\n",
+               candidate_params_text(arena, &result->defaults.items[0].candidate));
+    for (size_t i = 0; i < result->defaults.count; i++)
+        print_default(&result->defaults.items[i]);
+}
+
+static void print_text(Arena *arena, const Objective *objective, const Device *device,
+                       const Review *review) {
+    size_t shapes = objective->workload.shapes.count;
+    printf("%s: ok; %zu %s shape%s, checked for %s (%s) with %s %s\n", objective->path, shapes,
+           objective->workload.op->name, plural(shapes), device->arch, device->name,
+           review->compiler.name, review->compiler.version);
+    for (size_t i = 0; i < review->kernels.count; i++)
+        print_kernel(arena, &review->kernels.items[i]);
+}
+
+static bool run(Arena *arena, const Args *args, Error *error) {
+    const char *arch = args_string(args, "arch");
+    Device device;
+    Objective objective;
+    if (!device_typical(arch ? arch : "sm_90a", &device, error) ||
+        !objective_read(arena, args->operands.items[0], args_all(args, "kernel"), &objective,
+                        error))
+        return false;
+    if (objective.workload.sms > 0)
+        device.sms = objective.workload.sms;
+    Review review;
+    if (!review_objective(arena, &objective, &device, &review, error))
+        return false;
+    for (size_t i = 0; i < review.warnings.count; i++)
+        output_warning("%s", review.warnings.items[i]);
+    if (args->json)
+        print_json(arena, &objective, &device, &review);
+    else
+        print_text(arena, &objective, &device, &review);
+    return true;
+}
+
+const Command LINT_COMMAND = {
+    .name = "lint",
+    .summary = "Validate an objective, count its space and compile the default",
+    .operands = "OBJECTIVE",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options = OPTIONS,
+    .option_count = COUNT_OF(OPTIONS),
+    .example = "tunectl lint examples/quickstart/objective.yaml",
+    .run = run,
+};

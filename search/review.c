@@ -1,0 +1,245 @@
+#include "search/review.h"
+
+#include "base/embedded.h"
+#include "compile/log.h"
+#include "compile/pool.h"
+#include "kernels/shape.h"
+#include "search/domain.h"
+
+#include <string.h>
+
+typedef struct {
+    Arena *arena;
+    const Workload *workload;
+    const Device *device;
+    Review *review;
+} Reviewer;
+
+// Puts the place of a key of the manifest in front of the error's message. Returns false.
+static bool blame(Arena *arena, const Kernel *kernel, const char *key, Error *error) {
+    const EmbeddedFile *file = kernel->builtin ? embedded_find(kernel->path) : NULL;
+    const Node *root = NULL;
+    Error ignored = {0};
+    bool read = file ? node_parse(arena, kernel->path, file->content, &root, &ignored)
+                     : node_read(arena, kernel->path, &root, &ignored);
+    error_clear(&ignored);
+    const Node *node = read ? node_get(root, key) : NULL;
+    if (node)
+        error_prefix(error, "%s:%d: %s: ", kernel->path, node->line, key);
+    else
+        error_prefix(error, "%s:%d: ", kernel->path, read ? root->line : 1);
+    return false;
+}
+
+static const char *name_form(Arena *arena, const Operation *op, const Shape *form) {
+    Text text = {.arena = arena};
+    for (size_t i = 0; i < op->field_count; i++) {
+        const Field *field = &op->fields[i];
+        if (!field->choices)
+            continue;
+        text_separate(&text, " ");
+        text_printf(&text, "%s=%s", field->name, field_format(arena, field, form->field[i]));
+    }
+    return text_string(&text);
+}
+
+static const char *name_default(Arena *arena, const Candidate *candidate) {
+    if (candidate->kernel->param_count == 0)
+        return "the kernel";
+    return arena_printf(arena, "the default candidate (%s)",
+                        candidate_params_text(arena, candidate));
+}
+
+static bool has_form(const Candidate *candidate, const Shape *shape) {
+    Shape form = shape_form(candidate->kernel->op, shape);
+    return shape_compare(&form, &candidate->form) == 0;
+}
+
+static void list_defaults(const Reviewer *reviewer, KernelReview *result) {
+    const Workload *workload = reviewer->workload;
+    for (size_t i = 0; i < workload->shapes.count; i++) {
+        const Shape *shape = &workload->shapes.items[i].shape;
+        if (!kernel_takes(result->kernel, reviewer->device, shape, NULL))
+            continue;
+        size_t at = 0;
+        while (at < result->defaults.count &&
+               !has_form(&result->defaults.items[at].candidate, shape))
+            at++;
+        if (at == result->defaults.count) {
+            DefaultReview entry = {candidate_default(result->kernel, shape),
+                                   name_form(reviewer->arena, workload->op, shape)};
+            PUSH(reviewer->arena, &result->defaults, entry);
+        }
+        result->defaults.items[at].shapes++;
+    }
+}
+
+static bool compile_candidate(const Reviewer *reviewer, const Candidate *candidate, Build *build,
+                              Error *error) {
+    CompileJob job;
+    if (!job_for_candidate(reviewer->arena, candidate, reviewer->device, &job, error))
+        return false;
+    return compile_all(reviewer->arena, &job, 1, build, error);
+}
+
+static bool compile_default(const Reviewer *reviewer, DefaultReview *entry, Error *error) {
+    Arena *arena = reviewer->arena;
+    const Candidate *candidate = &entry->candidate;
+    if (!candidate_explain(candidate, reviewer->device, NULL, error))
+        return FAIL(error, STATUS_BAD_INPUT, "%s for %s on %s; choose a `default` that meets it",
+                    error->message, name_default(arena, candidate), reviewer->device->arch);
+    if (!compile_candidate(reviewer, candidate, &entry->build, error))
+        return false;
+    const Build *build = &entry->build;
+    if (build->outcome == OUTCOME_OK)
+        return true;
+    size_t length = strlen(build->log);
+    while (length > 0 && build->log[length - 1] == '\n')
+        length--;
+    error_set(error, build->outcome == OUTCOME_COMPILE_ERROR ? STATUS_BAD_INPUT : STATUS_FAILED,
+              "%s does not compile for %s: %s%s%.*s", name_default(arena, candidate), entry->form,
+              build->summary, length > 0 ? "\n\n" : "", (int)length, build->log);
+    bool in_entry = strstr(build->summary, LOG_IN_ENTRY) == build->summary;
+    return blame(arena, candidate->kernel, in_entry ? "entry" : "source", error);
+}
+
+// The default need not run every shape, since other candidates may. But a launch that does not fit
+// the code is a mistake, and so is one that is refused on every shape which the default suits.
+static bool check_launches(const Reviewer *reviewer, DefaultReview *entry, Error *error) {
+    Arena *arena = reviewer->arena;
+    const Candidate *candidate = &entry->candidate;
+    const Operation *op = reviewer->workload->op;
+    Plan plan;
+    if (!plan_make(arena, candidate, &plan, error))
+        return false;
+    const char *refusal = NULL;
+    bool suited = false;
+    for (size_t i = 0; i < reviewer->workload->shapes.count; i++) {
+        const Shape *shape = &reviewer->workload->shapes.items[i].shape;
+        if (!has_form(candidate, shape))
+            continue;
+        PlanUse use;
+        const char *detail = NULL;
+        if (plan_admits(&plan, op, shape, reviewer->device, &use, error)) {
+            if (build_check_launch(arena, &entry->build, &plan, &use, reviewer->device, &detail) ==
+                OUTCOME_OK) {
+                entry->launchable++;
+                continue;
+            }
+            error_set(error, STATUS_BAD_INPUT, "%s cannot be launched on %s: %s",
+                      name_default(arena, candidate), shape_describe(arena, op, shape), detail);
+            return blame(arena, candidate->kernel, "launch", error);
+        }
+        bool suits = candidate_suits(candidate, reviewer->device, shape);
+        if (!refusal || (suits && !suited))
+            refusal =
+                arena_printf(arena, "%s: %s", shape_describe(arena, op, shape), error->message);
+        suited |= suits;
+        error_clear(error);
+    }
+    if (suited && entry->launchable == 0) {
+        error_set(error, STATUS_BAD_INPUT, "%s cannot be launched on %s",
+                  name_default(arena, candidate), refusal);
+        return blame(arena, candidate->kernel, "launch", error);
+    }
+    if (refusal)
+        PUSH(arena, &reviewer->review->warnings,
+             arena_printf(
+                 arena, "%s: the default candidate runs %zu of the %zu shapes with %s; not %s",
+                 candidate->kernel->name, entry->launchable, entry->shapes, entry->form, refusal));
+    return true;
+}
+
+static const FlagAxis *find_axis(const FlagAxes *axes, const char *name) {
+    for (size_t i = 0; i < axes->count; i++) {
+        if (strcmp(axes->items[i].name, name) == 0)
+            return &axes->items[i];
+    }
+    return NULL;
+}
+
+static void warn_of_flag(const Reviewer *reviewer, const FlagRow *row, const char *message) {
+    PUSH(reviewer->arena, &reviewer->review->warnings,
+         arena_printf(reviewer->arena, "%s:%d: %s: %s", row->node->file, row->node->line, row->name,
+                      message));
+}
+
+// Only the compiler knows whether it takes an option that is not in the table. One value that
+// fails is a candidate like any other; if all do, the row is a mistake.
+static bool try_flag(const Reviewer *reviewer, const FlagRow *row, const FlagAxis *axis,
+                     const Candidate *base, Error *error) {
+    Arena *arena = reviewer->arena;
+    size_t failures = 0;
+    for (size_t i = 0; i < axis->values.count; i++) {
+        Candidate candidate = candidate_with_flag(arena, base, axis->name, axis->values.items[i]);
+        Build build;
+        if (!compile_candidate(reviewer, &candidate, &build, error))
+            return false;
+        if (build.outcome == OUTCOME_OK)
+            continue;
+        if (++failures == axis->values.count)
+            return NODE_FAIL(error, row->node,
+                             "the default candidate compiles with no value of it: %s",
+                             build.summary);
+        warn_of_flag(reviewer, row,
+                     arena_printf(arena, "the default candidate does not compile with '%s': %s",
+                                  axis->values.items[i], build.summary));
+    }
+    return true;
+}
+
+static bool check_flags(const Reviewer *reviewer, const KernelReview *result, Error *error) {
+    const Compiler *compiler = &reviewer->review->compiler;
+    for (size_t i = 0; i < result->kernel->flags.count; i++) {
+        const FlagRow *row = &result->kernel->flags.items[i];
+        const Flag *flag = flag_find(row->name);
+        const FlagAxis *axis = find_axis(&result->flags, row->name);
+        if (flag && flag->rounds && reviewer->workload->numerics != NUMERICS_RELAXED)
+            warn_of_flag(reviewer, row,
+                         "it changes rounding, so it is searched only with `numerics: relaxed`");
+        else if (flag && flag->since > compiler_release(compiler))
+            warn_of_flag(reviewer, row,
+                         arena_printf(reviewer->arena, "not searched, since it needs NVRTC %d.%d",
+                                      flag->since / 100, flag->since % 100));
+        else if (!flag && axis &&
+                 !try_flag(reviewer, row, axis, &result->defaults.items[0].candidate, error))
+            return false;
+    }
+    return true;
+}
+
+static bool review_kernel(const Reviewer *reviewer, KernelReview *result, Error *error) {
+    Arena *arena = reviewer->arena;
+    const Kernel *kernel = result->kernel;
+    bool relaxed = reviewer->workload->numerics == NUMERICS_RELAXED;
+    if (!flags_for_kernel(arena, kernel, &reviewer->review->compiler, relaxed, &result->flags,
+                          error))
+        return false;
+    list_defaults(reviewer, result);
+    if (result->defaults.count == 0)
+        return true;
+    const Domain *domain = domain_create(arena, kernel, reviewer->device, NULL);
+    result->candidates = space_size(&domain->space, &result->exact);
+    for (size_t i = 0; i < result->defaults.count; i++) {
+        DefaultReview *entry = &result->defaults.items[i];
+        if (!compile_default(reviewer, entry, error) || !check_launches(reviewer, entry, error))
+            return false;
+    }
+    return check_flags(reviewer, result, error);
+}
+
+bool review_objective(Arena *arena, const Objective *objective, const Device *device,
+                      Review *review, Error *error) {
+    *review = (Review){0};
+    if (!domain_check_objective(arena, objective, device, error) ||
+        !compiler_identify(arena, &review->compiler, error))
+        return false;
+    Reviewer reviewer = {arena, &objective->workload, device, review};
+    for (size_t i = 0; i < objective->kernels.count; i++) {
+        KernelReview result = {.kernel = objective->kernels.items[i], .exact = true};
+        if (!review_kernel(&reviewer, &result, error))
+            return false;
+        PUSH(arena, &review->kernels, result);
+    }
+    return true;
+}

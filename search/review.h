@@ -1,0 +1,33 @@
+// Checks an objective and its kernels as far as that is possible without a GPU.
+#pragma once
+
+#include "compile/flags.h"
+#include "compile/job.h"
+#include "objectives/objective.h"
+
+// A kernel's default candidate for one form of the objective's shapes.
+typedef struct {
+    Candidate candidate;
+    const char *form; // "dtype=bf16 layout=nt epilogue=none"
+    Build build;
+    size_t shapes;     // of that form
+    size_t launchable; // those of them that it can run
+} DefaultReview;
+
+typedef struct {
+    const Kernel *kernel;
+    double candidates; // settings of the parameters that meet the constraints
+    bool exact;        // else that is an estimate
+    FlagAxes flags;
+    LIST(DefaultReview) defaults; // none if the kernel takes none of the shapes
+} KernelReview;
+
+typedef struct {
+    Compiler compiler;
+    LIST(KernelReview) kernels;
+    Strings warnings;
+} Review;
+
+// A fault of the inputs is STATUS_BAD_INPUT, with file, line and cause.
+bool review_objective(Arena *arena, const Objective *objective, const Device *device,
+                      Review *review, Error *error);
