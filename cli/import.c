@@ -155,10 +155,6 @@ static void warn_untaken(Arena *arena, const Operation *op, const Untakens *unta
     for (size_t i = 0; i < untaken->count; i++)
         text_printf(&list, "\n  %s: %s", shape_describe(arena, op, untaken->items[i].shape),
                     untaken->items[i].reason);
-    if (!op->reference)
-        output_warning("this version of tunectl cannot tune %s; other commands will refuse the "
-                       "objective",
-                       op->name);
     if (untaken->count > 0)
         output_warning("no built-in kernel takes %zu of the shapes; before a search, remove them "
                        "or name a kernel of your own:%s",
@@ -203,7 +199,6 @@ static void print_json(const Import *import, const Untakens *untaken) {
     cJSON_AddNumberToObject(json, "distinct_shapes", (double)import->distinct);
     cJSON_AddBoolToObject(json, "on_grid", import->rounded);
     cJSON_AddNumberToObject(json, "covered_fraction_of_work", import->covered);
-    cJSON_AddBoolToObject(json, "op_can_be_tuned", op->reference != NULL);
     cJSON *list = cJSON_AddArrayToObject(json, "without_builtin");
     for (size_t i = 0; i < untaken->count; i++) {
         cJSON *item = shape_to_json(op, untaken->items[i].shape);
@@ -224,7 +219,7 @@ static bool run(Arena *arena, const Args *args, Error *error) {
     if (!read_options(arena, args, &options, error) ||
         (output && !check_output(output, &args->operands, error)) ||
         !import_files(arena, &args->operands, &options, &import, error) ||
-        (options.op->reference && !find_untaken(arena, &import.workload, &untaken, error)))
+        !find_untaken(arena, &import.workload, &untaken, error))
         return false;
     print_files(arena, &import);
     warn_untaken(arena, options.op, &untaken);

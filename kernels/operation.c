@@ -17,11 +17,9 @@ const Choice DTYPE_CHOICES[DTYPE_COUNT] = {
 static const struct {
     size_t size;
     double rounding;
-} DTYPES[DTYPE_COUNT] = {
-    [DTYPE_BF16] = {2, 0x1p-8},
-    [DTYPE_F16] = {2, 0x1p-11},
-    [DTYPE_F32] = {4, 0x1p-24},
-    [DTYPE_E4M3] = {1, 0x1p-4},
+} DTYPES[] = {
+    [DTYPE_BF16] = {2, 0x1p-8}, [DTYPE_F16] = {2, 0x1p-11}, [DTYPE_F32] = {4, 0x1p-24},
+    [DTYPE_E4M3] = {1, 0x1p-4}, [DTYPE_I32] = {4, 0},
 };
 
 size_t dtype_size(Dtype dtype) {

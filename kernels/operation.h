@@ -12,6 +12,7 @@ typedef enum {
     DTYPE_F32,
     DTYPE_E4M3,
     DTYPE_COUNT,
+    DTYPE_I32 = DTYPE_COUNT, // only of operands that hold indices: no shape or plan has it
 } Dtype;
 
 typedef struct {
@@ -57,6 +58,7 @@ typedef struct {
 typedef struct {
     Dtype dtype;
     int64_t elements;
+    bool pool; // a caller's may have another size, which a launch is not told
 } Extent;
 
 // The data that a result is checked on.
@@ -78,8 +80,6 @@ typedef struct {
     size_t field_count;
     const Operand *operands; // exactly one is the output
     size_t operand_count;
-    // Without a reference the operation cannot be tuned, and it also lacks `vendor`, `tolerance`,
-    // `magnitude` and `ragged`.
     const char *reference; // embedded manifest of the plain kernel, whose output is always f32
     const char *vendor;    // the library that is the baseline
 

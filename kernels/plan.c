@@ -80,9 +80,10 @@ static bool add_requirements(Planner *planner, Error *error) {
     return true;
 }
 
-// Appends the bytes and the type of an operand. Its extent is a product of sizes, so doubling each
-// size in turn shows which.
-static void add_extent(const Planner *planner, size_t operand, Exprs *values) {
+// Appends the bytes and the type of an operand. Unless it is a pool or holds indices, its extent is
+// a product of sizes, so doubling each size in turn shows which.
+static bool add_extent(const Planner *planner, const Step *step, Exprs *values, Error *error) {
+    size_t operand = step->operand;
     Arena *arena = planner->scratch;
     const Operation *op = planner->candidate->kernel->op;
     Shape unit = planner->candidate->form;
@@ -91,6 +92,10 @@ static void add_extent(const Planner *planner, size_t operand, Exprs *values) {
             unit.field[i] = 1;
     }
     Extent least = op->extent(&unit, operand);
+    if (least.pool || least.dtype == DTYPE_I32)
+        return NODE_FAIL(error, step->node, "no tensor map can describe %s, %s; pass a pointer",
+                         op->operands[operand].name,
+                         least.pool ? "a pool of unknown size" : "which holds indices");
     Expr bytes = expr_constant(arena, least.elements * (int64_t)dtype_size(least.dtype));
     for (size_t i = 0; i < op->field_count; i++) {
         Shape doubled = unit;
@@ -102,12 +107,13 @@ static void add_extent(const Planner *planner, size_t operand, Exprs *values) {
     }
     PUSH(arena, values, bytes);
     PUSH(arena, values, expr_constant(arena, least.dtype));
+    return true;
 }
 
 static bool add_manifest_step(Planner *planner, const Step *step, Error *error) {
     Exprs values = {0};
-    if (step->sized)
-        add_extent(planner, step->operand, &values);
+    if (step->sized && !add_extent(planner, step, &values, error))
+        return false;
     for (size_t i = 0; i < step->values.count; i++) {
         Expr folded;
         if (!fold(planner, &step->values.items[i], &folded))

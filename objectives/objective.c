@@ -59,8 +59,7 @@ static bool read_operation(const Reader *reader) {
     if (!operation_find(name, &op, reader->error))
         return fail_at(reader, node);
     reader->objective->workload.op = op;
-    return op->reference ||
-           NODE_FAIL(reader->error, node, "this version of tunectl cannot tune %s", op->name);
+    return true;
 }
 
 static bool read_name(const Reader *reader) {

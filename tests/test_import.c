@@ -50,15 +50,14 @@ static void the_objective_reads_back_and_untaken_shapes_are_named(void **state) 
     assert_string_equal(TUNECTL("import", "odd\nname\xff").out, read_text("out/o.yaml"));
 }
 
-static void attention_is_written_but_cannot_be_tuned(void **state) {
+static void an_attention_objective_reads_back(void **state) {
     (void)state;
     Run run = IMPORT(import_sample("attention.csv"), "--op", "attention", "-o", "o.yaml");
     assert_string_equal(run.out,
                         "q_len=1 kv_len=500 heads=8 head_dim=64 causal=true dtype=f16 x1\n");
-    assert_contains(run.err, "cannot tune attention");
     Objective objective;
-    assert_fails(objective_read(ARENA, "o.yaml", NULL, &objective, ERROR), STATUS_BAD_INPUT,
-                 "op: this version of tunectl cannot tune attention");
+    assert_ok(objective_read(ARENA, "o.yaml", NULL, &objective, ERROR));
+    assert_string_equal(objective.workload.op->name, "attention");
     assert_import_refused("--op attention", import_sample("attention.csv"));
 }
 
@@ -259,7 +258,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(known_files_give_the_known_calls),
         TEST(the_objective_reads_back_and_untaken_shapes_are_named),
-        TEST(attention_is_written_but_cannot_be_tuned),
+        TEST(an_attention_objective_reads_back),
         TEST(a_log_counts_only_calls_and_says_what_it_skips),
         TEST(tunableop_rows_read_in_every_form),
         TEST(a_trace_counts_each_call_once_and_says_what_it_skips),

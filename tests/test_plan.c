@@ -160,7 +160,7 @@ static void a_tensor_map_may_not_leave_out_the_batch(void **state) {
 }
 
 // Plans work out an operand's bytes on this assumption.
-static void every_extent_is_a_product_of_sizes(void **state) {
+static void every_extent_that_can_be_mapped_is_a_product_of_sizes(void **state) {
     (void)state;
     Random random = {5};
     for (const Operation *const *op = OPERATIONS; *op; op++) {
@@ -172,6 +172,9 @@ static void every_extent_is_a_product_of_sizes(void **state) {
                     field->choices ? (int64_t)random_below(&random, field->choice_count) : 1;
             }
             size_t operand = random_below(&random, (*op)->operand_count);
+            Extent extent = (*op)->extent(&unit, operand);
+            if (extent.pool || extent.dtype == DTYPE_I32)
+                continue;
             int64_t least = shape_operand_bytes(*op, &unit, operand);
             int64_t expected = least;
             Shape shape = unit;
@@ -240,7 +243,7 @@ int main(void) {
         TEST(suits_never_reaches_the_plan),
         TEST(limits_are_kept_to_the_last_value),
         TEST(a_tensor_map_may_not_leave_out_the_batch),
-        TEST(every_extent_is_a_product_of_sizes),
+        TEST(every_extent_that_can_be_mapped_is_a_product_of_sizes),
         TEST(a_truncated_plan_is_never_read_past_its_end),
         TEST(the_builtin_admits_every_shape_that_a_candidate_suits),
     };

@@ -10,6 +10,8 @@ static const Choice LAYOUTS[] = {
     [LAYOUT_BHSD] = {"bhsd", NULL},
 };
 
+static const Choice PAGE_SIZES[] = {{"none", "0"}, {"16"}, {"32"}, {"64"}, {"128"}, {"256"}};
+
 static const Field FIELDS[] = {
     [ATTENTION_BATCH] = {"batch", .fallback = 1},
     [ATTENTION_Q_LEN] = {"q_len", .required = true},
@@ -20,14 +22,37 @@ static const Field FIELDS[] = {
     [ATTENTION_CAUSAL] = {"causal", BOOLEANS, COUNT_OF(BOOLEANS), .fallback = false},
     [ATTENTION_DTYPE] = {"dtype", DTYPE_CHOICES, DTYPE_COUNT, .required = true},
     [ATTENTION_LAYOUT] = {"layout", LAYOUTS, COUNT_OF(LAYOUTS), .fallback = LAYOUT_BSHD},
+    [ATTENTION_VARLEN] = {"varlen", BOOLEANS, COUNT_OF(BOOLEANS), .fallback = false},
+    [ATTENTION_PAGE_SIZE] = {"page_size", PAGE_SIZES, COUNT_OF(PAGE_SIZES), .fallback = 0},
 };
 
 static const Operand OPERANDS[] = {
     [ATTENTION_Q] = {"Q", "q", "[batch, q_len, heads, head_dim]; heads first in bhsd", false},
-    [ATTENTION_K] = {"K", "k", "[batch, kv_len, kv_heads, head_dim]; heads first in bhsd", false},
+    [ATTENTION_K] = {"K", "k",
+                     "[batch, kv_len, kv_heads, head_dim], or [pages, page_size, ...]; likewise",
+                     false},
     [ATTENTION_V] = {"V", "v", "like K", false},
     [ATTENTION_O] = {"O", "o", "like Q, the result", true},
+    [ATTENTION_LENGTHS] = {"lengths", "kv_lens",
+                           "int32 [batch], each 0 to kv_len; only if varlen or paged", false},
+    [ATTENTION_PAGES] = {"pages", "page_table",
+                         "int32 [batch, ceil(kv_len / page_size)]; only if paged", false},
 };
+
+int64_t attention_page_size(const Shape *shape) {
+    int64_t choice = shape->field[ATTENTION_PAGE_SIZE];
+    return choice == 0 ? 0 : INT64_C(8) << choice;
+}
+
+static bool has_lengths(const Shape *shape) {
+    return shape->field[ATTENTION_VARLEN] || attention_page_size(shape) > 0;
+}
+
+// The width of the page table; 0 if there is none.
+static int64_t pages_per_sequence(const Shape *shape) {
+    int64_t page_size = attention_page_size(shape);
+    return page_size > 0 ? (shape->field[ATTENTION_KV_LEN] - 1) / page_size + 1 : 0;
+}
 
 static bool validate(const Shape *shape, Error *error) {
     const int64_t *size = shape->field;
@@ -42,18 +67,37 @@ static bool validate(const Shape *shape, Error *error) {
     if (elements > 0x1p48)
         return FAIL(error, STATUS_BAD_INPUT,
                     "an operand would have %.3g elements; the limit is 2^48", elements);
+    if (has_lengths(shape) && (size[ATTENTION_KV_LEN] > INT32_MAX ||
+                               size[ATTENTION_BATCH] * pages_per_sequence(shape) > INT32_MAX))
+        return FAIL(error, STATUS_BAD_INPUT, "lengths and page numbers must fit in int32");
     return true;
+}
+
+static Dtype output_dtype(const Shape *shape) {
+    Dtype input = (Dtype)shape->field[ATTENTION_DTYPE];
+    return input == DTYPE_E4M3 ? DTYPE_BF16 : input;
 }
 
 static Extent extent(const Shape *shape, size_t operand) {
     const int64_t *size = shape->field;
-    Dtype dtype = (Dtype)size[ATTENTION_DTYPE];
-    if (operand == ATTENTION_O && dtype == DTYPE_E4M3)
-        dtype = DTYPE_BF16;
-    int64_t rows = operand == ATTENTION_K || operand == ATTENTION_V
-                       ? size[ATTENTION_KV_LEN] * size[ATTENTION_KV_HEADS]
-                       : size[ATTENTION_Q_LEN] * size[ATTENTION_HEADS];
-    return (Extent){dtype, size[ATTENTION_BATCH] * rows * size[ATTENTION_HEAD_DIM]};
+    Dtype input = (Dtype)size[ATTENTION_DTYPE];
+    int64_t batch = size[ATTENTION_BATCH];
+    int64_t pages = pages_per_sequence(shape);
+    int64_t keys = pages > 0 ? pages * attention_page_size(shape) : size[ATTENTION_KV_LEN];
+    int64_t queries = batch * size[ATTENTION_Q_LEN] * size[ATTENTION_HEADS];
+    switch (operand) {
+    case ATTENTION_Q:
+        return (Extent){input, queries * size[ATTENTION_HEAD_DIM]};
+    case ATTENTION_O:
+        return (Extent){output_dtype(shape), queries * size[ATTENTION_HEAD_DIM]};
+    case ATTENTION_LENGTHS:
+        return (Extent){DTYPE_I32, has_lengths(shape) ? batch : 0};
+    case ATTENTION_PAGES:
+        return (Extent){DTYPE_I32, batch * pages};
+    default:
+        return (Extent){input, batch * keys * size[ATTENTION_KV_HEADS] * size[ATTENTION_HEAD_DIM],
+                        .pool = pages > 0};
+    }
 }
 
 // Two products, over the pairs of query and key that the mask leaves.
@@ -76,6 +120,8 @@ const Operation ATTENTION = {
     .field_count = COUNT_OF(FIELDS),
     .operands = OPERANDS,
     .operand_count = COUNT_OF(OPERANDS),
+    .reference = "kernels/attention/reference.yaml",
+    .vendor = "cuDNN",
     .validate = validate,
     .extent = extent,
     .flops = flops,

@@ -1,5 +1,5 @@
 // The forward pass of attention: O = softmax(Q x K^T / sqrt(head_dim)) x V. A causal mask aligns
-// bottom-right. Only its shapes are described; without a reference it cannot be tuned.
+// bottom-right, against each sequence's own length. A row with no keys gives zeros.
 #pragma once
 
 #include "kernels/operation.h"
@@ -17,6 +17,8 @@ enum {
     ATTENTION_CAUSAL,
     ATTENTION_DTYPE,
     ATTENTION_LAYOUT,
+    ATTENTION_VARLEN,
+    ATTENTION_PAGE_SIZE, // an index into its choices: see attention_page_size
 };
 
 enum {
@@ -24,6 +26,8 @@ enum {
     ATTENTION_K,
     ATTENTION_V,
     ATTENTION_O,
+    ATTENTION_LENGTHS,
+    ATTENTION_PAGES,
 };
 
 // The order of batch, sequence, head and head dimension in memory.
@@ -31,3 +35,8 @@ typedef enum {
     LAYOUT_BSHD,
     LAYOUT_BHSD,
 } AttentionLayout;
+
+// The keys in a page; 0 if K and V are not paged. Paged, they are pools of [pages, page_size,
+// kv_heads, head_dim], or [pages, kv_heads, page_size, head_dim] in bhsd. A caller's pool may have
+// any number of pages; the one that is tuned on has batch x cdiv(kv_len, page_size).
+int64_t attention_page_size(const Shape *shape);

@@ -18,8 +18,6 @@ static void check_objective(Arena *arena, const Import *import) {
     const char *text = report_objective(arena, import);
     const Workload *workload = &import->workload;
     assert(import->covered > 0 && import->covered <= 1);
-    if (!workload->op->reference)
-        return;
     int fd = -1;
     Error error = {0};
     Objective objective;
