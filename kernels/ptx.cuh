@@ -1,4 +1,4 @@
-// Wrappers for the PTX that the Hopper kernels use. Shared memory is addressed by 32-bit offsets.
+// Wrappers for the PTX that the kernels use. Shared memory is addressed by 32-bit offsets.
 #pragma once
 
 typedef unsigned short u16;
@@ -46,6 +46,26 @@ __device__ __forceinline__ void cluster_sync() {
                      : "memory");
 }
 
+// Arriving publishes this thread's writes to those who wait.
+__device__ __forceinline__ void cluster_arrive() {
+    asm volatile("barrier.cluster.arrive.release;" ::: "memory");
+}
+
+__device__ __forceinline__ void cluster_arrive_relaxed() {
+    asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
+}
+
+__device__ __forceinline__ void cluster_wait() {
+    asm volatile("barrier.cluster.wait.acquire;" ::: "memory");
+}
+
+// The same place in the shared memory of another block of the cluster.
+template <typename T> __device__ __forceinline__ T *cluster_peer(T *local, u32 rank) {
+    T *remote;
+    asm("mapa.u64 %0, %1, %2;" : "=l"(remote) : "l"(local), "r"(rank));
+    return remote;
+}
+
 // mbarriers
 
 __device__ __forceinline__ void mbarrier_init(u32 barrier, u32 arrivals) {
@@ -67,6 +87,17 @@ __device__ __forceinline__ void mbarrier_arrive_at(u32 barrier, u32 rank) {
                  "mbarrier.arrive.shared::cluster.b64 _, [remote]; }" ::"r"(barrier),
                  "r"(rank)
                  : "memory");
+}
+
+// Arrives once for this warp in each of the cluster's blocks.
+template <int BLOCKS> __device__ __forceinline__ void mbarrier_release(u32 barrier) {
+    u32 lane = threadIdx.x % 32;
+    if (lane >= BLOCKS)
+        return;
+    if constexpr (BLOCKS == 1)
+        mbarrier_arrive(barrier);
+    else
+        mbarrier_arrive_at(barrier, lane);
 }
 
 __device__ __forceinline__ void mbarrier_expect(u32 barrier, u32 bytes) {
@@ -123,11 +154,39 @@ __device__ __forceinline__ void tma_load(u32 to, const TensorMap &map, int x, in
     }
 }
 
+// Likewise from a tensor of rank 4, to every block of a cluster of RECEIVERS.
+template <int RECEIVERS>
+__device__ __forceinline__ void tma_load(u32 to, const TensorMap &map, int4 at, u32 barrier,
+                                         u64 policy) {
+    if constexpr (RECEIVERS == 1) {
+        asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                     ".L2::cache_hint [%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::"r"(to),
+                     "l"(&map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(barrier),
+                     "l"(policy)
+                     : "memory");
+    } else {
+        asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                     ".multicast::cluster.L2::cache_hint [%0], [%1, {%2, %3, %4, %5}], [%6], %7, "
+                     "%8;" ::"r"(to),
+                     "l"(&map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w), "r"(barrier),
+                     "h"((u16)((1 << RECEIVERS) - 1)), "l"(policy)
+                     : "memory");
+    }
+}
+
 // Stores one box, as a group of its own.
 __device__ __forceinline__ void tma_store(const TensorMap &map, u32 from, int x, int y, int z) {
     asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%2, %3, %4}], [%1];\n"
                  "cp.async.bulk.commit_group;" ::"l"(&map),
                  "r"(from), "r"(x), "r"(y), "r"(z)
+                 : "memory");
+}
+
+__device__ __forceinline__ void tma_store(const TensorMap &map, u32 from, int4 at) {
+    asm volatile("cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%2, %3, %4, %5}], "
+                 "[%1];\n"
+                 "cp.async.bulk.commit_group;" ::"l"(&map),
+                 "r"(from), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w)
                  : "memory");
 }
 
@@ -141,7 +200,53 @@ __device__ __forceinline__ void fence_async_proxy() {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
+// cp.async
+
+// Copies 16 bytes; or, unless `valid`, writes zeros and reads nothing.
+__device__ __forceinline__ void copy_async(u32 to, const void *from, bool valid, u64 policy) {
+    asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2, %3;" ::"r"(to),
+                 "l"(from), "r"(valid ? 16 : 0), "l"(policy)
+                 : "memory");
+}
+
+__device__ __forceinline__ void copy_commit() {
+    asm volatile("cp.async.commit_group;" ::: "memory");
+}
+
+template <int RUNNING> __device__ __forceinline__ void copy_wait() {
+    asm volatile("cp.async.wait_group %0;" ::"n"(RUNNING) : "memory");
+}
+
 // Fragments
+
+__device__ __forceinline__ float exp2_fast(float x) {
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+// Loads four 8 x 8 blocks. Lanes 8i to 8i + 7 give the addresses of the rows of block i.
+__device__ __forceinline__ void load_matrix(u32 *to, u32 address) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+                 : "r"(address)
+                 : "memory");
+}
+
+__device__ __forceinline__ void load_matrix_transposed(u32 *to, u32 address) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+                 : "r"(address)
+                 : "memory");
+}
+
+// Defines `name(d, a, b)`: d += a x b, of shape m16n8k16. TYPE is "bf16" or "f16".
+#define MMA_DEFINE(name, TYPE)                                                                     \
+    __device__ __forceinline__ void name(float *d, const u32 *a, const u32 *b) {                   \
+        asm("mma.sync.aligned.m16n8k16.row.col.f32." TYPE "." TYPE ".f32 {%0, %1, %2, %3}, "       \
+            "{%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                                        \
+            : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])                                       \
+            : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));                   \
+    }
 
 __device__ __forceinline__ u32 pack_bf16(float low, float high) {
     u32 pair;

@@ -1,4 +1,4 @@
-// wgmma of shape m64nNk16 with both operands K-major in shared memory.
+// wgmma of shape m64nNk16, on 16-bit tiles with 128-byte rows and swizzle.
 //
 // The instruction names each of its N/2 accumulators, so the lists below spell them out for every
 // N. They start at %3 because the descriptors and the accumulate flag are placed first.
@@ -44,8 +44,26 @@
 #define WGMMA_VALUES_240 WGMMA_VALUES_224, WGMMA_AT(112)
 #define WGMMA_VALUES_256 WGMMA_VALUES_240, WGMMA_AT(120)
 
+// The four operands that follow the accumulators.
+#define WGMMA_AFTER_16 "%11,%12,%13,%14"
+#define WGMMA_AFTER_32 "%19,%20,%21,%22"
+#define WGMMA_AFTER_48 "%27,%28,%29,%30"
+#define WGMMA_AFTER_64 "%35,%36,%37,%38"
+#define WGMMA_AFTER_80 "%43,%44,%45,%46"
+#define WGMMA_AFTER_96 "%51,%52,%53,%54"
+#define WGMMA_AFTER_112 "%59,%60,%61,%62"
+#define WGMMA_AFTER_128 "%67,%68,%69,%70"
+#define WGMMA_AFTER_144 "%75,%76,%77,%78"
+#define WGMMA_AFTER_160 "%83,%84,%85,%86"
+#define WGMMA_AFTER_176 "%91,%92,%93,%94"
+#define WGMMA_AFTER_192 "%99,%100,%101,%102"
+#define WGMMA_AFTER_208 "%107,%108,%109,%110"
+#define WGMMA_AFTER_224 "%115,%116,%117,%118"
+#define WGMMA_AFTER_240 "%123,%124,%125,%126"
+#define WGMMA_AFTER_256 "%131,%132,%133,%134"
+
 // Defines `name(d, a, b, accumulate)`: d = a x b, plus the old d if `accumulate`.
-// N is a multiple of 16, and TYPE is "bf16" or "f16".
+// Both are K-major in shared memory. N is a multiple of 16, and TYPE is "bf16" or "f16".
 #define WGMMA_DEFINE(name, N, TYPE) WGMMA_DEFINE_EXPANDED(name, N, TYPE)
 #define WGMMA_DEFINE_EXPANDED(name, N, TYPE)                                                   \
     __device__ __forceinline__ void name(float (&d)[N / 2], u64 a, u64 b, int accumulate) {    \
@@ -54,11 +72,31 @@
                      " {" WGMMA_NAMES_##N "}, %0, %1, p, 1, 1, 0, 0; }"                        \
                      : "+l"(a), "+l"(b), "+r"(accumulate), WGMMA_VALUES_##N);                  \
     }
+
+// Likewise, but `a` is four registers. With TRANSPOSED "1" instead of "0", b is MN-major.
+#define WGMMA_DEFINE_REGISTER_A(name, N, TYPE, TRANSPOSED)                                     \
+    WGMMA_DEFINE_REGISTER_A_EXPANDED(name, N, TYPE, TRANSPOSED)
+#define WGMMA_DEFINE_REGISTER_A_EXPANDED(name, N, TYPE, TRANSPOSED)                            \
+    __device__ __forceinline__ void name(float (&d)[N / 2], const u32 *a, u64 b,               \
+                                         int accumulate) {                                     \
+        u64 unused = 0;                                                                        \
+        asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0;\n"                                 \
+                     "wgmma.mma_async.sync.aligned.m64n" #N "k16.f32." TYPE "." TYPE           \
+                     " {" WGMMA_NAMES_##N "}, {" WGMMA_AFTER_##N "}, %1, p, 1, 1, "            \
+                     TRANSPOSED "; }"                                                          \
+                     : "+l"(unused), "+l"(b), "+r"(accumulate), WGMMA_VALUES_##N               \
+                     : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]));                            \
+    }
 // clang-format on
 
 // The descriptor of a K-major tile with 128-byte rows and swizzle. Add bytes / 16 to move it.
 __device__ __forceinline__ u64 wgmma_descriptor(u32 address) {
     return 0x4000004000010000ull | ((address & 0x3ffff) >> 4);
+}
+
+// Of an MN-major tile, whose slabs of 64 columns are `slab_bytes` apart.
+__device__ __forceinline__ u64 wgmma_descriptor_transposed(u32 address, u32 slab_bytes) {
+    return 0x4000004000000000ull | (slab_bytes >> 4 << 16) | ((address & 0x3ffff) >> 4);
 }
 
 __device__ __forceinline__ void wgmma_fence() {
@@ -79,4 +117,10 @@ template <int COUNT> __device__ __forceinline__ void wgmma_pin(float (&d)[COUNT]
 #pragma unroll
     for (int i = 0; i < COUNT; i++)
         asm volatile("" : "+f"(d[i])::"memory");
+}
+
+template <int COUNT> __device__ __forceinline__ void wgmma_pin(u32 (&a)[COUNT]) {
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        asm volatile("" : "+r"(a[i])::"memory");
 }

@@ -148,17 +148,6 @@ __device__ __forceinline__ void produce(const TensorMap &a, const TensorMap &b, 
     }
 }
 
-// Tells every producer of the cluster that this warp is done with a stage.
-__device__ __forceinline__ void release(u32 empty) {
-    u32 lane = threadIdx.x % 32;
-    if (lane >= CLUSTER)
-        return;
-    if constexpr (CLUSTER == 1)
-        mbarrier_arrive(empty);
-    else
-        mbarrier_arrive_at(empty, lane);
-}
-
 typedef float Sums[BLOCKS][BN / 2];
 
 __device__ __forceinline__ void multiply_stage(Sums &sums, u32 a, u32 b, bool accumulate) {
@@ -234,7 +223,7 @@ __device__ __forceinline__ void consume(const TensorMap &d, Ring ring, const Sch
             multiply_stage(sums, ring.a() + first_row * 128, ring.b(), k_tile > 0);
             wgmma_wait<1>();
             if (k_tile > 0)
-                release(previous);
+                mbarrier_release<CLUSTER>(previous);
             previous = ring.empty();
             ring.advance();
         }
@@ -244,7 +233,7 @@ __device__ __forceinline__ void consume(const TensorMap &d, Ring ring, const Sch
 #pragma unroll
         for (int block = 0; block < BLOCKS; block++)
             wgmma_pin(sums[block]);
-        release(previous);
+        mbarrier_release<CLUSTER>(previous);
 
         if (warp < STORING_WARPS)
             store_rows(d, sums, corner, buffers, turn);
