@@ -127,7 +127,9 @@ static const char *why_untaken(Arena *arena, const Kernels *kernels, const Devic
             const char *unmet = candidate_unmet_requirement(&candidate, device, shape);
             if (!unmet)
                 return NULL;
-            error_set(&why, STATUS_BAD_INPUT, "%s requires %s", kernel->name, unmet);
+            const char *misfit = candidate_default_misfit(arena, kernel, shape);
+            error_set(&why, STATUS_BAD_INPUT, "%s requires %s%s%s", kernel->name, unmet,
+                      misfit ? "; " : "", misfit ? misfit : "");
         }
         first = first ? first : arena_strdup(arena, why.message);
         error_clear(&why);

@@ -19,11 +19,14 @@ static void put_digest(JsonWriter *writer, const char *key, Digest digest) {
     json_put_string(writer, key, digest.hex);
 }
 
-static void put_choice(JsonWriter *writer, const char *key, const char *choice) {
+static void put_choice(JsonWriter *writer, const Field *field, int64_t value) {
+    const char *choice = field->choices[value].name;
     if (strcmp(choice, "true") == 0 || strcmp(choice, "false") == 0)
-        json_put_bool(writer, key, strcmp(choice, "true") == 0);
+        json_put_bool(writer, field->name, strcmp(choice, "true") == 0);
+    else if (field->numbers)
+        json_put_integer(writer, field->name, field->numbers[value]);
     else
-        json_put_string(writer, key, choice);
+        json_put_string(writer, field->name, choice);
 }
 
 // A form has no sizes.
@@ -31,7 +34,7 @@ static void put_fields(JsonWriter *writer, const Operation *op, const Shape *sha
     for (size_t i = 0; i < op->field_count; i++) {
         const Field *field = &op->fields[i];
         if (field->choices)
-            put_choice(writer, field->name, field->choices[shape->field[i]].name);
+            put_choice(writer, field, shape->field[i]);
         else if (sizes)
             json_put_integer(writer, field->name, shape->field[i]);
     }

@@ -64,8 +64,13 @@ static int64_t read_field(JsonReader *reader, const cJSON *object, const Field *
     if (!field->choices)
         return json_integer(reader, object, field->name, 1);
     const cJSON *value = json_member(reader, object, field->name);
-    const char *truth = cJSON_IsTrue(value) ? "true" : "false";
-    const char *text = cJSON_IsBool(value) ? truth : json_string(reader, value, NULL);
+    const char *text = NULL;
+    if (cJSON_IsBool(value))
+        text = cJSON_IsTrue(value) ? "true" : "false";
+    else if (cJSON_IsNumber(value) && field->numbers)
+        text = arena_printf(reader->arena, "%.17g", value->valuedouble);
+    else
+        text = json_string(reader, value, NULL);
     int64_t choice = 0;
     Error cause = {0};
     if (!field_parse(field, text, &choice, &cause))

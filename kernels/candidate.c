@@ -16,11 +16,40 @@ static const char *const CUDA_TYPES[DTYPE_COUNT] = {
     [DTYPE_E4M3] = "__nv_fp8_e4m3",
 };
 
+// What the manifest asks for as a parameter's default, listed or not.
+static int64_t wanted_default(const Kernel *kernel, size_t index, const Shape *shape) {
+    const Expr *expr = &kernel->rules->defaults[index];
+    if (!expr->words)
+        return kernel->params[index].fallback;
+    tc_value value = expr_evaluate(expr, &(tc_inputs){shape->field});
+    return value.poisoned ? kernel->params[index].fallback : value.number;
+}
+
 Candidate candidate_default(const Kernel *kernel, const Shape *shape) {
     Candidate candidate = {.kernel = kernel, .form = shape_form(kernel->op, shape)};
-    for (size_t i = 0; i < kernel->param_count; i++)
-        candidate.params[i] = kernel->params[i].fallback;
+    for (size_t i = 0; i < kernel->param_count; i++) {
+        const Param *param = &kernel->params[i];
+        int64_t wanted = wanted_default(kernel, i, shape);
+        candidate.params[i] = param_lists(param, wanted) ? wanted : param->fallback;
+    }
     return candidate;
+}
+
+const char *candidate_default_misfit(Arena *arena, const Kernel *kernel, const Shape *shape) {
+    Text text = {.arena = arena};
+    for (size_t i = 0; i < kernel->param_count; i++) {
+        const Param *param = &kernel->params[i];
+        int64_t wanted = wanted_default(kernel, i, shape);
+        if (param_lists(param, wanted))
+            continue;
+        text_separate(&text, "; ");
+        text_printf(&text, "%s may be ", param->name);
+        for (size_t j = 0; j < param->count; j++)
+            text_printf(&text, "%" PRId64 "%s", param->values[j],
+                        j + 2 == param->count ? " or " : ", ");
+        text_printf(&text, "not %" PRId64, wanted);
+    }
+    return text.size > 0 ? text_string(&text) : NULL;
 }
 
 static int compare_settings(const void *a, const void *b) {

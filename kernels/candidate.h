@@ -17,8 +17,12 @@ typedef struct {
     Settings flags;             // sorted by name, without those that are "default"
 } Candidate;
 
-// The manifest's default, with no flags, for the form of `shape`.
+// The manifest's default for `shape`, with no flags. Shapes of one form may have different ones.
 Candidate candidate_default(const Kernel *kernel, const Shape *shape);
+
+// The defaults that come to a value outside their list on this shape, as "HEAD_DIM may be 64 or
+// 128, not 96"; NULL if none does.
+const char *candidate_default_misfit(Arena *arena, const Kernel *kernel, const Shape *shape);
 
 // A copy with one flag set; the value "default" removes it.
 Candidate candidate_with_flag(Arena *arena, const Candidate *candidate, const char *name,

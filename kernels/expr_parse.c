@@ -250,7 +250,7 @@ static bool parse_binary(Parser *parser, Level lowest) {
         if (!parse_binary(parser, infix->level + 1))
             return false;
         const Field *right = parser->choice;
-        if (infix->level == LEVEL_COMPARISON && left && right && left != right)
+        if (infix->level == LEVEL_COMPARISON && left && right && left->choices != right->choices)
             return refuse(parser, arena_printf(parser->arena, "compares %s with a value of %s",
                                                left->name, right->name));
         if (!emit(parser, infix->op))

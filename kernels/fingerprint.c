@@ -74,6 +74,10 @@ static void hash_params(Arena *arena, Hasher *hasher, const Kernel *kernel) {
         hash_integer(member, param->fallback);
         for (size_t j = 0; j < param->count; j++)
             hash_integer(member, param->values[j]);
+        if (kernel->rules->defaults[i].words) {
+            hash_string(member, "default");
+            hash_expr(member, kernel, &kernel->rules->defaults[i]);
+        }
         set_add(&set, member);
     }
     hash_set(hasher, &set);

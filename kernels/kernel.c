@@ -97,6 +97,14 @@ bool kernel_resolve(Arena *arena, const Operation *op, const char *name, const c
                 text_suggest(arena, name, names.items, names.count));
 }
 
+bool param_lists(const Param *param, int64_t value) {
+    for (size_t i = 0; i < param->count; i++) {
+        if (param->values[i] == value)
+            return true;
+    }
+    return false;
+}
+
 int kernel_param(const Kernel *kernel, const char *name) {
     for (size_t i = 0; i < kernel->param_count; i++) {
         if (strcmp(name, kernel->params[i].name) == 0)

@@ -15,7 +15,7 @@ typedef struct {
     const char *name;
     const int64_t *values; // ascending and distinct
     size_t count;
-    int64_t fallback; // its value in the default candidate
+    int64_t fallback; // its default, unless an expression of the shape gives a listed value
     bool runtime;     // used only by the launch, so its values share one cubin
 } Param;
 
@@ -59,6 +59,9 @@ bool kernel_read_embedded(Arena *arena, const char *path, Kernel **kernel, Error
 // one whose name is taken gets _2, _3 and so on after it.
 bool kernel_resolve(Arena *arena, const Operation *op, const char *name, const char *folder,
                     Kernels *kernels, Error *error);
+
+// Whether the value is among the parameter's.
+bool param_lists(const Param *param, int64_t value);
 
 // The index of a parameter; -1 if there is none.
 int kernel_param(const Kernel *kernel, const char *name);

@@ -6,7 +6,6 @@
 #include "kernels/shape.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -253,12 +252,16 @@ static void require_unmentioned_fallbacks(Manifest *manifest) {
     uint32_t mentioned = fields_mentioned(manifest->rules);
     for (size_t i = 0; i < op->field_count; i++) {
         const Field *field = &op->fields[i];
-        if (field->choices || field->required || field->fallback < 1 || (mentioned >> i & 1))
+        if (field->choices || field->required || (mentioned >> i & 1))
             continue;
         Expr size = expr_leaf(arena, TC_OP_FIELD, (int64_t)i);
-        Expr fallback = expr_constant(arena, field->fallback);
-        const char *text = arena_printf(arena, "%s == %" PRId64 " (no launch uses %s)", field->name,
-                                        field->fallback, field->name);
+        Expr fallback = field->follows
+                            ? expr_leaf(arena, TC_OP_FIELD, operation_field(op, field->follows))
+                            : expr_constant(arena, field->fallback);
+        const char *value =
+            field->follows ? field->follows : field_format(arena, field, field->fallback);
+        const char *text =
+            arena_printf(arena, "%s == %s (no launch uses %s)", field->name, value, field->name);
         PUSH(arena, &manifest->rules->requirements,
              (Condition){expr_binary(arena, TC_OP_EQUAL, &size, &fallback), text});
     }
@@ -267,6 +270,7 @@ static void require_unmentioned_fallbacks(Manifest *manifest) {
 static bool read_expressions(Manifest *manifest) {
     Rules *rules = manifest->rules;
     return manifest_read_params(manifest) && manifest_read_derived(manifest) &&
+           manifest_read_defaults(manifest) &&
            read_conditions(manifest, "constraints", &rules->constraints) &&
            read_conditions(manifest, "requires", &rules->requirements) &&
            read_conditions(manifest, "suits", &rules->suits) && manifest_read_launches(manifest) &&

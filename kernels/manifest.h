@@ -29,8 +29,9 @@ bool manifest_need(Manifest *manifest, const Node *map, const char *key, const c
 // A map of names that the user chose. Absent, it has no items.
 bool manifest_map(Manifest *manifest, const char *key, const char *example, const Node **map);
 
-// `params`, `runtime` and `default`.
+// `params` and `runtime`; and, after `derived`, `default`.
 bool manifest_read_params(Manifest *manifest);
+bool manifest_read_defaults(Manifest *manifest);
 
 // Fails unless the node's key can be a new name in expressions.
 bool manifest_check_name(Manifest *manifest, const Node *node);

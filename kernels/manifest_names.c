@@ -27,10 +27,12 @@ static Givens given_names(Arena *arena, const Operation *op) {
         PUSH(arena, &names,
              (Given){field->name, "a shape field", TC_OP_FIELD, (int64_t)i,
                      field->choices ? field : NULL});
-        for (size_t j = 0; field->choices && j < field->choice_count; j++)
-            PUSH(arena, &names,
-                 (Given){field->choices[j].name, "a value of a shape field", TC_OP_CONSTANT,
-                         (int64_t)j, field});
+        for (size_t j = 0; field->choices && j < field->choice_count; j++) {
+            if (expr_is_name(field->choices[j].name))
+                PUSH(arena, &names,
+                     (Given){field->choices[j].name, "a value of a shape field", TC_OP_CONSTANT,
+                             field->numbers ? field->numbers[j] : (int64_t)j, field});
+        }
     }
     PUSH(arena, &names, (Given){"sms", "a device fact", TC_OP_SMS});
     PUSH(arena, &names, (Given){"shared_max", "a device fact", TC_OP_SHARED_MAX});
@@ -87,6 +89,21 @@ static bool parse_derived(Manifest *manifest, Derived *derived) {
     return manifest_expr(manifest, derived->node, &derived->expr);
 }
 
+// A shape holds the index of a choice. This adds what takes each index to its number.
+static Expr number_of_choice(Arena *arena, const Field *field, const Expr *index) {
+    Expr number = *index;
+    for (size_t i = 0; i < field->choice_count; i++) {
+        if (field->numbers[i] == (int64_t)i)
+            continue;
+        Expr choice = expr_constant(arena, (int64_t)i);
+        Expr chosen = expr_binary(arena, TC_OP_EQUAL, index, &choice);
+        Expr difference = expr_constant(arena, field->numbers[i] - (int64_t)i);
+        Expr term = expr_binary(arena, TC_OP_MULTIPLY, &chosen, &difference);
+        number = expr_binary(arena, TC_OP_ADD, &number, &term);
+    }
+    return number;
+}
+
 static bool look_up(void *context, const Node *node, const char *name, Expr *expr, Error *error) {
     (void)error; // the manifest's own
     Manifest *manifest = context;
@@ -108,6 +125,8 @@ static bool look_up(void *context, const Node *node, const char *name, Expr *exp
         return refuse_name(manifest, node, name);
     *expr = expr_leaf(manifest->arena, given.op, given.argument);
     expr->choice = given.choice;
+    if (given.op == TC_OP_FIELD && given.choice && given.choice->numbers)
+        *expr = number_of_choice(manifest->arena, given.choice, expr);
     return true;
 }
 

@@ -65,12 +65,39 @@ static bool find_param(Manifest *manifest, const Node *node, const char *name, P
                      text_suggest(manifest->arena, name, names, kernel->param_count));
 }
 
+static bool read_default_expr(Manifest *manifest, const Node *node, Param *param) {
+    Expr expr;
+    if (!manifest_expr(manifest, node, &expr))
+        return false;
+    for (size_t at = 0; at < expr.count; at += tc_op_words(expr.words[at])) {
+        int64_t op = expr.words[at];
+        if (op == TC_OP_PARAM || op == TC_OP_SMS || op == TC_OP_SHARED_MAX)
+            return NODE_FAIL(manifest->error, node,
+                             "a default may depend on the shape's fields, but not on %s",
+                             op == TC_OP_PARAM ? "a parameter" : "the device");
+    }
+    if (expr_uses(&expr, TC_OP_FIELD)) {
+        manifest->rules->defaults[param - manifest->kernel->params] = expr;
+        return true;
+    }
+    tc_value value = expr_evaluate(&expr, &(tc_inputs){0});
+    param->fallback = value.number;
+    return !value.poisoned || NODE_FAIL(manifest->error, node, "overflows or divides by zero");
+}
+
 static bool read_default(Manifest *manifest, const Node *node) {
     Param *param = NULL;
-    if (!find_param(manifest, node, node->key, &param) ||
-        !read_value(node, &param->fallback, manifest->error))
+    if (!find_param(manifest, node, node->key, &param))
         return false;
-    if (!bsearch(&param->fallback, param->values, param->count, sizeof(int64_t), compare_values))
+    int64_t value = 0;
+    Error not_a_number = {0};
+    bool is_number = read_value(node, &value, &not_a_number);
+    error_clear(&not_a_number);
+    if (is_number)
+        param->fallback = value;
+    else if (!read_default_expr(manifest, node, param))
+        return false;
+    if (!param_lists(param, param->fallback))
         return NODE_FAIL(manifest->error, node,
                          "the default %" PRId64 " is not among its values; add it in `params`",
                          param->fallback);
@@ -92,17 +119,22 @@ static bool read_runtime(Manifest *manifest) {
 
 bool manifest_read_params(Manifest *manifest) {
     const Node *params = NULL;
-    const Node *defaults = NULL;
-    if (!manifest_map(manifest, "params", "{BM: [64, 128]}", &params) ||
-        !manifest_map(manifest, "default", "{BM: 64}", &defaults))
+    if (!manifest_map(manifest, "params", "{BM: [64, 128]}", &params))
         return false;
     for (size_t i = 0; i < params->count; i++) {
         if (!read_param(manifest, params->items[i]))
             return false;
     }
+    return read_runtime(manifest);
+}
+
+bool manifest_read_defaults(Manifest *manifest) {
+    const Node *defaults = NULL;
+    if (!manifest_map(manifest, "default", "{BM: 64}", &defaults))
+        return false;
     for (size_t i = 0; i < defaults->count; i++) {
         if (!read_default(manifest, defaults->items[i]))
             return false;
     }
-    return read_runtime(manifest);
+    return true;
 }

@@ -34,6 +34,9 @@ typedef struct {
     bool required;
     int64_t fallback;    // when it is not required and not given
     const char *follows; // if not NULL, the earlier field whose value replaces `fallback`
+    const char *divides; // if not NULL, the earlier size that must be a multiple of this one
+    // If not NULL, what each choice is in expressions, in JSON and to a launcher's caller.
+    const int64_t *numbers;
 } Field;
 
 enum {

@@ -46,6 +46,7 @@ typedef struct {
 typedef struct Rules {
     LIST(Arch) archs;           // none means any
     uint32_t forms[MAX_FIELDS]; // of a choice field, a bit for each value that the kernel takes
+    Expr defaults[MAX_PARAMS];  // without words, unless the default depends on the shape
     Conditions constraints;
     Conditions requirements;
     Conditions suits;

@@ -10,7 +10,8 @@ static cJSON *field_to_json(const Field *field, int64_t value) {
         return cJSON_CreateTrue();
     if (strcmp(name, "false") == 0)
         return cJSON_CreateFalse();
-    return cJSON_CreateString(name);
+    return field->numbers ? cJSON_CreateNumber((double)field->numbers[value])
+                          : cJSON_CreateString(name);
 }
 
 cJSON *shape_to_json(const Operation *op, const Shape *shape) {

@@ -80,6 +80,9 @@ static bool can_run(Arena *scratch, const Kernel *kernel, const Device *device, 
               why->message ? why->message : "the launch is refused",
               empty ? "the space is empty: no values of 'params' meet all the constraints"
                     : "no other candidate suits the shape");
+    const char *misfit = candidate_default_misfit(scratch, kernel, shape);
+    if (misfit)
+        error_set(why, STATUS_BAD_INPUT, "%s: %s", why->message, misfit);
     return false;
 }
 

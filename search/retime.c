@@ -5,11 +5,13 @@
 #include "kernels/shape.h"
 #include "search/report.h"
 
+#include <string.h>
+
 enum {
     ROUNDS = 100
 };
 
-// A kernel's default for one form, compiled when it is first needed.
+// A kernel's default for some shapes, compiled when it is first needed.
 typedef struct {
     Candidate candidate;
     Plan plan;
@@ -20,6 +22,7 @@ typedef struct {
 typedef struct {
     const Kernel *kernel;
     Shape form;
+    int64_t params[MAX_PARAMS];
 } FallbackKey;
 
 static bool build_fallback(Arena *arena, const Device *device, Fallback *fallback, Error *error) {
@@ -54,6 +57,7 @@ static bool find_default(Map *fallbacks, Source *source, const Kernels *kernels,
             !candidate_allowed(&candidate, &source->device))
             continue;
         FallbackKey key = {candidate.kernel, candidate.form};
+        memcpy(key.params, candidate.params, sizeof key.params);
         Fallback *fallback = map_get(fallbacks, &key, sizeof key);
         if (!fallback) {
             fallback = NEW(arena, Fallback);

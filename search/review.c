@@ -50,9 +50,10 @@ static const char *name_default(Arena *arena, const Candidate *candidate) {
                         candidate_params_text(arena, candidate));
 }
 
-static bool has_form(const Candidate *candidate, const Shape *shape) {
-    Shape form = shape_form(candidate->kernel->op, shape);
-    return shape_compare(&form, &candidate->form) == 0;
+static bool is_default_for(const Candidate *candidate, const Shape *shape) {
+    Candidate own = candidate_default(candidate->kernel, shape);
+    return shape_compare(&own.form, &candidate->form) == 0 &&
+           memcmp(own.params, candidate->params, sizeof own.params) == 0;
 }
 
 static void list_defaults(const Reviewer *reviewer, KernelReview *result) {
@@ -63,7 +64,7 @@ static void list_defaults(const Reviewer *reviewer, KernelReview *result) {
             continue;
         size_t at = 0;
         while (at < result->defaults.count &&
-               !has_form(&result->defaults.items[at].candidate, shape))
+               !is_default_for(&result->defaults.items[at].candidate, shape))
             at++;
         if (at == result->defaults.count) {
             DefaultReview entry = {candidate_default(result->kernel, shape),
@@ -116,7 +117,7 @@ static bool check_launches(const Reviewer *reviewer, DefaultReview *entry, Error
     bool suited = false;
     for (size_t i = 0; i < reviewer->workload->shapes.count; i++) {
         const Shape *shape = &reviewer->workload->shapes.items[i].shape;
-        if (!has_form(candidate, shape))
+        if (!is_default_for(candidate, shape))
             continue;
         PlanUse use;
         const char *detail = NULL;

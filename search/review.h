@@ -5,12 +5,12 @@
 #include "compile/job.h"
 #include "objectives/objective.h"
 
-// A kernel's default candidate for one form of the objective's shapes.
+// A kernel's default candidate for some of the objective's shapes, which share a form.
 typedef struct {
     Candidate candidate;
     const char *form; // "dtype=bf16 layout=nt epilogue=none"
     Build build;
-    size_t shapes;     // of that form
+    size_t shapes;     // whose default it is
     size_t launchable; // those of them that it can run
 } DefaultReview;
 

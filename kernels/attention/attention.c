@@ -4,6 +4,7 @@
 #include <math.h>
 
 static const Choice BOOLEANS[] = {{"false", "no off 0"}, {"true", "yes on 1"}};
+static const int64_t TRUTHS[] = {0, 1};
 
 static const Choice LAYOUTS[] = {
     [LAYOUT_BSHD] = {"bshd", NULL},
@@ -11,19 +12,20 @@ static const Choice LAYOUTS[] = {
 };
 
 static const Choice PAGE_SIZES[] = {{"none", "0"}, {"16"}, {"32"}, {"64"}, {"128"}, {"256"}};
+static const int64_t PAGE_KEYS[] = {0, 16, 32, 64, 128, 256};
 
 static const Field FIELDS[] = {
     [ATTENTION_BATCH] = {"batch", .fallback = 1},
     [ATTENTION_Q_LEN] = {"q_len", .required = true},
     [ATTENTION_KV_LEN] = {"kv_len", .required = true},
     [ATTENTION_HEADS] = {"heads", .required = true},
-    [ATTENTION_KV_HEADS] = {"kv_heads", .follows = "heads"},
+    [ATTENTION_KV_HEADS] = {"kv_heads", .follows = "heads", .divides = "heads"},
     [ATTENTION_HEAD_DIM] = {"head_dim", .required = true},
-    [ATTENTION_CAUSAL] = {"causal", BOOLEANS, COUNT_OF(BOOLEANS), .fallback = false},
+    [ATTENTION_CAUSAL] = {"causal", BOOLEANS, COUNT_OF(BOOLEANS), .numbers = TRUTHS},
     [ATTENTION_DTYPE] = {"dtype", DTYPE_CHOICES, DTYPE_COUNT, .required = true},
     [ATTENTION_LAYOUT] = {"layout", LAYOUTS, COUNT_OF(LAYOUTS), .fallback = LAYOUT_BSHD},
-    [ATTENTION_VARLEN] = {"varlen", BOOLEANS, COUNT_OF(BOOLEANS), .fallback = false},
-    [ATTENTION_PAGE_SIZE] = {"page_size", PAGE_SIZES, COUNT_OF(PAGE_SIZES), .fallback = 0},
+    [ATTENTION_VARLEN] = {"varlen", BOOLEANS, COUNT_OF(BOOLEANS), .numbers = TRUTHS},
+    [ATTENTION_PAGE_SIZE] = {"page_size", PAGE_SIZES, COUNT_OF(PAGE_SIZES), .numbers = PAGE_KEYS},
 };
 
 static const Operand OPERANDS[] = {
@@ -40,8 +42,7 @@ static const Operand OPERANDS[] = {
 };
 
 int64_t attention_page_size(const Shape *shape) {
-    int64_t choice = shape->field[ATTENTION_PAGE_SIZE];
-    return choice == 0 ? 0 : INT64_C(8) << choice;
+    return PAGE_KEYS[shape->field[ATTENTION_PAGE_SIZE]];
 }
 
 static bool has_lengths(const Shape *shape) {
