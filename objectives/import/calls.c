@@ -3,6 +3,7 @@
 #include "kernels/shape.h"
 #include "objectives/import/grid.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -71,6 +72,7 @@ static void keep_heaviest(Arena *arena, const Histogram *histogram, size_t max_s
         ranked[i] = (Ranked){*entry, calls_work(workload->op, entry)};
     }
     qsort(ranked, count, sizeof *ranked, by_falling_work);
+    assert(count > 0 && max_shapes > 0);
     double kept = 0;
     double total = 0;
     for (size_t i = 0; i < count; i++) {

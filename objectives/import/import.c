@@ -28,12 +28,12 @@ static const Importer *find_importer(const char *head) {
 static bool explain_unknown(const Intake *intake, const char *head) {
     if (head[strspn(head, " \t\n")] == '\0')
         return INTAKE_FAIL(intake, "is empty");
-    const char *json = strchr(head, '{');
-    if (json && find_importer(json))
-        return INTAKE_FAIL(intake, "text stands before the JSON; remove any comment or code fence");
     Text formats = {.arena = intake->scratch};
     for (size_t i = 0; i < COUNT_OF(IMPORTERS); i++)
         text_printf(&formats, "\n  %s: %s", IMPORTERS[i]->format, IMPORTERS[i]->sign);
+    const char *json = strchr(head, '{');
+    if (json && find_importer(json))
+        return INTAKE_FAIL(intake, "text stands before the JSON; remove any comment or code fence");
     return INTAKE_FAIL(
         intake, "not a format that can be imported; its first MiB has none of these signs:%s",
         text_string(&formats));

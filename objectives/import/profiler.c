@@ -10,6 +10,7 @@
 enum {
     MAX_RANK = 4,
     NONE = -1,
+    BETA_PLACE = 3, // among the inputs of addmm and its like
 };
 
 #define BFLOAT16_CODE "15" // c10::ScalarType, as a trace prints it
@@ -120,8 +121,8 @@ static GemmLayout gemm_layout(Intake *intake, const Tensor *a, const Tensor *b) 
 static GemmEpilogue gemm_epilogue(Intake *intake, const Operator *call, const cJSON *args,
                                   int64_t n) {
     Tensor addend = tensor_input(args, call->addend);
-    bool beta_is_zero = call->first == 1 && strcmp(scalar_input(args, 3), "0") == 0;
-    if (addend.rank == 0 || beta_is_zero)
+    const char *beta = call->addend == 0 ? scalar_input(args, BETA_PLACE) : "";
+    if (addend.rank == 0 || strcmp(beta, "0") == 0 || strcmp(beta, "0.") == 0)
         return EPILOGUE_NONE;
     bool is_bias = addend.dims[addend.rank - 1] == n;
     for (int i = 0; i < addend.rank - 1; i++)
