@@ -140,12 +140,17 @@ static const char *why_untaken(Arena *arena, const Kernels *kernels, const Devic
 static bool find_untaken(Arena *arena, const Workload *workload, Untakens *untaken, Error *error) {
     Device device;
     Kernels kernels = {0};
-    if (!device_typical(BUILTIN_ARCH, &device, error) ||
-        !kernel_resolve(arena, workload->op, "builtin", ".", &kernels, error))
+    if (!device_typical(BUILTIN_ARCH, &device, error))
         return false;
+    // An operation without built-ins is still worth importing, for a kernel of the user's.
+    const char *none = NULL;
+    if (!kernel_resolve(arena, workload->op, "builtin", ".", &kernels, error)) {
+        none = arena_strdup(arena, error->message);
+        error_clear(error);
+    }
     for (size_t i = 0; i < workload->shapes.count; i++) {
         const Shape *shape = &workload->shapes.items[i].shape;
-        const char *reason = why_untaken(arena, &kernels, &device, shape);
+        const char *reason = none ? none : why_untaken(arena, &kernels, &device, shape);
         if (reason)
             PUSH(arena, untaken, (Untaken){shape, reason});
     }

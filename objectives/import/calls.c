@@ -3,7 +3,6 @@
 #include "kernels/shape.h"
 #include "objectives/import/grid.h"
 
-#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -72,17 +71,17 @@ static void keep_heaviest(Arena *arena, const Histogram *histogram, size_t max_s
         ranked[i] = (Ranked){*entry, calls_work(workload->op, entry)};
     }
     qsort(ranked, count, sizeof *ranked, by_falling_work);
-    assert(count > 0 && max_shapes > 0);
     double kept = 0;
     double total = 0;
     for (size_t i = 0; i < count; i++) {
         total += ranked[i].work;
-        if (i < max_shapes) {
-            PUSH(arena, &workload->shapes, ranked[i].entry);
+        if (i < max_shapes)
             kept = total;
-        }
     }
-    qsort(workload->shapes.items, workload->shapes.count, sizeof(WeightedShape), shape_compare);
+    size_t keep = count < max_shapes ? count : max_shapes;
+    qsort(ranked, keep, sizeof *ranked, shape_compare);
+    for (size_t i = 0; i < keep; i++)
+        PUSH(arena, &workload->shapes, ranked[i].entry);
     import->distinct = count;
     import->covered = kept / total;
 }
