@@ -1,0 +1,66 @@
+# The built-in attention for few queries on sm_80 and later. Blocks split the keys, and a second
+# kernel merges their results.
+name: attention_decode_sm80
+op: attention
+source: portable.cu
+include: [".."]
+arch: sm_80
+dtype: [bf16, f16]
+layout: [bshd, bhsd]
+causal: [false, true]
+varlen: [false, true]
+page_size: [none, 16, 32, 64, 128, 256]
+
+params:
+  HEAD_DIM: [64, 128, 256]
+  ROW_WARPS: [1, 2, 4]                  # warps in a team, of 16 packed rows each
+  KEY_WARPS: [1, 2, 4, 8]               # teams, which share out the keys
+  BN: [16, 32, 64]                      # keys in a block
+  STAGES: [2, 3, 4, 6]
+  SPLITS: [2, 4, 8, 16, 32, 64, 128]
+  STREAM: [0, 1]                        # 1: L2 evicts K and V first
+runtime: [SPLITS, STREAM]
+default:
+  {HEAD_DIM: head_dim, ROW_WARPS: 1, KEY_WARPS: "head_dim == 256 ? 2 : 4", BN: 16, STAGES: 3,
+   SPLITS: "batch * kv_heads >= 64 ? 2 : batch * kv_heads >= 16 ? 8 : 16", STREAM: 0}
+defines: {MERGE: 2}
+
+derived:
+  BM: 16 * ROW_WARPS
+  GROUP: heads / kv_heads
+  ROWS: q_len * GROUP
+  TILES: cdiv(ROWS, BM) * kv_heads * batch
+  TILE_ITEMS: min(ROWS, BM) * HEAD_DIM / 4
+  WORK_BYTES: KEY_WARPS * max(STAGES * BN * HEAD_DIM * 4, BM * (HEAD_DIM + 8) * 4)
+
+constraints:
+  - ROW_WARPS * KEY_WARPS <= 8
+  - ROW_WARPS * 16 <= HEAD_DIM          # a team copies at most 16 rows, a page, at once
+  - HEAD_DIM * 3 / 4 + BN * 3 / 4 <= 216  # registers
+  - WORK_BYTES <= shared_max
+
+requires:
+  - head_dim == HEAD_DIM
+  - heads % kv_heads == 0
+  - ROWS <= 256
+  - kv_len <= 536870912
+
+suits:
+  - BM < 2 * ROWS or ROW_WARPS == 1
+  - SPLITS * KEY_WARPS * BN < 2 * kv_len or SPLITS == 2
+  - SPLITS * TILES <= 16 * sms
+
+buffers:
+  parts: {bytes: TILES * TILE_ITEMS * SPLITS * 32}
+
+launch:
+  - entry: attention
+    grid: [TILES * SPLITS]
+    block: [32 * ROW_WARPS * KEY_WARPS]
+    shared: WORK_BYTES
+    args: [Q, K, V, O, lengths, pages, parts, {i32: q_len}, {i32: kv_len}, {i32: kv_heads},
+           {i32: GROUP}, {u32: SPLITS}, {u32: TILE_ITEMS}, {i32: STREAM}]
+  - entry: attention_merge
+    grid: [TILES, "cdiv(TILE_ITEMS * min(SPLITS, 32), 256)"]
+    block: [256]
+    args: [O, parts, {i32: q_len}, {i32: kv_heads}, {i32: GROUP}, {u32: SPLITS}, {u32: TILE_ITEMS}]
