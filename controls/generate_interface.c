@@ -36,13 +36,32 @@ static int64_t only_value(const Launcher *launcher, size_t field) {
     return only;
 }
 
-static void write_choice(Writer *writer, const Field *field, size_t index) {
-    const char *name = writer->launcher->name;
+static void write_enum(Writer *writer, const Field *field) {
     text_printf(&writer->choices, "typedef enum {\n");
     for (size_t i = 0; i < field->choice_count; i++)
-        text_printf(&writer->choices, "    %s = %zu,\n", constant(writer, field, i), i + 1);
-    text_printf(&writer->choices, "} %s_%s;\n\n", name, field->name);
+        text_printf(&writer->choices, "    %s = %" PRId64 ",\n", constant(writer, field, i),
+                    field->numbers ? field->numbers[i] : (int64_t)i + 1);
+    text_printf(&writer->choices, "} %s_%s;\n\n", writer->launcher->name, field->name);
+}
 
+// The member is an int, so that `causal = true` and `page_size = 16` mean what they say.
+static void write_number(Writer *writer, const Field *field, size_t index) {
+    write_enum(writer, field);
+    Text numbers = {.arena = writer->arena};
+    for (size_t i = 0; i < field->choice_count; i++) {
+        text_separate(&numbers, ", ");
+        text_printf(&numbers, "%" PRId64, field->numbers[i]);
+    }
+    text_printf(&writer->members, "    int %s; // one of %s\n", field->name, text_string(&numbers));
+    text_printf(&writer->reads, "    static const int64_t %s_numbers[] = {%s};\n", field->name,
+                text_string(&numbers));
+    text_printf(&writer->reads, "    tc_request_number(request, %zu, args.%s, %s_numbers, %zu);\n",
+                index, field->name, field->name, field->choice_count);
+}
+
+static void write_choice(Writer *writer, const Field *field, size_t index) {
+    const char *name = writer->launcher->name;
+    write_enum(writer, field);
     int64_t only = only_value(writer->launcher, index);
     text_printf(&writer->members, "    %s_%s %s; // ", name, field->name, field->name);
     if (only < 0)
@@ -53,14 +72,26 @@ static void write_choice(Writer *writer, const Field *field, size_t index) {
                 index, field->name, only + 1, field->choice_count);
 }
 
-static void write_size(Writer *writer, const Field *field, size_t index) {
-    int64_t fallback = field->required ? 0 : field->fallback;
+static void write_size(Writer *writer, const Operation *op, size_t index) {
+    const Field *field = &op->fields[index];
+    const char *fallback =
+        field->required ? "0" : arena_printf(writer->arena, "%" PRId64, field->fallback);
     text_printf(&writer->members, "    int64_t %s;", field->name);
-    if (fallback != 0)
-        text_printf(&writer->members, " // 0 means %" PRId64, fallback);
+    if (!field->required)
+        text_printf(&writer->members, " // 0 means %s", field->follows ? field->follows : fallback);
+    if (field->divides)
+        text_printf(&writer->members, "%s must divide %s", field->required ? " //" : ";",
+                    field->divides);
     text_printf(&writer->members, "\n");
-    text_printf(&writer->reads, "    tc_request_size(request, %zu, args.%s, %" PRId64 ");\n", index,
+
+    if (field->follows)
+        fallback =
+            arena_printf(writer->arena, "request->fields[%d]", operation_field(op, field->follows));
+    text_printf(&writer->reads, "    tc_request_size(request, %zu, args.%s, %s);\n", index,
                 field->name, fallback);
+    if (field->divides)
+        text_printf(&writer->reads, "    tc_request_divisor(request, %zu, %d);\n", index,
+                    operation_field(op, field->divides));
 }
 
 static void write_operand(Writer *writer, const Operand *operand, size_t index) {
@@ -74,10 +105,12 @@ InterfaceParts generate_interface(Arena *arena, const Launcher *launcher) {
     const Operation *op = launcher->models.items[0].controls->workload.op;
     Writer writer = {arena, launcher, {.arena = arena}, {.arena = arena}, {.arena = arena}};
     for (size_t i = 0; i < op->field_count; i++) {
-        if (op->fields[i].choices)
+        if (op->fields[i].numbers)
+            write_number(&writer, &op->fields[i], i);
+        else if (op->fields[i].choices)
             write_choice(&writer, &op->fields[i], i);
         else
-            write_size(&writer, &op->fields[i], i);
+            write_size(&writer, op, i);
     }
     for (size_t i = 0; i < op->operand_count; i++)
         write_operand(&writer, &op->operands[i], i);

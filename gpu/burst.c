@@ -1,6 +1,7 @@
 // For cold timing, each call gets the next window of a long ring of random data. Every operand has
 // its own ring of several times the L2, so that not even a small operand that a kernel marks
-// evict-last is ever found in the cache.
+// evict-last is ever found in the cache. Operands that hold indices have one copy, as in a server,
+// whose layers all share them.
 #include "gpu/burst.h"
 
 #include "gpu/harness.h"
@@ -13,8 +14,13 @@ typedef struct {
     size_t cursor;
 } Ring;
 
-static Ring rings[MAX_OPERANDS][DTYPE_COUNT];
+static Ring rings[MAX_OPERANDS][DTYPE_I32 + 1];
 static Buffer workspace;
+static Subject arranged; // whose indices the rings hold
+
+static bool holds_indices(const Subject *subject, size_t operand) {
+    return subject->op->extent(&subject->shape, operand).dtype == DTYPE_I32;
+}
 
 static size_t window_size(const Subject *subject, size_t operand) {
     return ((size_t)shape_operand_bytes(subject->op, &subject->shape, operand) + 4095) / 4096 *
@@ -25,7 +31,7 @@ static size_t window_size(const Subject *subject, size_t operand) {
 // `search` agree.
 static size_t lap_size(const Subject *subject, size_t operand) {
     size_t window = window_size(subject, operand);
-    if (subject->warm || window == 0)
+    if (subject->warm || window == 0 || holds_indices(subject, operand))
         return window;
     // Many windows, where memory allows: a kernel can pin part of each, but not much of so many.
     size_t plenty = (size_t)gpu.info.memory_bytes / 32;
@@ -47,25 +53,48 @@ size_t burst_room(const Subject *subject) {
 
 void burst_release(void) {
     for (size_t i = 0; i < MAX_OPERANDS; i++) {
-        for (size_t dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        for (size_t dtype = 0; dtype < COUNT_OF(rings[i]); dtype++)
             buffer_free(&rings[i][dtype].buffer);
     }
     buffer_free(&workspace);
+    arranged = (Subject){0};
 }
 
 static bool grow_rings(const Subject *subject, Error *error) {
     for (size_t i = 0; i < subject->op->operand_count; i++) {
         Buffer *buffer = &ring_of(subject, i)->buffer;
         size_t size = lap_size(subject, i);
-        if (size <= buffer->size)
+        if (size <= buffer->size || holds_indices(subject, i))
             continue;
         Dtype dtype = subject->op->extent(&subject->shape, i).dtype;
         Extent all = {dtype, (int64_t)(size / dtype_size(dtype))};
         if (!buffer_reserve(buffer, size, error) ||
-            !harness_fill(buffer->address, all, DATA_NORMAL, ~(uint64_t)i, error))
+            !harness_fill(buffer->address, all, subject->op->filling(i, DATA_TIMED), ~(uint64_t)i,
+                          error))
             return false;
     }
     return true;
+}
+
+// The seed is fixed, so that `bench` and `search` time the same indices.
+static bool arrange_indices(const Subject *subject, Error *error) {
+    const Operation *op = subject->op;
+    if (!op->arrange || (arranged.op == op && shape_compare(&arranged.shape, &subject->shape) == 0))
+        return true;
+    Arena scratch = {0};
+    Arrangement arrangements[MAX_OPERANDS] = {0};
+    op->arrange(&scratch, &subject->shape, DATA_TIMED, 0, arrangements);
+    bool ok = true;
+    for (size_t i = 0; ok && i < op->operand_count; i++) {
+        Buffer *buffer = &ring_of(subject, i)->buffer;
+        if (arrangements[i].indices)
+            ok = buffer_reserve(buffer, lap_size(subject, i), error) &&
+                 harness_arrange(buffer->address, op->extent(&subject->shape, i), &arrangements[i],
+                                 error);
+    }
+    arena_free(&scratch);
+    arranged = ok ? *subject : (Subject){0};
+    return ok;
 }
 
 static bool call_on_next_windows(const Subject *subject, Runner *runner, Error *error) {
@@ -105,7 +134,7 @@ bool burst_run(Arena *arena, const Request *burst, int64_t *times_ns, Error *err
             !buffer_reserve(&workspace, runner_workspace_size(runners[i]), error))
             return false;
     }
-    if (!grow_rings(&burst->subject, error))
+    if (!grow_rings(&burst->subject, error) || !arrange_indices(&burst->subject, error))
         return false;
     driver.cuCtxResetPersistingL2Cache(); // not every device has such lines, so it may fail
     if (!harness_close_gate(error))

@@ -35,13 +35,22 @@ static size_t reference_size(const Subject *subject) {
 }
 
 static bool write_inputs(const Subject *subject, const Dataset *data, DataKind kind, Error *error) {
+    const Operation *op = subject->op;
+    uint64_t seed = subject->seed * DATA_COUNT + kind;
+    Arena scratch = {0};
+    Arrangement arrangements[MAX_OPERANDS] = {0};
+    if (op->arrange)
+        op->arrange(&scratch, &subject->shape, kind, seed, arrangements);
     bool ok = DRIVER(cuMemsetD8Async, data->inputs.address, POISON, data->inputs.size, gpu.stream);
-    for (size_t i = 0; ok && i < subject->op->operand_count; i++) {
-        uint64_t seed = (subject->seed * DATA_COUNT + kind) * MAX_OPERANDS + i;
-        if (data->operands[i])
-            ok = harness_fill(data->operands[i], subject->op->extent(&subject->shape, i), kind,
-                              seed, error);
+    for (size_t i = 0; ok && i < op->operand_count; i++) {
+        CUdeviceptr address = data->operands[i];
+        Extent extent = op->extent(&subject->shape, i);
+        if (address && extent.dtype != DTYPE_I32)
+            ok =
+                harness_fill(address, extent, op->filling(i, kind), seed * MAX_OPERANDS + i, error);
+        ok = ok && harness_arrange(address, extent, &arrangements[i], error);
     }
+    arena_free(&scratch);
     return ok;
 }
 

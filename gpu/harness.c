@@ -2,14 +2,15 @@
 
 enum {
     FILL,
+    POISON_ROWS,
     COMPARE,
     CHECK_GUARDS,
     CHECKSUM,
     GATE,
     KERNEL_COUNT
 };
-static const char *const NAMES[KERNEL_COUNT] = {"fill", "compare", "check_guards", "checksum",
-                                                "gate"};
+static const char *const NAMES[KERNEL_COUNT] = {"fill",         "poison_rows", "compare",
+                                                "check_guards", "checksum",    "gate"};
 
 // Memory that both the host and the GPU can reach.
 typedef struct {
@@ -47,11 +48,35 @@ static bool launch(size_t kernel, int64_t work, void **args, Error *error) {
                   kernel == GATE ? 1 : THREADS, 1, 1, 0, gpu.stream, args, NULL);
 }
 
-bool harness_fill(CUdeviceptr data, Extent extent, DataKind kind, uint64_t seed, Error *error) {
+bool harness_fill(CUdeviceptr data, Extent extent, Filling filling, uint64_t seed, Error *error) {
     int dtype = extent.dtype;
-    int ternary = kind == DATA_SHARP;
-    void *args[] = {&data, &extent.elements, &dtype, &ternary, &seed};
+    int ternary = filling.ternary;
+    float scale = (float)filling.scale;
+    void *args[] = {&data, &extent.elements, &dtype, &ternary, &scale, &seed};
     return launch(FILL, extent.elements, args, error);
+}
+
+static bool poison_rows(CUdeviceptr data, Extent extent, const Arrangement *arrangement,
+                        Error *error) {
+    int64_t rows = extent.elements / arrangement->row_elements;
+    int64_t row_bytes = arrangement->row_elements * (int64_t)dtype_size(extent.dtype);
+    Buffer unused = {0};
+    void *args[] = {&data, &unused.address, &rows, &row_bytes};
+    bool ok =
+        buffer_reserve(&unused, (size_t)rows, error) &&
+        DRIVER(cuMemcpyHtoDAsync, unused.address, arrangement->unused, (size_t)rows, gpu.stream) &&
+        launch(POISON_ROWS, rows * 32, args, error) && driver_finish(error);
+    buffer_free(&unused);
+    return ok;
+}
+
+bool harness_arrange(CUdeviceptr data, Extent extent, const Arrangement *arrangement,
+                     Error *error) {
+    if (arrangement->indices)
+        return DRIVER(cuMemcpyHtoDAsync, data, arrangement->indices,
+                      (size_t)extent.elements * sizeof(int32_t), gpu.stream) &&
+               driver_finish(error);
+    return !arrangement->unused || poison_rows(data, extent, arrangement, error);
 }
 
 bool harness_begin(Error *error) {

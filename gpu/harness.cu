@@ -31,13 +31,14 @@ __device__ void add_up(u64 *total, u64 value) {
         atomicAdd(total, value);
 }
 
-// Standard normal values, or values from {-1, 0, 1}.
-extern "C" __global__ void fill(void *data, i64 count, int dtype, int ternary, u64 seed) {
+// Standard normal values times `scale`, or values from {-1, 0, 1}.
+extern "C" __global__ void fill(void *data, i64 count, int dtype, int ternary, float scale,
+                                u64 seed) {
     seed = mix(seed);
     FOR_EACH(i, count) {
         u64 bits = mix(seed + i * 0x9e3779b97f4a7c15);
         float radius = sqrtf(fmaxf(-2 * __logf(((bits >> 40) + 1) * 0x1p-24f), 0));
-        float normal = radius * cospif((bits & 0xffffff) * 0x1p-23f);
+        float normal = scale * radius * cospif((bits & 0xffffff) * 0x1p-23f);
         store_element(data, i, dtype, ternary ? (int)((bits >> 32) * 3 >> 32) - 1 : normal);
     }
 }
@@ -47,6 +48,17 @@ __device__ bool is_poison(const void *data, i64 index, int dtype) {
     if (dtype == F32)
         return ((const unsigned *)data)[index] == 0xffffffff;
     return ((const unsigned short *)data)[index] == 0xffff;
+}
+
+// Each warp takes one row at a time.
+extern "C" __global__ void poison_rows(unsigned char *data, const bool *unused, i64 rows,
+                                       i64 row_bytes) {
+    FOR_EACH(i, rows * 32) {
+        if (!unused[i / 32])
+            continue;
+        for (i64 at = i % 32; at < row_bytes; at += 32)
+            data[i / 32 * row_bytes + at] = 0xff;
+    }
 }
 
 extern "C" __global__ void compare(const void *result, const float *reference, i64 count, int dtype,

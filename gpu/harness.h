@@ -18,7 +18,10 @@ enum {
 
 bool harness_open(Bytes cubin, Error *error);
 
-bool harness_fill(CUdeviceptr data, Extent extent, DataKind kind, uint64_t seed, Error *error);
+bool harness_fill(CUdeviceptr data, Extent extent, Filling filling, uint64_t seed, Error *error);
+
+// Uploads the indices, or poisons the unused rows; waits for the stream if there are either.
+bool harness_arrange(CUdeviceptr data, Extent extent, const Arrangement *arrangement, Error *error);
 
 bool harness_begin(Error *error);
 bool harness_compare(CUdeviceptr result, CUdeviceptr reference, Extent extent, Tolerance tolerance,

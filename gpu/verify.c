@@ -111,11 +111,12 @@ static bool judge(Arena *arena, const Check *check, const Findings *found, bool 
     } else if (!judge_wrong(check, found, passed_before, &verdict->outcome, error)) {
         return false;
     }
-    bool exact = check->data == &check->fixture->data[DATA_SHARP];
-    verdict->detail = arena_printf(
-        arena,
-        "on %s data, %" PRIu64 " of %" PRId64 " elements are %s; the last bad one is %" PRIu64,
-        exact ? "exact" : "random", count, check->output.elements, what, found->last_bad - 1);
+    bool sharp = check->data == &check->fixture->data[DATA_SHARP];
+    verdict->detail = arena_printf(arena,
+                                   "on %s data, %" PRIu64 " of %" PRId64
+                                   " elements are %s; the last bad one is %" PRIu64,
+                                   sharp ? check->fixture->subject.op->sharp_data : "random", count,
+                                   check->output.elements, what, found->last_bad - 1);
     return true;
 }
 

@@ -42,7 +42,7 @@ typedef struct {
 enum {
     MAX_FIELDS = 12,
     MAX_OPERANDS = 8,
-    MAX_RAGGED = 8
+    MAX_RAGGED = 12
 };
 
 // Values in the order of the operation's fields. The rest are zero, so shapes compare as bytes.
@@ -69,7 +69,21 @@ typedef enum {
     DATA_NORMAL, // standard normal
     DATA_SHARP,  // what shows this operation's small mistakes best; for GEMM, {-1, 0, 1}
     DATA_COUNT,
+    DATA_TIMED = DATA_COUNT, // not checked: what a call is timed on
 } DataKind;
+
+// The random values of an input.
+typedef struct {
+    double scale; // of standard normal ones
+    bool ternary; // from {-1, 0, 1} instead
+} Filling;
+
+// What of an input is not just random values. Either pointer may be NULL.
+typedef struct {
+    const int32_t *indices; // all the elements of an operand of DTYPE_I32
+    const bool *unused;     // for each row, whether no result may depend on it: it is then NaN
+    int64_t row_elements;
+} Arrangement;
 
 // An element passes if |result - reference| <= relative * |reference| + absolute.
 typedef struct {
@@ -83,16 +97,22 @@ typedef struct {
     size_t field_count;
     const Operand *operands; // exactly one is the output
     size_t operand_count;
-    const char *reference; // embedded manifest of the plain kernel, whose output is always f32
-    const char *vendor;    // the library that is the baseline
+    const char *reference;  // embedded manifest of the plain kernel, whose output is always f32
+    const char *sharp_data; // what messages call DATA_SHARP
+    const char *vendor;     // the library that is the baseline
 
     // Refuses fields that do not fit together, or sizes whose bytes overflow, as STATUS_BAD_INPUT.
     bool (*validate)(const Shape *shape, Error *error);
     Extent (*extent)(const Shape *shape, size_t operand);
     double (*flops)(const Shape *shape);
     Tolerance (*tolerance)(const Shape *shape, DataKind data);
+    Filling (*filling)(size_t operand, DataKind data);
 
-    // The typical size of an output element on DATA_NORMAL.
+    // Sets what applies in `operands`, which start as zeros. NULL if there are no indices.
+    void (*arrange)(Arena *arena, const Shape *shape, DataKind data, uint64_t seed,
+                    Arrangement operands[MAX_OPERANDS]);
+
+    // The typical size of an output element, on the kind of data where that is largest.
     double (*magnitude)(const Shape *shape);
 
     // Small, awkward relatives of `shape` to check a winner on. Returns how many.

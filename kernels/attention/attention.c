@@ -1,5 +1,7 @@
 #include "kernels/attention/attention.h"
 
+#include "kernels/attention/checking.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -122,8 +124,14 @@ const Operation ATTENTION = {
     .operands = OPERANDS,
     .operand_count = COUNT_OF(OPERANDS),
     .reference = "kernels/attention/reference.yaml",
+    .sharp_data = "peaked",
     .vendor = "cuDNN",
     .validate = validate,
     .extent = extent,
     .flops = flops,
+    .tolerance = attention_tolerance,
+    .filling = attention_filling,
+    .arrange = attention_arrange,
+    .magnitude = attention_magnitude,
+    .ragged = attention_ragged,
 };

@@ -88,21 +88,26 @@ static Tolerance tolerance(const Shape *shape, DataKind data) {
     return (Tolerance){2 * rounding + activation, lost * magnitude(shape) + activation};
 }
 
+static Filling filling(size_t operand, DataKind data) {
+    (void)operand;
+    return (Filling){.scale = 1, .ternary = data == DATA_SHARP};
+}
+
 static size_t ragged(const Shape *shape, Shape relatives[MAX_RAGGED]) {
     // Ever coarser raggedness, so that a kernel which needs multiples of 8, 64 or 256 still gets
     // some, and each size is also ragged alone.
-    static const int64_t SIZES[MAX_RAGGED][3] = {
+    static const int64_t SIZES[][3] = {
         {1, 1, 1},       {131, 257, 67},  {17, 8, 8},      {333, 1000, 520},
         {333, 512, 768}, {512, 264, 512}, {256, 256, 200}, {768, 256, 256},
     };
-    for (size_t i = 0; i < MAX_RAGGED; i++) {
+    for (size_t i = 0; i < COUNT_OF(SIZES); i++) {
         relatives[i] = *shape;
         relatives[i].field[GEMM_M] = SIZES[i][0];
         relatives[i].field[GEMM_N] = SIZES[i][1];
         relatives[i].field[GEMM_K] = SIZES[i][2];
         relatives[i].field[GEMM_BATCH] = i == 2 || i == 7 ? 3 : 1;
     }
-    return MAX_RAGGED;
+    return COUNT_OF(SIZES);
 }
 
 const Operation GEMM = {
@@ -112,11 +117,13 @@ const Operation GEMM = {
     .operands = OPERANDS,
     .operand_count = COUNT_OF(OPERANDS),
     .reference = "kernels/gemm/reference.yaml",
+    .sharp_data = "exact",
     .vendor = "cuBLASLt",
     .validate = validate,
     .extent = extent,
     .flops = flops,
     .tolerance = tolerance,
+    .filling = filling,
     .magnitude = magnitude,
     .ragged = ragged,
 };

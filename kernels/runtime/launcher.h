@@ -69,6 +69,21 @@ static inline void tc_request_choice(tc_request *request, size_t field, int64_t 
     request->valid = request->valid && tc_within(choice, 1, count);
 }
 
+// For a choice that callers give as a number, such as a truth value or a page size.
+static inline void tc_request_number(tc_request *request, size_t field, int64_t value,
+                                     const int64_t *numbers, int64_t count) {
+    int64_t choice = 0;
+    while (choice < count && numbers[choice] != value)
+        choice++;
+    request->fields[field] = choice;
+    request->valid = request->valid && choice < count;
+}
+
+// Both sizes must have been read.
+static inline void tc_request_divisor(tc_request *request, size_t field, size_t multiple) {
+    request->valid = request->valid && request->fields[multiple] % request->fields[field] == 0;
+}
+
 // Whether tc_choose would make the same pick again.
 static inline bool tc_recent_serves(const tc_recent *recent, const tc_call *call,
                                     const tc_device *device, const tc_request *request) {
