@@ -56,11 +56,18 @@ static bool is_default_for(const Candidate *candidate, const Shape *shape) {
            memcmp(own.params, candidate->params, sizeof own.params) == 0;
 }
 
+// Built-ins divide the shapes among themselves, so what one of them leaves is no fault of it.
+static bool is_for_kernel(const Reviewer *reviewer, const Kernel *kernel, const Shape *shape) {
+    Candidate own = candidate_default(kernel, shape);
+    return kernel_takes(kernel, reviewer->device, shape, NULL) &&
+           !(kernel->builtin && candidate_unmet_requirement(&own, reviewer->device, shape));
+}
+
 static void list_defaults(const Reviewer *reviewer, KernelReview *result) {
     const Workload *workload = reviewer->workload;
     for (size_t i = 0; i < workload->shapes.count; i++) {
         const Shape *shape = &workload->shapes.items[i].shape;
-        if (!kernel_takes(result->kernel, reviewer->device, shape, NULL))
+        if (!is_for_kernel(reviewer, result->kernel, shape))
             continue;
         size_t at = 0;
         while (at < result->defaults.count &&
@@ -117,7 +124,7 @@ static bool check_launches(const Reviewer *reviewer, DefaultReview *entry, Error
     bool suited = false;
     for (size_t i = 0; i < reviewer->workload->shapes.count; i++) {
         const Shape *shape = &reviewer->workload->shapes.items[i].shape;
-        if (!is_default_for(candidate, shape))
+        if (!is_default_for(candidate, shape) || !is_for_kernel(reviewer, candidate->kernel, shape))
             continue;
         PlanUse use;
         const char *detail = NULL;
