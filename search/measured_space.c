@@ -60,7 +60,8 @@ static Levels find_levels(Arena *arena, const CsvTable *table, size_t column) {
     return levels;
 }
 
-// Values that are not all whole numbers become 3, 5, 7...: in order, and none a power of two.
+// Values that are not all whole numbers become -n .. -1: in order, but neither sizes nor powers of
+// two.
 static Axis make_axis(Arena *arena, const char *name, const Levels *levels) {
     bool whole = true;
     for (size_t i = 0; i < levels->count; i++) {
@@ -69,7 +70,7 @@ static Axis make_axis(Arena *arena, const char *name, const Levels *levels) {
     }
     int64_t *values = NEW_ARRAY(arena, int64_t, levels->count);
     for (size_t i = 0; i < levels->count; i++)
-        values[i] = whole ? (int64_t)levels->items[i].number : 3 + 2 * (int64_t)i;
+        values[i] = whole ? (int64_t)levels->items[i].number : (int64_t)i - (int64_t)levels->count;
     return (Axis){name, values, levels->count};
 }
 
@@ -83,6 +84,9 @@ static bool find_axes(Arena *arena, const CsvTable *table, MeasuredSpace *measur
         Levels levels = find_levels(arena, table, column);
         if (levels.count < 2)
             continue;
+        if (csv_column(table, name) != (int)column)
+            return FAIL(error, STATUS_BAD_INPUT, "%s:%d: two columns are called '%s'; rename one",
+                        table->file, table->header.line, name);
         if (levels.count > UINT16_MAX)
             return FAIL(error, STATUS_BAD_INPUT,
                         "%s:%d: column '%s' has over %d values; remove it if it is no parameter",

@@ -11,6 +11,12 @@ static const size_t GUIDED_STARTS_PERIOD = 4;
 // The model has something to say once this many times are in.
 static const size_t LEAST_OBSERVED = 4;
 
+// Most proposals seek a clear gain, so that a better region is found before this one is polished.
+// Every so many take any gain, as do all while guides have already shown the region.
+static const float BOLD_MARGIN = 0.6F;
+static const size_t POLISH_PERIOD = 4;
+static const size_t GUIDED_POLISH_TRIALS = 24;
+
 static const size_t SEARCH_ROUNDS = 4;
 
 // A trial that needs no compiling is worth making for this share of a proposal's worth.
@@ -31,9 +37,9 @@ static Model *get_model(Strategy *strategy) {
     return strategy->state;
 }
 
-static Model *updated_model(Strategy *strategy) {
+static Model *updated_model(Strategy *strategy, float margin) {
     Model *model = get_model(strategy);
-    forecast_update(&model->forecast, strategy->pending.items, strategy->pending.count);
+    forecast_update(&model->forecast, strategy->pending.items, strategy->pending.count, margin);
     return model;
 }
 
@@ -50,8 +56,16 @@ static bool wants_random_start(const Strategy *strategy, const Surrogate *own) {
            (trial <= RANDOM_STARTS && trial % GUIDED_STARTS_PERIOD == 0);
 }
 
+static float choose_margin(Strategy *strategy) {
+    size_t trial = strategy->taken.count + 1;
+    bool guided = get_model(strategy)->forecast.source_count > 0;
+    if (trial % POLISH_PERIOD == 0 || (guided && trial <= GUIDED_POLISH_TRIALS))
+        return 0;
+    return BOLD_MARGIN;
+}
+
 static bool propose(Strategy *strategy, Point *point) {
-    Model *model = updated_model(strategy);
+    Model *model = updated_model(strategy, choose_margin(strategy));
     if (wants_random_start(strategy, &model->forecast.own) && strategy_walk_on(strategy, point))
         return true;
     scout_search(&model->scout, SEARCH_ROUNDS);
@@ -67,7 +81,7 @@ static bool pick(Strategy *strategy, const Point *offers, size_t count, size_t *
     for (size_t i = 0; i < count; i++) {
         if (strategy_has_taken(strategy, &offers[i]))
             continue;
-        model = model ? model : updated_model(strategy);
+        model = model ? model : updated_model(strategy, 0);
         double worth = forecast_worth(&model->forecast, &offers[i], best);
         if (worth > best) {
             best = worth;

@@ -6,7 +6,13 @@
 
 typedef struct {
     size_t axis;
-    const float *values; // for each of the axis's values
+    const float *values; // for each of the axis's values; NULL if the term is unused
+} FeatureTerm;
+
+// The sum of its terms.
+typedef struct {
+    FeatureTerm first;
+    FeatureTerm second;
 } Feature;
 
 typedef struct {

@@ -7,7 +7,7 @@ static const int LATER_STEPS = 6;
 static const float FIRST_STRIDE = 0.3F;
 
 // Standard deviations of the scales' logarithms.
-static const float WEIGHT_SPREAD = 1.0F;
+static const float WEIGHT_SPREAD = 1.2F;
 static const float SIGNAL_SPREAD = 0.7F;
 static const float NOISE_SPREAD = 1.5F;
 

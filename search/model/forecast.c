@@ -1,8 +1,12 @@
 #include "search/model/forecast.h"
 
+#include "search/strategy.h"
+
 #include <math.h>
 
-static const size_t OWN_ROWS = 256;
+_Static_assert((int)MAX_GUIDES == STRATEGY_MAX_SOURCES, "each source becomes a guide");
+
+static const size_t OWN_ROWS = 192;
 static const size_t SOURCE_ROWS = 128;
 
 // A source guides once it has this many times, and is read again when they have grown by a factor.
@@ -64,7 +68,7 @@ static void believe(Forecast *forecast, const Point *point, GaussianInput *input
     forecast->incumbent = fmaxf(forecast->incumbent, query.mean);
 }
 
-void forecast_update(Forecast *forecast, const Point *pending, size_t pending_count) {
+void forecast_update(Forecast *forecast, const Point *pending, size_t pending_count, float margin) {
     Surrogate *own = &forecast->own;
     surrogate_update(own, update_guides(forecast));
     GaussianInput input;
@@ -75,6 +79,7 @@ void forecast_update(Forecast *forecast, const Point *pending, size_t pending_co
         believe(forecast, &pending[i], &input);
         gaussian_append(&own->process, &input);
     }
+    forecast->incumbent += margin;
 }
 
 static double log_expected_improvement(double excess, double variance) {

@@ -25,8 +25,8 @@ Forecast forecast_create(Arena *arena, const Space *space, const Observations *o
 void forecast_recall(Forecast *forecast, size_t source, const Point *point, double time);
 
 // Takes in what has changed. Pending points are believed to turn out as predicted, which makes
-// their surroundings less interesting.
-void forecast_update(Forecast *forecast, const Point *pending, size_t pending_count);
+// their surroundings less interesting. Improvement counts from `margin` above the best score.
+void forecast_update(Forecast *forecast, const Point *pending, size_t pending_count, float margin);
 
 // The logarithm of the expected improvement. If that is below `cutoff`, any value that is.
 double forecast_worth(const Forecast *forecast, const Point *point, double cutoff);

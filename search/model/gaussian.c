@@ -6,7 +6,7 @@
 
 // The correlation at distance d is (1 + d / 2^SQUARINGS) ^ -(2^SQUARINGS). That is a mixture of
 // exponentials, so a valid kernel, and needs no call to exp.
-static const int SQUARINGS = 4;
+static const int SQUARINGS = 5;
 
 static const float CONSTANT_VARIANCE = 1;
 
@@ -33,7 +33,7 @@ static float *factor_row(const Gaussian *process, size_t row) {
 static void grow(Gaussian *process) {
     Gaussian old = *process;
     size_t width = process->feature_count + MAX_GUIDES;
-    process->capacity = old.capacity ? 2 * old.capacity : GAUSSIAN_MAX_ROWS / 16;
+    process->capacity = old.capacity ? 2 * old.capacity : GAUSSIAN_MAX_ROWS / 8;
     process->columns = NEW_ARRAY(process->arena, float, width * process->capacity);
     process->factor = NEW_ARRAY(process->arena, float, triangle(process->capacity));
     process->coefficients = NEW_ARRAY(process->arena, float, process->capacity);

@@ -10,11 +10,11 @@
 enum {
     MAX_FEATURES = 96,
     MAX_GUIDES = 8,
-    GAUSSIAN_MAX_ROWS = 320,
+    GAUSSIAN_MAX_ROWS = 256,
 };
 
 typedef struct {
-    float features[MAX_FEATURES]; // in [0, 1], or the number of a category
+    float features[MAX_FEATURES]; // spanning at most 1, or the number of a category
     float guides[MAX_GUIDES];     // others' predictions of the target
 } GaussianInput;
 

@@ -4,8 +4,11 @@
 
 #include <math.h>
 
-// The scales are fitted again whenever the observations have grown by this factor.
-static const double REFIT_GROWTH = 1.15;
+// The scales are fitted again whenever the observations have grown by a factor: a small one while
+// there are few, since fits are then cheap and change much.
+static const size_t FEW = 64;
+static const double EARLY_REFIT_GROWTH = 1.07;
+static const double LATE_REFIT_GROWTH = 1.25;
 static const size_t LEAST_TO_FIT = 4;
 
 Surrogate surrogate_create(Arena *arena, const Encoding *encoding, const Observations *observations,
@@ -14,20 +17,15 @@ Surrogate surrogate_create(Arena *arena, const Encoding *encoding, const Observa
     return (Surrogate){encoding, observations, most_rows, .process = process};
 }
 
-// The score that a guide, which has no guides itself, saw or else expects.
-static float guide_score(const Surrogate *guide, const Point *point, const GaussianInput *input) {
-    const Observation *seen = observations_find(guide->observations, point);
-    if (seen && seen->position < guide->scores.count)
-        return guide->scores.items[seen->position];
-    GaussianQuery query;
-    gaussian_predict(&guide->process, input, &query);
-    return query.mean;
-}
-
+// A guide gives its prediction even where it has a time: trends carry over to another problem, and
+// the luck of single points does not.
 void surrogate_input(const Surrogate *surrogate, const Point *point, GaussianInput *input) {
     encoding_apply(surrogate->encoding, point, input);
-    for (size_t i = 0; i < surrogate->guide_count; i++)
-        input->guides[i] = guide_score(surrogate->guides[i], point, input);
+    for (size_t i = 0; i < surrogate->guide_count; i++) {
+        GaussianQuery query;
+        gaussian_predict(&surrogate->guides[i]->process, input, &query);
+        input->guides[i] = query.mean;
+    }
 }
 
 // Tukey's lambda approximation, which is within 1% for all but extreme tails.
@@ -35,16 +33,41 @@ static float normal_quantile(float probability) {
     return 4.91F * (powf(probability, 0.14F) - powf(1 - probability, 0.14F));
 }
 
+// From 1 for the fastest to 0 for a failure.
+static double speed(const Observation *observation, const Observation *fastest) {
+    if (!isfinite(observation->time))
+        return 0;
+    return observation->time > 0 ? fmax(fastest->time, 0) / observation->time : 1;
+}
+
+typedef struct {
+    double mean;
+    double deviation; // positive
+} Spread;
+
+static Spread spread_of_speeds(const Observation **ranked, size_t count) {
+    double mean = 0;
+    double square = 0;
+    for (size_t i = 0; i < count; i++) {
+        double value = speed(ranked[i], ranked[0]);
+        mean += value / (double)count;
+        square += value * value / (double)count;
+    }
+    return (Spread){mean, sqrt(square - mean * mean + 1e-9)};
+}
+
 // Equal times share their middle rank.
 static void assign_scores(Surrogate *surrogate, const Observation **ranked, size_t count) {
     while (surrogate->scores.count < count)
         PUSH(surrogate->process.arena, &surrogate->scores, 0);
+    Spread speeds = spread_of_speeds(ranked, count);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && ranked[end]->time == ranked[first]->time)
             end++;
-        float score = -normal_quantile((float)(first + end) / (float)(2 * count));
+        double by_speed = (speed(ranked[first], ranked[0]) - speeds.mean) / speeds.deviation;
+        float by_rank = -normal_quantile((float)(first + end) / (float)(2 * count));
         for (size_t i = first; i < end; i++)
-            surrogate->scores.items[ranked[i]->position] = score;
+            surrogate->scores.items[ranked[i]->position] = (by_rank + (float)by_speed) / 2;
     }
 }
 
@@ -77,14 +100,14 @@ static const float *row_scores(Arena *scratch, const Surrogate *surrogate) {
 }
 
 // What matters on related problems probably matters here: the geometric mean of the guides' weights
-// and the encoding's.
+// and, counted twice, the encoding's.
 static GaussianScales usual_scales(const Surrogate *surrogate) {
     GaussianScales usual = surrogate->encoding->usual;
     for (size_t i = 0; i < surrogate->encoding->count; i++) {
-        float sum = logf(usual.weights[i]);
+        float sum = 2 * logf(usual.weights[i]);
         for (size_t j = 0; j < surrogate->guide_count; j++)
             sum += logf(surrogate->guides[j]->process.scales.weights[i]);
-        usual.weights[i] = expf(sum / (float)(surrogate->guide_count + 1));
+        usual.weights[i] = expf(sum / (float)(surrogate->guide_count + 2));
     }
     return usual;
 }
@@ -129,8 +152,8 @@ void surrogate_update(Surrogate *surrogate, bool guides_changed) {
     const Observation **ranked = observations_ranked(&scratch, surrogate->observations);
     assign_scores(surrogate, ranked, count);
     note_leaders(surrogate, ranked, count);
-    bool refit =
-        count >= LEAST_TO_FIT && (double)count >= REFIT_GROWTH * (double)surrogate->fitted_count;
+    double growth = count < FEW ? EARLY_REFIT_GROWTH : LATE_REFIT_GROWTH;
+    bool refit = count >= LEAST_TO_FIT && (double)count >= growth * (double)surrogate->fitted_count;
     bool full = surrogate->rows.count + count - before > surrogate->most_rows;
     if (refit || full || guides_changed) {
         choose_rows(surrogate, ranked, count);
