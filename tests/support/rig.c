@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "compile/pool.h"
-#include "kernels/gemm/gemm.h"
 #include "kernels/shape.h"
 #include "search/source_gpu.h"
 
@@ -38,9 +37,22 @@ Device rig_require(const char *arch) {
     return device;
 }
 
+static const Operation *operation_of(const char *text) {
+    for (const Operation *const *op = OPERATIONS; *op; op++) {
+        Shape shape;
+        Error other = {0};
+        bool parses = shape_parse(*op, text, &shape, &other);
+        error_clear(&other);
+        if (parses)
+            return *op;
+    }
+    fail_msg("'%s' is a shape of no operation", text);
+    return NULL;
+}
+
 Shape rig_shape(const char *text) {
     Shape shape;
-    assert_ok(shape_parse(&GEMM, text, &shape, ERROR));
+    assert_ok(shape_parse(operation_of(text), text, &shape, ERROR));
     return shape;
 }
 
@@ -49,13 +61,14 @@ Source *rig_source(const char *arch, L2State cache, const char *const *shapes) {
     for (bool locked = false; !locked; clock_sleep(locked ? 0 : 0.1))
         assert_ok(worker_lock(worker, &locked, ERROR));
     Workload *workload = NEW(ARENA, Workload);
-    *workload = (Workload){&GEMM, .cache = cache};
+    *workload = (Workload){operation_of(shapes[0]), .cache = cache};
     for (; *shapes; shapes++)
         PUSH(ARENA, &workload->shapes, (WeightedShape){rig_shape(*shapes), 1});
     return source_gpu(ARENA, &(GpuSourceOptions){worker, workload});
 }
 
-Entrant *rig_compile(const Device *device, const Candidate *candidates, size_t count) {
+Entrant *rig_try_compile(const Device *device, const Candidate *candidates, size_t count,
+                         const char **failures) {
     CompileJob *jobs = NEW_ARRAY(ARENA, CompileJob, count);
     Build *builds = NEW_ARRAY(ARENA, Build, count);
     Entrant *entrants = NEW_ARRAY(ARENA, Entrant, count);
@@ -63,11 +76,22 @@ Entrant *rig_compile(const Device *device, const Candidate *candidates, size_t c
         assert_ok(job_for_candidate(ARENA, &candidates[i], device, &jobs[i], ERROR));
     assert_ok(compile_all(ARENA, jobs, count, builds, ERROR));
     for (size_t i = 0; i < count; i++) {
-        if (builds[i].outcome != OUTCOME_OK)
-            fail_msg("%s", builds[i].summary);
         Plan plan;
         assert_ok(plan_make(ARENA, &candidates[i], &plan, ERROR));
-        entrants[i] = (Entrant){&candidates[i], build_program(ARENA, &builds[i], &plan)};
+        entrants[i].candidate = &candidates[i];
+        failures[i] = builds[i].outcome == OUTCOME_OK ? NULL : builds[i].summary;
+        if (!failures[i])
+            entrants[i].program = build_program(ARENA, &builds[i], &plan);
+    }
+    return entrants;
+}
+
+Entrant *rig_compile(const Device *device, const Candidate *candidates, size_t count) {
+    const char **failures = NEW_ARRAY(ARENA, const char *, count);
+    Entrant *entrants = rig_try_compile(device, candidates, count, failures);
+    for (size_t i = 0; i < count; i++) {
+        if (failures[i])
+            fail_msg("%s", failures[i]);
     }
     return entrants;
 }

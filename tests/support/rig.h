@@ -11,13 +11,18 @@ int rig_teardown(void **state);
 // For tests that run tunectl itself. With `arch`, any other GPU skips the test.
 Device rig_require(const char *arch);
 
-// A source for GEMMs of the forms of these shapes, which end with NULL.
+// A source for the forms of these shapes, which are of one operation and end with NULL.
 Source *rig_source(const char *arch, L2State cache, const char *const *shapes);
 
+// Of whichever operation has these fields.
 Shape rig_shape(const char *text);
 
 // Compiles the candidates, all at once. They must compile.
 Entrant *rig_compile(const Device *device, const Candidate *candidates, size_t count);
+
+// The same, but each gets NULL in `failures`, or why it has no program.
+Entrant *rig_try_compile(const Device *device, const Candidate *candidates, size_t count,
+                         const char **failures);
 
 // One candidate of a manifest in the source tree.
 Entrant rig_entrant(const Device *device, const char *manifest, const Shape *shape,
