@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "kernels/shape.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -245,12 +246,28 @@ static bool read_record(Recording *recording, const char *const cells[COLUMN_COU
     return true;
 }
 
+// A row goes on after its samples, so a file that ends among them has lost digits or whole times.
+static bool read_table(Arena *arena, const char *path, CsvTable *table, Error *error) {
+    Bytes content;
+    if (!file_read(arena, path, CSV_MAX_BYTES, &content, error) ||
+        !csv_parse(arena, path, content, &COLUMNS[SAMPLES], 1, table, error))
+        return false;
+    int samples = csv_column(table, COLUMNS[SAMPLES]);
+    if (table->rows.count == 0 || samples < 0 || (size_t)samples + 1 == table->columns)
+        return true;
+    const CsvRow *last = &table->rows.items[table->rows.count - 1];
+    char ending = ((const char *)content.data)[content.size - 1];
+    bool among_samples = *last->cells[samples] != '\0' && *last->cells[samples + 1] == '\0' &&
+                         (isdigit((unsigned char)ending) || ending == ' ');
+    return !among_samples || FAIL(error, STATUS_BAD_INPUT,
+                                  "%s:%d: the file is cut short in this row", path, last->line);
+}
+
 bool recording_read(Arena *arena, const char *path, Recording **recording, Error *error) {
     CsvTable table;
     *recording = NEW(arena, Recording);
     **recording = (Recording){arena, path, .index = {.arena = arena}};
-    if (!csv_read(arena, path, &COLUMNS[SAMPLES], 1, &table, error) ||
-        !read_facts(arena, &table, *recording, error))
+    if (!read_table(arena, path, &table, error) || !read_facts(arena, &table, *recording, error))
         return false;
     int columns[COLUMN_COUNT];
     for (size_t i = 0; i < COLUMN_COUNT; i++) {
