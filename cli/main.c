@@ -47,6 +47,15 @@ static bool is_help(const char *word) {
     return strcmp(word, "help") == 0 || strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
+// Parsing stops at a mistake, which must be reported as JSON even if --json comes after it.
+static bool asks_for_json(char *const *words, size_t count) {
+    for (size_t i = 0; i < count && strcmp(words[i], "--") != 0; i++) {
+        if (strcmp(words[i], "--json") == 0)
+            return true;
+    }
+    return false;
+}
+
 static bool run(Arena *arena, char *const *words, size_t count, Args *args, Error *error) {
     if (count == 0) {
         print_usage(stderr);
@@ -80,13 +89,14 @@ int main(int argc, char **argv) {
     Arena arena = {0};
     Error error = {0};
     Args args = {0};
-    bool ok = run(&arena, argv + 1, argc > 0 ? (size_t)argc - 1 : 0, &args, &error);
+    size_t count = argc > 0 ? (size_t)argc - 1 : 0;
+    bool ok = run(&arena, argv + 1, count, &args, &error);
     if (ok && fflush(stdout) != 0 && errno != EPIPE)
         ok = FAIL(&error, STATUS_FAILED, "cannot write the result: %s", strerror(errno));
     Status status = STATUS_OK;
     if (!ok) {
         status = error.status;
-        output_error(&error, args.json);
+        output_error(&error, asks_for_json(argv + 1, count));
     }
     error_clear(&error);
     arena_free(&arena);
