@@ -103,9 +103,11 @@ bool file_check_writable(const char *path, Error *error) {
     struct stat info;
     if (*path == '\0')
         return FAIL(error, STATUS_BAD_INPUT, "the output's name is empty");
-    if (stat(path, &info) == 0 && !S_ISREG(info.st_mode))
-        return !S_ISDIR(info.st_mode) ||
-               FAIL(error, STATUS_BAD_INPUT, "%s: is a folder; name a file", path);
+    bool exists = stat(path, &info) == 0;
+    if ((exists && S_ISDIR(info.st_mode)) || path[strlen(path) - 1] == '/')
+        return FAIL(error, STATUS_BAD_INPUT, "%s: is a folder; name a file", path);
+    if (exists && !S_ISREG(info.st_mode))
+        return true;
     Arena arena = {0};
     const char *folder = path_folder(&arena, path);
     while (stat(folder, &info) != 0 && strcmp(folder, ".") != 0 && strcmp(folder, "/") != 0)
@@ -120,6 +122,17 @@ bool file_check_writable(const char *path, Error *error) {
 
 bool file_exists(const char *path) {
     return access(path, F_OK) == 0;
+}
+
+bool file_same(const char *a, const char *b) {
+    struct stat left;
+    struct stat right;
+    if (stat(a, &left) == 0 && stat(b, &right) == 0)
+        return S_ISREG(left.st_mode) && left.st_dev == right.st_dev && left.st_ino == right.st_ino;
+    Arena arena = {0};
+    bool same = strcmp(path_absolute(&arena, a), path_absolute(&arena, b)) == 0;
+    arena_free(&arena);
+    return same;
 }
 
 bool file_make_folders(const char *path, Error *error) {

@@ -16,6 +16,9 @@ bool file_check_writable(const char *path, Error *error);
 
 bool file_exists(const char *path);
 
+// Whether writing to one path would replace what the other holds. Neither need exist.
+bool file_same(const char *a, const char *b);
+
 // Like mkdir -p.
 bool file_make_folders(const char *path, Error *error);
 

@@ -24,7 +24,9 @@ static const char *describe(Arena *arena, const ProgressDisplay *display,
     text_printf(&line, " s] %s: %zu", progress->activity, progress->trials);
     if (display->trials > 0)
         text_printf(&line, "/%zu", display->trials);
-    text_printf(&line, " trials, %zu compiled", progress->compiled);
+    text_printf(&line, " trial%s, %zu compiled",
+                plural(display->trials > 0 ? display->trials : progress->trials),
+                progress->compiled);
     if (progress->failed > 0)
         text_printf(&line, ", %zu failed", progress->failed);
     if (progress->gain > 0)

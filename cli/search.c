@@ -59,20 +59,36 @@ static void catch_signals(void) {
     sigaction(SIGTERM, &action, NULL);
 }
 
+static bool check_output(const char *path, const Strings *others, Error *error) {
+    for (size_t i = 0; i < others->count; i++) {
+        if (others->items[i] && file_same(path, others->items[i]))
+            return FAIL(error, STATUS_BAD_INPUT,
+                        "%s: this search also uses that file; write to another", path);
+    }
+    return file_check_writable(path, error);
+}
+
 static bool check_outputs(const Run *run, Error *error) {
+    Arena *arena = run->arena;
     const char *record = args_string(run->args, "record");
     if (record && run->wish.replay)
         return FAIL(error, STATUS_BAD_INPUT, "--record and --replay exclude each other");
-    if (!file_check_writable(run->output, error) || (record && !file_check_writable(record, error)))
+    Strings used = {0};
+    PUSH(arena, &used, run->objective.path);
+    PUSH(arena, &used, run->objective.workload.shapes.items[0].file);
+    PUSH(arena, &used, args_string(run->args, "replay"));
+    PUSH(arena, &used, args_string(run->args, "cache"));
+    for (size_t i = 0; i < run->objective.kernels.count; i++) {
+        const Kernel *kernel = run->objective.kernels.items[i];
+        if (kernel->builtin)
+            continue;
+        PUSH(arena, &used, kernel->path);
+        PUSH(arena, &used, path_join(arena, path_folder(arena, kernel->path), kernel->source));
+    }
+    if (!check_output(run->output, &used, error))
         return false;
-    const char *objective = path_absolute(run->arena, run->objective.path);
-    const char *output = path_absolute(run->arena, run->output);
-    const char *recording = record ? path_absolute(run->arena, record) : "";
-    if (strcmp(output, objective) == 0 || strcmp(recording, objective) == 0 ||
-        strcmp(recording, output) == 0)
-        return FAIL(error, STATUS_BAD_INPUT,
-                    "the objective, the controls and the recording must be different files");
-    return true;
+    PUSH(arena, &used, run->output);
+    return !record || check_output(record, &used, error);
 }
 
 static bool read_request(Run *run, Error *error) {
@@ -167,6 +183,8 @@ static bool adopt_existing(Run *run, Error *error) {
     if (same_gpu && (run->wish.replay || !existing->replayed)) {
         run->options.previous = existing;
         run->options.settled = run->reuse.settled;
+    } else {
+        run->reuse.unsettled = run->objective.workload.shapes.count;
     }
     return true;
 }
@@ -220,6 +238,8 @@ static void announce(const Run *run) {
     size_t kept = run->objective.workload.shapes.count - run->reuse.unsettled;
     if (kept > 0)
         fprintf(stderr, "Keeping the winner%s of %zu shape%s.\n", plural(kept), kept, plural(kept));
+    if (kept > 0 && args_given(run->args, "record"))
+        output_warning("shapes that are kept are not measured, and so not recorded; add --force");
     if (source)
         fprintf(stderr, "%s %zu shape%s of %s on %s.\n", run->wish.replay ? "Replaying" : "Tuning",
                 run->reuse.unsettled, plural(run->reuse.unsettled), run->objective.name,
@@ -251,7 +271,11 @@ static bool save(Run *run, SearchResult *result, Error *error) {
     controls->effort.trials_run = (int64_t)result->progress.trials;
     if (!run->options.source)
         controls->effort = run->existing->effort;
+    else if (run->options.settled) // or it would seem that the kept shapes ran out of candidates
+        controls->effort.trials_run += run->existing->effort.trials_run;
+    const Recording *recording = run->options.recording;
     return controls_write(controls, run->existing, error) &&
+           (!recording || recording_write(recording, args_string(run->args, "record"), error)) &&
            cache_put_controls(run->cache, controls, error);
 }
 
@@ -317,9 +341,9 @@ static bool conclude(Run *run, SearchResult *result, Error *error) {
         return true;
     // With --json there is one object: the report, or else the error.
     error_set(error, STATUS_FAILED,
-              "interrupted (%s) after %zu trials; %s %s. Run the same command again to resume.",
-              strsignal(stop_signal), result->progress.trials, run->output,
-              usable ? "holds the best that was verified" : "was not written");
+              "interrupted (%s) after %zu trial%s; %s %s. Run the same command again to resume.",
+              strsignal(stop_signal), result->progress.trials, plural(result->progress.trials),
+              run->output, usable ? "holds the best that was verified" : "was not written");
     if (usable && run->args->json) {
         output_error(error, false);
         error_clear(error);
@@ -345,10 +369,7 @@ static bool run_search(Run *run, Error *error) {
             failures_print(result.failures);
         return false;
     }
-    const Recording *recording = run->options.recording;
-    bool ok = conclude(run, &result, error);
-    return (!recording || recording_write(recording, args_string(run->args, "record"), error)) &&
-           ok;
+    return conclude(run, &result, error);
 }
 
 static bool run(Arena *arena, const Args *args, Error *error) {

@@ -84,7 +84,11 @@ static bool try_on(Tuning *tuning, const Candidate *candidate, Goal *goal, Trial
     Track *track = goal_track(goal, candidate->kernel->name);
     if (!track || shape_compare(&candidate->form, &track->domain->base.form) != 0)
         return true;
-    return trial_issue(tuning, track, candidate, ISSUE_OPTIONAL, trial, error);
+    if (!trial_issue(tuning, track, candidate, ISSUE_OPTIONAL, trial, error))
+        return false;
+    if (*trial) // it leads elsewhere, so whatever ptxas says of it, it must not be put off
+        (*trial)->deferred = true;
+    return true;
 }
 
 // `trials` has a row of goals for each nominee.
@@ -109,6 +113,21 @@ static bool choose(Tuning *tuning, Trial *const *trials, size_t nominees, Error 
             PUSH(tuning->arena, &tuning->goals[i % goals].allowed, trials[i]);
     }
     return true;
+}
+
+bool cap_reopen(Tuning *tuning) {
+    bool failed = false;
+    for (size_t i = 0; i < tuning->goal_count; i++) {
+        const Goal *goal = &tuning->goals[i];
+        if (!goal->winner.candidate && !goal->best)
+            return false; // no other set would do better
+        failed = failed || (!goal->winner.candidate && goal->allowed.count > 0);
+    }
+    for (size_t i = 0; failed && i < tuning->goal_count; i++) {
+        tuning->goals[i].allowed = (Trials){0};
+        tuning->goals[i].winner = (Winner){0};
+    }
+    return failed;
 }
 
 bool cap_choose(Tuning *tuning, double deadline, Error *error) {

@@ -9,3 +9,7 @@ double cap_reserve(const Tuning *tuning, double budget);
 // Tries the shapes' leaders on each other until `deadline`, chooses the set, and fills in each
 // goal's `allowed`. Does nothing if the workload is not capped.
 bool cap_choose(Tuning *tuning, double deadline, Error *error);
+
+// If the finals rejected every chosen variant of some shape, forgets the set and all winners, so
+// that another can be chosen. Returns whether it did.
+bool cap_reopen(Tuning *tuning);

@@ -234,7 +234,9 @@ static bool run_report(Contest *contest, Trial *winner, Evidence *evidence, Erro
         return false;
     if (report.verdict.outcome != OUTCOME_OK)
         return find_culprit(contest, &field, report.verdict, error);
-    *evidence = report.evidence;
+    // A race that was cut short is no evidence: its rounds were to be fixed beforehand.
+    if (!tuning_stopped(tuning) || report.evidence.rounds == (int64_t)contest->rounds)
+        *evidence = report.evidence;
     if (report.vendor.available)
         tuning->vendor = report.vendor.detail;
     else if (tuning->vendor_absences++ == 0)

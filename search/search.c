@@ -12,6 +12,14 @@ bool search_is_capped(const Workload *workload) {
     return workload->max_variants > 0 && (size_t)workload->max_variants < workload->shapes.count;
 }
 
+const Dispatch *search_decided(const Controls *controls, const Shape *shape) {
+    const WeightedShape *entry = workload_find(&controls->workload, shape);
+    if (!entry)
+        return NULL;
+    const Dispatch *rule = &controls->dispatch[entry - controls->workload.shapes.items];
+    return rule->evidence.rounds > 0 ? rule : NULL;
+}
+
 // Code is compiled for one form, so each form needs a variant.
 static bool check_cap(Arena *arena, const Objective *objective, Error *error) {
     const Workload *workload = &objective->workload;
@@ -62,13 +70,17 @@ static bool measure(Tuning *tuning, Error *error) {
         if (!goal->best && !goal->winner.candidate)
             return tuning_stopped(tuning) || refuse_goal(tuning, goal, error);
     }
-    if (!cap_choose(tuning, tuning->options.deadline - finals_reserve(tuning, budget), error))
-        return false;
-    if (search_is_capped(&tuning->options.objective->workload) &&
-        tuning->goals[0].allowed.count == 0)
-        return true; // stopped before there was a set
-    progress->activity = "racing";
-    return finals_run(tuning, error);
+    do {
+        if (!cap_choose(tuning, tuning->options.deadline - finals_reserve(tuning, budget), error))
+            return false;
+        if (search_is_capped(&tuning->options.objective->workload) &&
+            tuning->goals[0].allowed.count == 0)
+            return true; // stopped before there was a set
+        progress->activity = "racing";
+        if (!finals_run(tuning, error))
+            return false;
+    } while (cap_reopen(tuning));
+    return true;
 }
 
 bool search_run(Arena *arena, const SearchOptions *options, SearchResult *result, Error *error) {

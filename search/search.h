@@ -30,12 +30,13 @@ typedef struct {
     const Compiler *compiler;
     const StrategyKind *strategy;
     uint64_t seed;
-    double deadline; // a clock_now time, or INFINITY
-    size_t trials;   // 0 for no limit
+    double deadline;      // a clock_now time, or INFINITY
+    size_t trials;        // 0 for no limit
+    double compile_limit; // processor seconds for one compilation; 0 for the usual
 
     // Earlier controls for this GPU, or NULL. Their winners are tried first, and win ties.
     const Controls *previous;
-    // Their variants, if shapes that they have are to keep winner and evidence unmeasured.
+    // Their variants, if the shapes that they decided are to keep winner and evidence unmeasured.
     const RebuiltVariant *settled;
 
     Source *source;       // may be NULL if every shape is settled
@@ -64,3 +65,6 @@ bool search_run(Arena *arena, const SearchOptions *options, SearchResult *result
 
 // Whether `max_variants` can stand in the way of each shape having its own winner.
 bool search_is_capped(const Workload *workload);
+
+// The controls' rule for the shape, if they have one whose races were finished; else NULL.
+const Dispatch *search_decided(const Controls *controls, const Shape *shape);

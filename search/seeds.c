@@ -167,7 +167,7 @@ bool seeds_plant(Tuning *tuning, Error *error) {
     for (size_t i = 0; i < tuning->goal_count; i++) {
         Goal *goal = &tuning->goals[i];
         if (!issue_defaults(tuning, goal, error) ||
-            (has_previous && !issue_previous(tuning, goal, error)))
+            (has_previous && goal->tracks.count > 0 && !issue_previous(tuning, goal, error)))
             return false;
     }
     for (size_t i = 0; tuning->replaying && options->trials == 0 && i < tuning->tracks.count; i++) {

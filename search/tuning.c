@@ -67,10 +67,9 @@ static void follow_neighbours(Tuning *tuning, Track *track) {
 
 static void settle(const SearchOptions *options, Goal *goal) {
     const Controls *previous = options->previous;
-    const WeightedShape *entry = workload_find(&previous->workload, goal->shape);
-    if (!entry)
+    const Dispatch *rule = search_decided(previous, goal->shape);
+    if (!rule)
         return;
-    const Dispatch *rule = &previous->dispatch[entry - previous->workload.shapes.items];
     const RebuiltVariant *variant = &options->settled[rule->variant];
     goal->winner = (Winner){&variant->candidate, &variant->build, &variant->plan,
                             previous->variants.items[rule->variant].tuned_only, rule->evidence};
@@ -128,7 +127,8 @@ bool tuning_create(Arena *arena, const SearchOptions *options, SearchResult *res
     // A replay must not depend on the machine. On a GPU, the worker and this process need a core.
     size_t cores = pool_cores();
     tuning->cores = tuning->replaying ? 1 : cores - (cores > 4);
-    return pool_open(arena, tuning->cores, COMPILE_LIMIT, &tuning->pool, error) &&
+    double limit = options->compile_limit > 0 ? options->compile_limit : COMPILE_LIMIT;
+    return pool_open(arena, tuning->cores, limit, &tuning->pool, error) &&
            make_goals(tuning, error);
 }
 

@@ -64,7 +64,16 @@ static bool compile_replayed(Tuning *tuning, const Winners *winners, Build *buil
     return true;
 }
 
-// A kernel that ships nothing is recorded with the sources of any of its builds.
+static void add_earlier_sources(Tuning *tuning, KernelRecord *record) {
+    const Controls *previous = tuning->options.previous;
+    for (size_t i = 0; i < previous->kernels.count; i++) {
+        if (strcmp(previous->kernels.items[i].name, record->name) == 0)
+            kernel_record_add_sources(tuning->arena, record, &previous->kernels.items[i].sources);
+    }
+}
+
+// A kernel that ships nothing is recorded with the sources of any of its builds or, if the shapes
+// that it lost on were not measured again, with those that it had then.
 static void add_bystanders(Tuning *tuning, Controls *controls) {
     const Kernels *kernels = &tuning->options.objective->kernels;
     for (size_t i = 0; i < kernels->count; i++) {
@@ -74,6 +83,8 @@ static void add_bystanders(Tuning *tuning, Controls *controls) {
             if (code->candidate.kernel == kernels->items[i])
                 kernel_record_add_sources(tuning->arena, record, &code->build.sources);
         }
+        if (record->sources.count == 0 && tuning->options.settled)
+            add_earlier_sources(tuning, record);
     }
 }
 
