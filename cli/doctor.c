@@ -3,6 +3,7 @@
 #include "compile/compiler.h"
 #include "compile/toolkit.h"
 #include "controls/cache.h"
+#include "kernels/attention/attention.h"
 #include "kernels/gemm/gemm.h"
 #include "kernels/shape.h"
 #include "search/equipment.h"
@@ -72,14 +73,26 @@ static bool probe_timer(Patient *patient, const char **finding, Error *error) {
     return patient->equipped;
 }
 
-static bool probe_vendor(Patient *patient, const char **finding, Error *error) {
+static bool ask_vendor(Patient *patient, const Subject *subject, const char **finding,
+                       Error *error) {
     size_t algorithms = 0;
     if (!patient->equipped)
         return FAIL(error, STATUS_MISSING, "cannot be tried without a working GPU");
-    if (!worker_vendor(patient->worker, &patient->subject, &algorithms, finding, error))
+    if (!worker_vendor(patient->worker, subject, &algorithms, finding, error))
         return false;
-    return algorithms > 0 ||
-           FAIL(error, STATUS_MISSING, "%s; searches will have no vendor baseline", *finding);
+    return algorithms > 0 || FAIL(error, STATUS_MISSING, "%s; %s will have no vendor baseline",
+                                  *finding, subject->op->name);
+}
+
+static bool probe_vendor(Patient *patient, const char **finding, Error *error) {
+    return ask_vendor(patient, &patient->subject, finding, error);
+}
+
+static bool probe_cudnn(Patient *patient, const char **finding, Error *error) {
+    Subject subject = {&ATTENTION};
+    return shape_parse(&ATTENTION, "q_len=128 kv_len=128 heads=1 head_dim=64 causal=true dtype=f16",
+                       &subject.shape, error) &&
+           ask_vendor(patient, &subject, finding, error);
 }
 
 static bool probe_cache(Patient *patient, const char **finding, Error *error) {
@@ -100,7 +113,8 @@ static const struct {
 } PROBES[] = {
     {"compiler", probe_compiler, true}, {"headers", probe_headers, false},
     {"gpu", probe_gpu, true},           {"timer", probe_timer, true},
-    {"vendor", probe_vendor, false},    {"cache", probe_cache, true},
+    {"vendor", probe_vendor, false},    {"cudnn", probe_cudnn, false},
+    {"cache", probe_cache, true},
 };
 
 static void print_finding(const char *name, bool ok, const char *finding) {

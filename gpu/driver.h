@@ -33,6 +33,7 @@
     X(cuMemAlloc)                                                                                  \
     X(cuMemFree)                                                                                   \
     X(cuMemHostAlloc)                                                                              \
+    X(cuMemsetD32Async)                                                                            \
     X(cuMemsetD8Async)                                                                             \
     X(cuMemcpyHtoDAsync)                                                                           \
     X(cuMemcpyDtoHAsync)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static const Vendor *const VENDORS[] = {&CUBLASLT};
+static const Vendor *const VENDORS[] = {&CUBLASLT, &CUDNN};
 
 bool vendor_find(const Operation *op, const Vendor **vendor, Error *error) {
     for (size_t i = 0; i < COUNT_OF(VENDORS); i++) {

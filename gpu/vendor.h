@@ -18,5 +18,6 @@ typedef struct {
 } Vendor;
 
 extern const Vendor CUBLASLT;
+extern const Vendor CUDNN;
 
 bool vendor_find(const Operation *op, const Vendor **vendor, Error *error);

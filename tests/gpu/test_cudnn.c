@@ -1,0 +1,103 @@
+// cuDNN as the baseline for attention: its graphs are accepted, and compute what the reference
+// does.
+#include "base/clock.h"
+#include "gpu/worker.h"
+#include "kernels/attention/attention.h"
+#include "kernels/shape.h"
+#include "search/equipment.h"
+#include "tests/support/rig.h"
+
+#include <string.h>
+
+static Worker *worker;
+
+static int teardown(void **state) {
+    worker_close(worker);
+    worker = NULL;
+    return rig_teardown(state);
+}
+
+static Subject prepare(const char *shape) {
+    Device device = rig_require(NULL);
+    assert_ok(worker_open(ARENA, worker_serve, 0, &worker, ERROR));
+    for (bool locked = false; !locked; clock_sleep(locked ? 0 : 0.1))
+        assert_ok(worker_lock(worker, &locked, ERROR));
+    Subject subject = {&ATTENTION};
+    assert_ok(shape_parse(&ATTENTION, shape, &subject.shape, ERROR));
+    Workload workload = {&ATTENTION};
+    PUSH(ARENA, &workload.shapes, (WeightedShape){subject.shape, 1});
+    Equipment *equipment = NEW(ARENA, Equipment);
+    assert_ok(equipment_build(ARENA, &workload, &device, equipment, ERROR));
+    assert_ok(worker_equip(worker, &equipment->harness, true, ERROR));
+    assert_ok(
+        worker_prepare(worker, &subject, equipment_reference(equipment, &subject.shape), ERROR));
+    return subject;
+}
+
+static bool is_right_and_can_be_timed(const Subject *subject, size_t algorithm) {
+    static const size_t ORDER[] = {0};
+    Lane lane = {.vendor = true, .algorithm = algorithm};
+    Request burst = {REQUEST_BURST, *subject, 0, &lane, 1, ORDER, COUNT_OF(ORDER)};
+    Reply reply = {0};
+    assert_ok(worker_verify(worker, &lane, 1, &reply.verdict, ERROR));
+    if (reply.verdict.outcome == OUTCOME_OK)
+        assert_ok(worker_burst(worker, &burst, &reply, ERROR));
+    if (reply.verdict.outcome == OUTCOME_OK)
+        print_message("algorithm %zu is right, and took %.1f us\n", algorithm,
+                      (double)reply.values[0] / 1e3);
+    else
+        print_message("algorithm %zu failed: %s\n", algorithm, reply.verdict.detail);
+    return reply.verdict.outcome == OUTCOME_OK;
+}
+
+static void expect_a_baseline(const char *shape) {
+    Subject subject = prepare(shape);
+    size_t offered = 0;
+    const char *detail = NULL;
+    assert_ok(worker_vendor(worker, &subject, &offered, &detail, ERROR));
+    print_message("%s: %s\n", shape, detail);
+    if (offered == 0 && (strstr(detail, "was not found") || strstr(detail, "built without")))
+        skip();
+    size_t right = 0;
+    for (size_t i = 0; i < offered; i++)
+        right += is_right_and_can_be_timed(&subject, i);
+    assert_true(right > 0);
+}
+
+#define HEADS "heads=8 kv_heads=2 head_dim=128 "
+
+static void causal_prefill_has_a_baseline(void **state) {
+    (void)state;
+    expect_a_baseline(HEADS "batch=2 q_len=333 kv_len=333 causal=true dtype=bf16");
+}
+
+static void a_causal_mask_aligns_bottom_right(void **state) {
+    (void)state;
+    expect_a_baseline(HEADS "batch=2 q_len=130 kv_len=333 causal=true dtype=f16 layout=bhsd");
+}
+
+static void unmasked_prefill_has_a_baseline(void **state) {
+    (void)state;
+    expect_a_baseline(HEADS "batch=2 q_len=256 kv_len=512 dtype=bf16");
+}
+
+static void decode_has_a_baseline(void **state) {
+    (void)state;
+    expect_a_baseline(HEADS "batch=4 q_len=1 kv_len=1024 causal=true dtype=bf16");
+}
+
+static void paged_decode_has_a_baseline(void **state) {
+    (void)state;
+    expect_a_baseline(HEADS "batch=4 q_len=1 kv_len=1024 page_size=16 dtype=bf16");
+}
+
+#define CUDNN_TEST(function) cmocka_unit_test_setup_teardown(function, test_setup, teardown)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        CUDNN_TEST(causal_prefill_has_a_baseline),   CUDNN_TEST(a_causal_mask_aligns_bottom_right),
+        CUDNN_TEST(unmasked_prefill_has_a_baseline), CUDNN_TEST(decode_has_a_baseline),
+        CUDNN_TEST(paged_decode_has_a_baseline),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
