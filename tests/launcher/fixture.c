@@ -39,7 +39,7 @@ static Plan make_plan(const MadeVariant *variant) {
              TC_OP_NOT);
     STEP(&plan, TC_STEP_BUFFER, FIELD_M, NUMBER(variant->scratch), TC_OP_MULTIPLY);
     STEP(&plan, TC_STEP_LAUNCH, ONES, ONES, ONES, NUMBER(0));
-    STEP(&plan, TC_STEP_I64, NUMBER(variant->id));
+    STEP(&plan, TC_STEP_I64, variant->id_is_field ? TC_OP_FIELD : TC_OP_CONSTANT, variant->id);
     STEP(&plan, TC_STEP_I32, FIELD_M);
     STEP(&plan, TC_STEP_I64, TC_OP_SMS);
     STEP(&plan, TC_STEP_POINTER, NUMBER(GEMM_D));
@@ -81,7 +81,7 @@ void made_variant(MadeModel *model, MadeVariant variant) {
 void made_shape(MadeModel *model, const char *shape) {
     Controls *controls = &model->controls;
     WeightedShape weighted = {.weight = 1};
-    assert_ok(shape_parse(&GEMM, shape, &weighted.shape, ERROR));
+    assert_ok(shape_parse(controls->workload.op, shape, &weighted.shape, ERROR));
     assert_true(controls->workload.shapes.count < MOST_SHAPES);
     controls->dispatch[controls->workload.shapes.count].variant = controls->variants.count - 1;
     PUSH(ARENA, &controls->workload.shapes, weighted);

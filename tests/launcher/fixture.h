@@ -21,6 +21,7 @@ typedef struct {
     int64_t align;    // of its operands; 0 for any
     int64_t multiple; // of which m must be one; 0 for any
     int64_t scratch;  // bytes of workspace for each m
+    bool id_is_field; // the kernel is passed that field of the shape
     bool map;
     bool tuned_only;
 } MadeVariant;
