@@ -7,7 +7,8 @@ FORMATTED = $(C_SOURCES) $(call named,*.h) $(call named,*.cu) $(call named,*.cuh
 PYTHON_SOURCES = $(call named,*.py)
 TYPED_PYTHON = $(filter-out tests/%,$(PYTHON_SOURCES))
 PYTHON_TOOL = PYTHONPATH=$(TOOLS) python3 -m
-TIDY_FLAGS = $(CPPFLAGS) $(TEST_CPPFLAGS) -isystem $(BUILD)/tidy/quickstart -std=c17
+TIDY_FLAGS = $(CPPFLAGS) $(TEST_CPPFLAGS) -isystem $(BUILD)/tidy/quickstart \
+	-isystem $(BUILD)/tidy/attention -std=c17
 
 .PHONY: format lint lint-format lint-python lint-shell lint-tidy
 
@@ -34,7 +35,11 @@ ifneq ($(TYPED_PYTHON),)
 	$(call step,LINT,mypy)$(PYTHON_TOOL) mypy --no-error-summary $(TYPED_PYTHON)
 endif
 
-lint-tidy: $(patsubst %,$(BUILD)/tidy/%.ok,$(C_SOURCES))
+# An example's header is generated from its recording, so one that has none cannot be analysed.
+UNRECORDED = $(foreach main,$(wildcard examples/*/main.c), \
+	$(if $(wildcard $(dir $(main))recording.csv),,$(main)))
+
+lint-tidy: $(patsubst %,$(BUILD)/tidy/%.ok,$(filter-out $(UNRECORDED),$(C_SOURCES)))
 
 # One stamp for each file that passed, so that a rerun looks only at what has changed.
 $(BUILD)/tidy/%.ok: % $(wildcard .clang-tidy */.clang-tidy)
@@ -43,7 +48,15 @@ $(BUILD)/tidy/%.ok: % $(wildcard .clang-tidy */.clang-tidy)
 	@$(CC) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
 	@touch $@
 
-# The example includes a generated header.
+# The examples include generated headers.
 $(BUILD)/tidy/examples/quickstart/main.c.ok: $(BUILD)/tidy/quickstart/quickstart.h
 $(BUILD)/tidy/quickstart/quickstart.h: controls/launcher.h.in | $(BUILD)/tunectl
 	$(call step,GEN,$@)scripts/demo.sh --replay $(@D) >/dev/null
+
+$(BUILD)/tidy/examples/attention/main.c.ok: $(BUILD)/tidy/attention/llama_attention.h
+$(BUILD)/tidy/attention/llama_attention.h: controls/launcher.h.in | $(BUILD)/tunectl
+	@rm -rf $(@D)
+	$(call step,GEN,$@)$(BUILD)/tunectl search examples/attention/objective.yaml \
+		-o $(@D)/controls.json --cache $(@D)/cache.db \
+		--replay examples/attention/recording.csv >/dev/null
+	@$(BUILD)/tunectl apply $(@D)/controls.json -o $(@D) --allow-replay >/dev/null
