@@ -62,7 +62,13 @@ static bool take_option(Arena *arena, Args *args, char *const *words, size_t cou
     return true;
 }
 
-static bool check_complete(const Args *args, Error *error) {
+// "-o CONTROLS", or "--op OP" if there is no short form.
+static const char *option_usage(Arena *arena, const Option *option) {
+    return option->letter ? arena_printf(arena, "-%c %s", option->letter, option->value)
+                          : arena_printf(arena, "--%s %s", option->name, option->value);
+}
+
+static bool check_complete(Arena *arena, const Args *args, Error *error) {
     const Command *command = args->command;
     if (args->operands.count < command->least_operands)
         return FAIL(error, STATUS_BAD_INPUT, "%s is missing", command->operands);
@@ -72,8 +78,7 @@ static bool check_complete(const Args *args, Error *error) {
     for (size_t i = 0; i < command->option_count; i++) {
         const Option *option = &command->options[i];
         if (option->required && args->values[i].count == 0)
-            return FAIL(error, STATUS_BAD_INPUT, "-%c %s is missing", option->letter,
-                        option->value);
+            return FAIL(error, STATUS_BAD_INPUT, "%s is missing", option_usage(arena, option));
     }
     return true;
 }
@@ -93,7 +98,7 @@ bool args_parse(Arena *arena, const Command *command, char *const *words, size_t
     }
     args->json = args_given(args, "json");
     args->help = args_given(args, "help");
-    if (ok && (args->help || check_complete(args, error)))
+    if (ok && (args->help || check_complete(arena, args, error)))
         return true;
     error_set(error, STATUS_BAD_INPUT, "%s\nSee 'tunectl %s --help'.", error->message,
               command->name);
@@ -144,10 +149,12 @@ void command_print_help(const Command *command) {
     printf("%s.\n\nUsage: tunectl %s", command->summary, command->name);
     if (command->operands)
         printf(" %s", command->operands);
+    Arena scratch = {0};
     for (size_t i = 0; i < command->option_count; i++) {
         if (command->options[i].required)
-            printf(" -%c %s", command->options[i].letter, command->options[i].value);
+            printf(" %s", option_usage(&scratch, &command->options[i]));
     }
+    arena_free(&scratch);
     printf(" [OPTIONS]\n\nOptions:\n");
     for (size_t i = 0; i < option_count(command); i++) {
         const Option *option = option_at(command, i);

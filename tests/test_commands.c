@@ -56,6 +56,7 @@ static void options_are_checked_before_any_work(void **state) {
     assert_contains(assert_exit(RUN(build_path("tunectl")), 2).err, "Usage:");
     assert_contains(assert_exit(TUNECTL("search", "-oc"), 2).err, "OBJECTIVE is missing");
     assert_contains(assert_exit(TUNECTL("search", "a"), 2).err, "-o CONTROLS is missing");
+    assert_contains(assert_exit(TUNECTL("init", "a"), 2).err, "--op OP is missing");
     assert_contains(assert_exit(TUNECTL("search", "a", "b", "-oc"), 2).err, "unexpected 'b'");
     assert_contains(assert_exit(TUNECTL("search", "-o", "--force"), 2).err, "needs a value");
     assert_contains(assert_exit(TUNECTL("search", "--force=no"), 2).err, "takes no value");

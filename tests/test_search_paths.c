@@ -122,7 +122,7 @@ static bool finds_needle(const char *gpu_name, size_t trials) {
     return strstr(winner(&result, 0), "SPARE=11 SHIFT=7") != NULL;
 }
 
-static void trials_of_another_gpu_or_shape_guide_but_are_not_adopted(void **state) {
+static void trials_of_other_code_gpus_or_shapes_guide_but_are_not_adopted(void **state) {
     (void)state;
     write_project_without_flags();
     edit_file(MANIFEST, "{TILE: [8, 16, 32], UNROLL: [1, 4], SPARE: [0, 1]}",
@@ -135,6 +135,8 @@ static void trials_of_another_gpu_or_shape_guide_but_are_not_adopted(void **stat
     edit_file(OBJECTIVE, "  - {m: 16, n: 64, k: 32, weight: 10}\n", "");
     assert_false(finds_needle("unguided", 6));
     assert_true(finds_needle("thorough", 0));
+    edit_file("kernel/tiny.cuh", "0.0f", "1e-30f"); // other code, as from a new compiler
+    assert_true(finds_needle("thorough", 6));
     assert_true(finds_needle("guided", 6));
     edit_file(OBJECTIVE, "m: 512", "m: 640");
     assert_true(finds_needle("thorough", 6));
@@ -207,6 +209,28 @@ static void a_race_that_is_cut_short_is_no_evidence(void **state) {
     assert_false(result.controls.dispatch[2].evidence.rivals[RIVAL_DEFAULT].measured);
 }
 
+static const ModelGpu *drifting;
+
+// The default has the worst trial, and the best time in any race.
+static double misleading_trials(const Candidate *candidate, const Shape *shape) {
+    (void)shape;
+    if (model_param(candidate, "TILE") != 16)
+        return 10000;
+    return drifting->races == 0 ? 20000 : 9000;
+}
+
+static void the_default_is_raced_however_bad_its_trial_was(void **state) {
+    (void)state;
+    write_project_without_flags();
+    edit_file(MANIFEST, "UNROLL: [1, 4], SPARE: [0, 1]", "UNROLL: [1], SPARE: [0]");
+    ModelGpu *gpu = model_gpu();
+    gpu->time_ns = misleading_trials;
+    drifting = gpu;
+    SearchResult result = search_for(gpu, 0);
+    assert_int_equal(result.controls.variants.count, 1);
+    assert_contains(winner(&result, 0), "TILE=16");
+}
+
 static void trials_end_in_time_for_the_races(void **state) {
     (void)state;
     write_project_without_flags();
@@ -224,11 +248,12 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_compiler_crash_or_hang_costs_only_its_candidate_and_only_once),
         TEST(candidates_that_spill_go_last_but_can_win),
-        TEST(trials_of_another_gpu_or_shape_guide_but_are_not_adopted),
+        TEST(trials_of_other_code_gpus_or_shapes_guide_but_are_not_adopted),
         TEST(a_cached_trial_serves_only_its_own_conditions_and_layout),
         TEST(a_capped_set_that_fails_its_audit_gives_way_to_another),
         TEST(a_cap_tries_a_leader_on_every_shape_even_if_it_spills),
         TEST(a_race_that_is_cut_short_is_no_evidence),
+        TEST(the_default_is_raced_however_bad_its_trial_was),
         TEST(trials_end_in_time_for_the_races),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
