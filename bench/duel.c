@@ -1,0 +1,412 @@
+// Races the winners of several searches together, on each shape of an objective.
+#include "base/file.h"
+#include "base/map.h"
+#include "bench/gpu.h"
+#include "compile/pool.h"
+#include "controls/json.h"
+#include "kernels/shape.h"
+#include "search/source_gpu.h"
+
+#include <math.h>
+#include <string.h>
+
+static const char USAGE[] =
+    "usage: duel [--json] OBJECTIVE ENTRANT...\n"
+    "An entrant is a controls file, or \"PARAM=value ...\" for the objective's one kernel.\n"
+    "Ratios are an entrant's time over the first's, with 95% intervals.\n"
+    "example: duel objective.yaml long.json short.json\n";
+
+enum {
+    ROUNDS = 100
+};
+
+// What one entrant runs on one shape, and how it did.
+typedef struct Entry {
+    const Candidate *candidate;
+    size_t job;
+    const Digest *recorded; // the code that the controls name; NULL for a text
+    const char *failure;    // NULL while all is well
+    Entrant entrant;
+    Digest launch;
+    const struct Entry *twin; // an earlier entry with this code and launch, which races for both
+    Timing time;
+    Speedup ratio;
+    bool disturbed;
+} Entry;
+
+typedef struct {
+    Arena *arena;
+    FILE *log; // for the tables
+    Objective objective;
+    Strings names;  // of the entrants
+    Entry *entries; // shape by shape
+    Build *builds;
+    Source *source;
+    size_t finished; // shapes
+} Duel;
+
+static Entry *entries_of(const Duel *duel, size_t shape) {
+    return &duel->entries[shape * duel->names.count];
+}
+
+static const char *shape_name(const Duel *duel, size_t shape) {
+    const Workload *workload = &duel->objective.workload;
+    return shape_describe(duel->arena, workload->op, &workload->shapes.items[shape].shape);
+}
+
+static bool enter_winner(Duel *duel, const Controls *controls, const Shape *shape, Entry *entry,
+                         Candidate *candidate, Error *error) {
+    const WeightedShape *tuned = workload_find(&controls->workload, shape);
+    if (!tuned || controls->workload.op != duel->objective.workload.op) {
+        entry->failure = "was not tuned for this shape";
+        return true;
+    }
+    const Dispatch *dispatch = &controls->dispatch[tuned - controls->workload.shapes.items];
+    const Variant *variant = &controls->variants.items[dispatch->variant];
+    const char *name = controls->kernels.items[variant->kernel].name;
+    entry->recorded = &variant->code;
+    for (size_t i = 0; i < duel->objective.kernels.count; i++) {
+        const Kernel *kernel = duel->objective.kernels.items[i];
+        if (strcmp(kernel->name, name) == 0)
+            return candidate_parse(duel->arena, kernel, shape, variant->params, variant->flags,
+                                   candidate, error);
+    }
+    return FAIL(error, STATUS_BAD_INPUT, "the objective has no kernel named %s", name);
+}
+
+static bool enter(Duel *duel, size_t entrant, Error *error) {
+    const char *name = duel->names.items[entrant];
+    const Objective *objective = &duel->objective;
+    bool is_text = strchr(name, '=') && !file_exists(name);
+    Controls controls = {0};
+    if (is_text && objective->kernels.count != 1)
+        return FAIL(error, STATUS_BAD_INPUT, "%s: name one kernel, so that '%s' can mean it",
+                    objective->path, name);
+    if (!is_text && !controls_read(duel->arena, name, &controls, error))
+        return false;
+    for (size_t i = 0; i < objective->workload.shapes.count; i++) {
+        const Shape *shape = &objective->workload.shapes.items[i].shape;
+        Entry *entry = &entries_of(duel, i)[entrant];
+        Candidate *candidate = NEW(duel->arena, Candidate);
+        entry->candidate = candidate;
+        if (is_text ? !candidate_parse(duel->arena, objective->kernels.items[0], shape, name, "",
+                                       candidate, error)
+                    : !enter_winner(duel, &controls, shape, entry, candidate, error)) {
+            error_prefix(error, "%s: ", name);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool compile_entries(Duel *duel, Error *error) {
+    Arena *arena = duel->arena;
+    LIST(CompileJob) jobs = {0};
+    Map entries_by_job = {.arena = arena};
+    Compiler compiler;
+    if (!compiler_identify(arena, &compiler, error))
+        return false;
+    for (size_t i = 0; i < duel->objective.workload.shapes.count * duel->names.count; i++) {
+        Entry *entry = &duel->entries[i];
+        CompileJob job;
+        if (entry->failure)
+            continue;
+        if (!job_for_candidate(arena, entry->candidate, &duel->source->device, &job, error))
+            return false;
+        const char *key = arena_printf(arena, "%s %s", job_key(&job, &compiler).hex, job.folder);
+        const Entry *earlier = map_get(&entries_by_job, key, strlen(key));
+        entry->job = earlier ? earlier->job : jobs.count;
+        if (!earlier) {
+            map_put(&entries_by_job, key, strlen(key), entry);
+            PUSH(arena, &jobs, job);
+        }
+    }
+    duel->builds = NEW_ARRAY(arena, Build, jobs.count);
+    return compile_all(arena, jobs.items, jobs.count, duel->builds, error);
+}
+
+// Makes the entry's program, or says why it cannot run the shape.
+static const char *make_program(Duel *duel, const Shape *shape, Entry *entry) {
+    const Device *device = &duel->source->device;
+    const Build *build = &duel->builds[entry->job];
+    if (build->outcome != OUTCOME_OK)
+        return build->summary;
+    if (entry->recorded && !digest_equal(entry->recorded, &build->code))
+        return "rebuilds to other code than was searched";
+    Plan plan;
+    PlanUse use;
+    Error why = {0};
+    const char *detail = NULL;
+    if (!candidate_explain(entry->candidate, device, NULL, &why) ||
+        !plan_make(duel->arena, entry->candidate, &plan, &why) ||
+        !plan_admits(&plan, duel->objective.workload.op, shape, device, &use, &why)) {
+        detail = arena_strdup(duel->arena, why.message);
+        error_clear(&why);
+        return detail;
+    }
+    if (build_check_launch(duel->arena, build, &plan, &use, device, &detail) != OUTCOME_OK)
+        return detail;
+    entry->entrant = (Entrant){entry->candidate, build_program(duel->arena, build, &plan)};
+    entry->launch = use.digest;
+    return NULL;
+}
+
+static const char *failure_of(Arena *arena, const Verdict *verdict) {
+    if (verdict->outcome == OUTCOME_OK)
+        return NULL;
+    return arena_printf(arena, "%s (%s)", outcome_label(verdict->outcome), verdict->detail);
+}
+
+// Gives entries[index] a failure, a twin, or the right to race.
+static bool qualify(Duel *duel, const Shape *shape, Entry *entries, size_t index, Error *error) {
+    Entry *entry = &entries[index];
+    if (!entry->failure)
+        entry->failure = make_program(duel, shape, entry);
+    if (!entry->failure && entries[0].failure)
+        entry->failure = "not raced, since the first entrant failed";
+    if (entry->failure)
+        return true;
+    for (size_t i = 0; i < index; i++) {
+        if (digest_equal(&entries[i].entrant.program.code, &entry->entrant.program.code) &&
+            digest_equal(&entries[i].launch, &entry->launch)) {
+            entry->twin = &entries[i];
+            return true;
+        }
+    }
+    Verdict verdict;
+    if (!duel->source->audit(duel->source, STAGE_AUDIT, shape, &entry->entrant, &verdict, error))
+        return false;
+    entry->failure = failure_of(duel->arena, &verdict);
+    return true;
+}
+
+// Races the first entry and as many as fit of those from `*next` on.
+static bool race_group(Duel *duel, const Shape *shape, Entry *entries, size_t *next, Error *error) {
+    Entry *group[MAX_LANES] = {entries};
+    Entrant entrants[MAX_LANES] = {entries->entrant};
+    Race race = {STAGE_REPORT, entrants, 1, ROUNDS};
+    size_t first_new = *next == 1 ? 0 : 1; // the first entry keeps the figures of its first race
+    for (; *next < duel->names.count && race.count < MAX_LANES; ++*next) {
+        Entry *entry = &entries[*next];
+        if (entry->failure || entry->twin)
+            continue;
+        group[race.count] = entry;
+        entrants[race.count++] = entry->entrant;
+    }
+    size_t count = race.count;
+    if (!duel->source->race(duel->source, shape, &race, error))
+        return false;
+    for (size_t i = first_new; i < count; i++) {
+        group[i]->failure = failure_of(duel->arena, &race.verdict);
+        if (group[i]->failure)
+            continue;
+        group[i]->time = stats_timing(&race.samples[i]);
+        group[i]->ratio = stats_speedup(&race.samples[i], &race.samples[0]);
+        group[i]->disturbed = race.disturbed;
+    }
+    return true;
+}
+
+static bool race_shape(Duel *duel, size_t index, Error *error) {
+    const Shape *shape = &duel->objective.workload.shapes.items[index].shape;
+    Entry *entries = entries_of(duel, index);
+    for (size_t i = 0; i < duel->names.count; i++) {
+        if (!qualify(duel, shape, entries, i, error))
+            return false;
+    }
+    for (size_t next = 1; !entries[0].failure;) {
+        if (!race_group(duel, shape, entries, &next, error))
+            return false;
+        if (next == duel->names.count)
+            break;
+    }
+    for (size_t i = 1; i < duel->names.count; i++) {
+        const Entry *twin = entries[i].twin;
+        if (twin) {
+            entries[i] = *twin;
+            entries[i].twin = twin;
+        }
+        if (!entries[i].failure)
+            entries[i].failure = entries[0].failure;
+    }
+    return true;
+}
+
+static void print_shape(const Duel *duel, size_t shape) {
+    const Entry *entries = entries_of(duel, shape);
+    fprintf(duel->log, "%s\n", shape_name(duel, shape));
+    for (size_t i = 0; i < duel->names.count; i++) {
+        const Entry *entry = &entries[i];
+        fprintf(duel->log, "%4zu  ", i + 1);
+        if (entry->failure)
+            fprintf(duel->log, "failed: %s\n", entry->failure);
+        else if (entry->twin)
+            fprintf(duel->log, "the same as %td\n", entry->twin - entries + 1);
+        else
+            fprintf(duel->log, "%9.2f us  %.4f (%.4f to %.4f)%s\n",
+                    (double)entry->time.median_ns / 1000, entry->ratio.ratio, entry->ratio.low,
+                    entry->ratio.high, entry->disturbed ? "  disturbed" : "");
+    }
+}
+
+// An entrant's ratios, over the shapes that it raced.
+typedef struct {
+    size_t shapes;
+    double weighted;
+    double geometric;
+    double worst;
+    size_t worst_shape;
+} Total;
+
+static Total total_of(const Duel *duel, size_t entrant) {
+    Total total = {0};
+    double first_ns = 0;
+    double own_ns = 0;
+    double logs = 0;
+    for (size_t i = 0; i < duel->finished; i++) {
+        const Entry *entries = entries_of(duel, i);
+        if (entries[entrant].failure)
+            continue;
+        double ratio = entries[entrant].ratio.ratio;
+        double weight = duel->objective.workload.shapes.items[i].weight;
+        first_ns += weight * (double)entries[0].time.median_ns;
+        own_ns += weight * (double)entries[0].time.median_ns * ratio;
+        logs += log(ratio);
+        total.shapes++;
+        if (ratio > total.worst) {
+            total.worst = ratio;
+            total.worst_shape = i;
+        }
+    }
+    if (total.shapes > 0) {
+        total.weighted = own_ns / first_ns;
+        total.geometric = exp(logs / (double)total.shapes);
+    }
+    return total;
+}
+
+static void print_totals(const Duel *duel) {
+    fprintf(duel->log, "Time over the first's: shapes, weighted total, geometric mean, worst\n");
+    for (size_t i = 1; i < duel->names.count; i++) {
+        Total total = total_of(duel, i);
+        fprintf(duel->log, "%4zu  %zu of %zu", i + 1, total.shapes,
+                duel->objective.workload.shapes.count);
+        if (total.shapes > 0)
+            fprintf(duel->log, "  %.4f  %.4f  %.4f on %s", total.weighted, total.geometric,
+                    total.worst, shape_name(duel, total.worst_shape));
+        fprintf(duel->log, "\n");
+    }
+}
+
+static void put_entry(const Duel *duel, JsonWriter *json, size_t shape, const Entry *entry) {
+    json_begin_object(json, NULL, JSON_LINE);
+    json_put_string(json, "shape", shape_name(duel, shape));
+    json_put_string(json, "failure", entry->failure);
+    if (!entry->failure) {
+        json_put_integer(json, "median_ns", entry->time.median_ns);
+        json_put_ratio(json, "ratio", entry->ratio.ratio);
+        json_put_ratio(json, "low", entry->ratio.low);
+        json_put_ratio(json, "high", entry->ratio.high);
+        json_put_bool(json, "disturbed", entry->disturbed);
+    }
+    json_end_object(json);
+}
+
+static void print_json(const Duel *duel) {
+    JsonWriter json = {.text.arena = duel->arena};
+    json_begin_object(&json, NULL, JSON_BLOCK);
+    json_put_string(&json, "device", duel->source->device.name);
+    json_put_integer(&json, "rounds", ROUNDS);
+    json_begin_array(&json, "entrants", JSON_BLOCK);
+    for (size_t i = 0; i < duel->names.count; i++) {
+        Total total = total_of(duel, i);
+        json_begin_object(&json, NULL, JSON_BLOCK);
+        json_put_string(&json, "name", duel->names.items[i]);
+        json_put_integer(&json, "shapes_raced", (int64_t)total.shapes);
+        if (total.shapes > 0) {
+            json_put_ratio(&json, "weighted_total", total.weighted);
+            json_put_ratio(&json, "geometric_mean", total.geometric);
+            json_put_ratio(&json, "worst", total.worst);
+            json_put_string(&json, "worst_shape", shape_name(duel, total.worst_shape));
+        }
+        json_begin_array(&json, "shapes", JSON_BLOCK);
+        for (size_t shape = 0; shape < duel->finished; shape++)
+            put_entry(duel, &json, shape, &entries_of(duel, shape)[i]);
+        json_end_array(&json);
+        json_end_object(&json);
+    }
+    json_end_array(&json);
+    json_end_object(&json);
+    puts(text_string(&json.text));
+}
+
+static bool read_inputs(Duel *duel, const char *path, Error *error) {
+    const Workload *workload = &duel->objective.workload;
+    if (!objective_read(duel->arena, path, NULL, &duel->objective, error) ||
+        !source_gpu_supports(workload, path, error))
+        return false;
+    duel->entries = NEW_ARRAY(duel->arena, Entry, workload->shapes.count * duel->names.count);
+    for (size_t i = 0; i < duel->names.count; i++) {
+        if (!enter(duel, i, error))
+            return false;
+    }
+    return true;
+}
+
+// Reports what was finished, also if the GPU is lost on the way.
+static bool run(Duel *duel, Worker *worker, bool json, Error *error) {
+    const Workload *workload = &duel->objective.workload;
+    duel->source = source_gpu(duel->arena, &(GpuSourceOptions){worker, workload});
+    if (!compile_entries(duel, error))
+        return false;
+    fprintf(duel->log, "%d rounds on %s, between:\n", ROUNDS, duel->source->device.name);
+    for (size_t i = 0; i < duel->names.count; i++)
+        fprintf(duel->log, "%4zu  %s\n", i + 1, duel->names.items[i]);
+    while (duel->finished < workload->shapes.count && race_shape(duel, duel->finished, error))
+        print_shape(duel, duel->finished++);
+    print_totals(duel);
+    if (json)
+        print_json(duel);
+    if (duel->finished < workload->shapes.count)
+        return false;
+    for (size_t i = 0; i < duel->names.count; i++) {
+        if (total_of(duel, i).shapes < duel->finished)
+            return FAIL(error, STATUS_FAILED, "not every entrant raced every shape");
+    }
+    return true;
+}
+
+int main(int argc, char **argv) {
+    Arena arena = {0};
+    Duel duel = {&arena};
+    const char *objective = NULL;
+    bool json = false;
+    bool help = false;
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], "--json") == 0)
+            json = true;
+        else if (strcmp(argv[i], "--help") == 0)
+            help = true;
+        else if (!objective)
+            objective = argv[i];
+        else
+            PUSH(&arena, &duel.names, argv[i]);
+    }
+    if (help || duel.names.count == 0) {
+        fputs(USAGE, help ? stdout : stderr);
+        arena_free(&arena);
+        return help ? STATUS_OK : STATUS_BAD_INPUT;
+    }
+    setlinebuf(stdout);
+    duel.log = json ? stderr : stdout;
+    Error error = {0};
+    Worker *worker = NULL;
+    if (!read_inputs(&duel, objective, &error) || !gpu_take(&arena, &worker, &error) ||
+        !run(&duel, worker, json, &error))
+        fprintf(stderr, "duel: %s\n", error.message);
+    Status status = error.status;
+    worker_close(worker);
+    error_clear(&error);
+    arena_free(&arena);
+    return (int)status;
+}
