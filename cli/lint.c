@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 static const Option OPTIONS[] = {
     {"kernel", "K", "Use this built-in kernel or manifest in place of the objective's",
@@ -103,11 +104,14 @@ static void print_kernel(Arena *arena, const KernelReview *result) {
     printf("\n%s: %s%.0f candidate%s before flags\n", result->kernel->name,
            result->exact ? "" : "about ", result->candidates, result->candidates == 1 ? "" : "s");
     print_flags(&result->flags);
-    if (result->kernel->param_count > 0)
-        printf("  default  %s\n",
-               candidate_params_text(arena, &result->defaults.items[0].candidate));
-    for (size_t i = 0; i < result->defaults.count; i++)
+    const char *shown = "";
+    for (size_t i = 0; i < result->defaults.count; i++) {
+        const char *params = candidate_params_text(arena, &result->defaults.items[i].candidate);
+        if (strcmp(params, shown) != 0)
+            printf("  default  %s\n", params);
+        shown = params;
         print_default(&result->defaults.items[i]);
+    }
 }
 
 static void print_text(Arena *arena, const Objective *objective, const Device *device,

@@ -4,6 +4,7 @@
 #include "kernels/attention/attention.h"
 #include "kernels/shape.h"
 #include "tests/support/manifest.h"
+#include "tests/support/model_gpu.h"
 #include "tests/support/support.h"
 
 #include <string.h>
@@ -124,6 +125,41 @@ static void lint_builds_each_default_and_names_what_no_kernel_takes(void **state
     assert_contains(assert_exit(lint("head_dim: 64, page_size: 24"), 2).err, "none, 16, 32");
 }
 
+static double best_at_64_keys(const Candidate *candidate, const Shape *shape) {
+    (void)shape;
+    return model_param(candidate, "BN") == 64 ? 5000 : 10000;
+}
+
+static void each_shape_is_tuned_against_its_own_default_and_applied(void **state) {
+    (void)state;
+    assert_exit(lint("head_dim: [64, 256], page_size: [none, 16]"), 0);
+    edit_file("k.yaml", "block: 32", "block: BN");
+    Run text = assert_exit(TUNECTL("lint", "o.yaml", "--arch", "sm_90a"), 0);
+    assert_contains(text.out, "default  HEAD_DIM=64 BN=128\n");
+    assert_contains(text.out, "default  HEAD_DIM=256 BN=64\n");
+
+    ModelGpu *gpu = model_gpu();
+    gpu->time_ns = best_at_64_keys;
+    SearchOptions options = model_options(gpu, "o.yaml");
+    options.recording =
+        recording_create(ARENA, &options.objective->workload, options.source, options.compiler);
+    SearchResult result;
+    assert_ok(model_search(&options, &result));
+    const Controls *controls = &result.controls;
+    assert_int_equal(controls->workload.shapes.count, 4);
+    for (size_t i = 0; i < 4; i++) {
+        bool wide = controls->workload.shapes.items[i].shape.field[ATTENTION_HEAD_DIM] == 256;
+        const Dispatch *rule = &controls->dispatch[i];
+        assert_string_equal(controls->variants.items[rule->variant].params,
+                            wide ? "HEAD_DIM=256 BN=64" : "HEAD_DIM=64 BN=64");
+        assert_int_equal(rule->evidence.rivals[RIVAL_DEFAULT].speedup.low > 1.9, !wide);
+    }
+    assert_ok(recording_write(options.recording, "r.csv", ERROR));
+    assert_exit(TUNECTL("search", "o.yaml", "-o", "c.json", "--replay", "r.csv"), 0);
+    assert_contains(read_text("c.json"), "\"page_size\": 16");
+    assert_exit(TUNECTL("apply", "c.json", "-o", "gen", "--allow-replay"), 0);
+}
+
 static Shape random_shape(Random *random) {
     size_t batch = 1 + random_below(random, 6);
     size_t kv_len = 1 + random_below(random, 300);
@@ -221,6 +257,7 @@ int main(void) {
         TEST(page_size_is_a_number_of_keys_in_a_manifest),
         TEST(a_plan_refuses_what_its_kernel_cannot_know),
         TEST(lint_builds_each_default_and_names_what_no_kernel_takes),
+        TEST(each_shape_is_tuned_against_its_own_default_and_applied),
         TEST(lengths_pages_and_unused_rows_agree),
         TEST(ragged_relatives_are_valid_small_and_of_the_same_form),
     };
