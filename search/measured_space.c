@@ -153,7 +153,7 @@ static bool read_time(const CsvTable *table, const CsvRow *row, double *time, Er
 
 static bool read_times(Arena *arena, const CsvTable *table, const MeasuredSpace *measured,
                        Observations *times, Error *error) {
-    AxisReader readers[MAX_AXES];
+    AxisReader readers[MAX_AXES] = {0};
     if (!open_readers(arena, table, measured, readers, error))
         return false;
     *times = observations_create(arena, &measured->space);

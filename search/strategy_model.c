@@ -76,12 +76,16 @@ static bool propose(Strategy *strategy, Point *point) {
 }
 
 static bool pick(Strategy *strategy, const Point *offers, size_t count, size_t *picked) {
-    Model *model = NULL;
+    size_t first = 0;
+    while (first < count && strategy_has_taken(strategy, &offers[first]))
+        first++;
+    if (first == count)
+        return false;
+    Model *model = updated_model(strategy, 0);
     double best = -INFINITY;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = first; i < count; i++) {
         if (strategy_has_taken(strategy, &offers[i]))
             continue;
-        model = model ? model : updated_model(strategy, 0);
         double worth = forecast_worth(&model->forecast, &offers[i], best);
         if (worth > best) {
             best = worth;

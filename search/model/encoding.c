@@ -6,7 +6,7 @@
 static const float POSITION_WEIGHT = 0.9F;
 static const float POWER_WEIGHT = 0.7F;
 static const float PRODUCT_WEIGHT = 0.7F;
-static const float IDENTITY_WEIGHT = 0.1F;
+static const float IDENTITY_WEIGHT = 0.03F;
 
 static const float USUAL_SIGNAL = 2;
 static const float USUAL_NOISE = 0.002F;

@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+static const float SPEED_SHARE = 0.5F;
+
 // The scales are fitted again whenever the observations have grown by a factor: a small one while
 // there are few, since fits are then cheap and change much.
 static const size_t FEW = 64;
@@ -67,7 +69,8 @@ static void assign_scores(Surrogate *surrogate, const Observation **ranked, size
         double by_speed = (speed(ranked[first], ranked[0]) - speeds.mean) / speeds.deviation;
         float by_rank = -normal_quantile((float)(first + end) / (float)(2 * count));
         for (size_t i = first; i < end; i++)
-            surrogate->scores.items[ranked[i]->position] = (by_rank + (float)by_speed) / 2;
+            surrogate->scores.items[ranked[i]->position] =
+                by_rank + SPEED_SHARE * ((float)by_speed - by_rank);
     }
 }
 

@@ -1,6 +1,6 @@
 // Predicts how a point would rank on one problem, at a cost that does not grow with the trials.
 //
-// It models scores, higher for faster: the mean of a point's rank, as a normal quantile, and its
+// It models scores, higher for faster: a blend of a point's rank, as a normal quantile, and its
 // standardised speed. Ranks tell the best points apart, and speeds show which gaps are large.
 // Neither the unit of time nor a few very slow points matter, and failures simply come last.
 #pragma once
