@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/output.h"
+#include "compile/choice.h"
 #include "objectives/json.h"
 #include "search/review.h"
 
@@ -46,6 +47,8 @@ static cJSON *default_json(Arena *arena, const DefaultReview *entry) {
 static cJSON *kernel_json(Arena *arena, const KernelReview *result) {
     cJSON *json = cJSON_CreateObject();
     cJSON_AddStringToObject(json, "name", result->kernel->name);
+    cJSON_AddStringToObject(json, "compiler", result->kernel->toolchain->nvcc ? "nvcc" : "nvrtc");
+    add_strings(json, "replaced", &result->replaced);
     cJSON_AddNumberToObject(json, "candidates", result->candidates);
     cJSON_AddBoolToObject(json, "candidates_exact", result->exact);
     cJSON *flags = cJSON_AddObjectToObject(json, "flags");
@@ -103,6 +106,11 @@ static void print_kernel(Arena *arena, const KernelReview *result) {
     }
     printf("\n%s: %s%.0f candidate%s before flags\n", result->kernel->name,
            result->exact ? "" : "about ", result->candidates, result->candidates == 1 ? "" : "s");
+    const char *nvcc = choice_describe(arena, result->kernel);
+    if (nvcc)
+        printf("  compiler %s\n", nvcc);
+    for (size_t i = 0; i < result->replaced.count; i++)
+        printf("  %-8s %s\n", i == 0 ? "sets" : "", result->replaced.items[i]);
     print_flags(&result->flags);
     const char *shown = "";
     for (size_t i = 0; i < result->defaults.count; i++) {

@@ -3,9 +3,11 @@
 #include "cli/gpu.h"
 #include "cli/progress.h"
 #include "cli/results.h"
+#include "compile/choice.h"
 #include "compile/flags.h"
 #include "search/domain.h"
 #include "search/effort.h"
+#include "search/prepare.h"
 #include "search/reuse.h"
 #include "search/source_gpu.h"
 #include "search/source_replay.h"
@@ -199,10 +201,33 @@ static bool check_flags(Run *run, Error *error) {
     return true;
 }
 
+// Winners that are kept stay with the compiler that built them.
+static bool prepare_kernels(Run *run, Error *error) {
+    const Objective *objective = &run->objective;
+    const Source *source = run->options.source;
+    for (size_t i = 0; i < objective->kernels.count; i++) {
+        const Kernel *kernel = objective->kernels.items[i];
+        Strings warnings = {0};
+        if (!run->options.settled &&
+            !prepare_kernel(run->arena, kernel, &objective->workload, &source->device,
+                            run->wish.replay ? NULL : &warnings, error))
+            return false;
+        for (size_t j = 0; j < warnings.count; j++)
+            output_warning("%s", warnings.items[j]);
+        if (kernel->toolchain->advice)
+            output_warning("%s: %s", kernel->path, kernel->toolchain->advice);
+        const char *nvcc = choice_describe(run->arena, kernel);
+        if (nvcc)
+            fprintf(stderr, "Compiling %s with %s\n", kernel->name, nvcc);
+    }
+    return true;
+}
+
 static bool set_up(Run *run, Error *error) {
     const char *cache_path = NULL;
     if (!compiler_identify(run->arena, &run->compiler, error) || !check_flags(run, error) ||
         (run->reuse.unsettled > 0 && !open_source(run, error)) || !adopt_existing(run, error) ||
+        !prepare_kernels(run, error) ||
         !cache_locate(run->arena, args_string(run->args, "cache"), &cache_path, error) ||
         !cache_open(cache_path, &run->cache, error))
         return false;

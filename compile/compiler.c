@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/wire.h"
 #include "compile/elf.h"
+#include "compile/log.h"
 #include "compile/nvrtc.h"
 #include "compile/toolkit.h"
 
@@ -71,19 +72,11 @@ static void compile_nothing(int fd, void *context) {
     Arena *arena = context;
     NvrtcInput input = {.name = "empty.cu", .text = ""};
     PUSH(arena, &input.options, "--gpu-architecture=compute_80");
-    NvrtcOutput output = nvrtc_compile(arena, &input);
+    CompilerOutput output = nvrtc_compile(arena, &input);
     Text message = {.arena = arena};
     wire_put_string(&message, output.ptx ? output.ptx : "");
     wire_put_string(&message, output.log);
     wire_send(fd, &message, INFINITY);
-}
-
-// From "// Cuda compilation tools, release 13.0, V13.0.88"; NULL if there is no such line.
-static const char *version_in(Arena *arena, const char *ptx) {
-    const char *line = strstr(ptx, "Cuda compilation tools");
-    const char *mark = line ? strstr(line, ", V") : NULL;
-    size_t length = mark ? strspn(mark + 3, "0123456789.") : 0;
-    return length > 0 ? arena_copy(arena, mark + 3, length) : NULL;
 }
 
 bool compiler_identify(Arena *arena, Compiler *compiler, Error *error) {
@@ -95,7 +88,7 @@ bool compiler_identify(Arena *arena, Compiler *compiler, Error *error) {
     WireReader reader;
     WireStatus status = wire_receive(arena, child.fd, clock_now() + IDENTIFY_SECONDS, &reader);
     int ending = child_stop(&child, status == WIRE_CLOSED ? 1 : 0);
-    compiler->version = version_in(arena, wire_get_string(&reader));
+    compiler->version = log_version(arena, wire_get_string(&reader));
     if (compiler->version)
         return true;
     return FAIL(error, STATUS_MISSING, "NVRTC cannot compile an empty program (%s); reinstall it",

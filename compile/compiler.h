@@ -4,7 +4,7 @@
 #include "base/arena.h"
 
 typedef struct {
-    const char *name;    // "nvrtc"
+    const char *name;    // "nvrtc" or "nvcc"
     const char *version; // in full: "13.0.88"
     const char *id;      // of the library's binary: equal ids compile alike
 } Compiler;

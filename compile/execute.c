@@ -5,7 +5,7 @@
 #include "compile/cubin.h"
 #include "compile/include_path.h"
 #include "compile/log.h"
-#include "compile/nvrtc.h"
+#include "compile/nvcc.h"
 #include "compile/sources.h"
 #include "compile/toolkit.h"
 
@@ -20,7 +20,8 @@ typedef struct {
     Arena *arena;
     CompileJob job; // as seen from the folder where the compiler runs
     NvrtcInput input;
-    Map embedded; // from a header's name to its path
+    Unit unit;    // of a user's source
+    Map embedded; // from the name of a header in memory to its path
     struct timespec start;
 } Execution;
 
@@ -56,6 +57,19 @@ static void offer_embedded(Execution *run, const char *folder) {
     }
 }
 
+static void offer_unit(Execution *run) {
+    run->input.text = run->unit.files.items[0].text;
+    for (size_t i = 1; i < run->unit.files.count; i++) {
+        const UnitFile *file = &run->unit.files.items[i];
+        map_put(&run->embedded, file->name, strlen(file->name), (void *)file->path);
+        PUSH(run->arena, &run->input.header_names, file->name);
+        PUSH(run->arena, &run->input.header_texts, file->text);
+    }
+    // Not always, since it also turns constants into variables in the GPU's memory.
+    if (run->unit.has_unmarked)
+        PUSH(run->arena, &run->input.options, "--device-as-default-execution-space");
+}
+
 static void add_options(Execution *run) {
     Arena *arena = run->arena;
     const CompileJob *job = &run->job;
@@ -72,8 +86,10 @@ static void add_options(Execution *run) {
         else if (folder && i > 0)
             PUSH(arena, options, arena_printf(arena, "--include-path=%s", folder));
     }
-    for (size_t i = 0; i < job->options.count; i++)
-        PUSH(arena, options, job->options.items[i]);
+    for (size_t i = 0; i < job->options.count; i++) {
+        if (job->embedded || !option_makes_all_device(job->options.items[i]))
+            PUSH(arena, options, job->options.items[i]);
+    }
 }
 
 static bool prepare(Execution *run, Error *error) {
@@ -85,9 +101,6 @@ static bool prepare(Execution *run, Error *error) {
     Bytes text;
     if (!source_read(run->arena, job, job->source, &text, error))
         return false;
-    if (strlen(text.data) != text.size)
-        return FAIL(error, STATUS_BAD_INPUT, "%s: holds a zero byte; save it as UTF-8 text",
-                    job->source);
     const char *folder = job->embedded ? "/" : job->folder;
     if (chdir(folder) != 0)
         return FAIL(error, STATUS_BAD_INPUT, "%s: cannot enter: %s", folder, strerror(errno));
@@ -95,11 +108,18 @@ static bool prepare(Execution *run, Error *error) {
         job->folder = ".";
     run->input = (NvrtcInput){.name = job->source, .text = text.data, .entries = job->entries};
     add_options(run);
+    if (job->embedded)
+        return true;
+    if (!unit_make(run->arena, job, &run->unit, error))
+        return false;
+    offer_unit(run);
     return true;
 }
 
 // A traced header's path as a SourceFile spells it.
 static const char *recorded_path(Execution *run, const char *traced) {
+    if (run->job.nvcc)
+        return traced;
     const char *embedded = map_get(&run->embedded, traced, strlen(traced));
     if (embedded)
         return embedded;
@@ -158,7 +178,7 @@ static void refuse(Arena *arena, Error *error, Build *build) {
     error_clear(error);
 }
 
-static void read_success(Arena *arena, const NvrtcOutput *output, Build *build) {
+static void read_success(Arena *arena, const CompilerOutput *output, Build *build) {
     build->cubin = output->cubin;
     build->notes = log_notes(arena, output->log);
     for (size_t i = 0; i < output->symbols.count; i++)
@@ -171,7 +191,7 @@ static void read_success(Arena *arena, const NvrtcOutput *output, Build *build) 
         refuse(arena, &error, build);
 }
 
-static bool would_repeat(const NvrtcOutput *output) {
+static bool would_repeat(const CompilerOutput *output) {
     if (!output->traced)
         return false;
     return output->outcome == OUTCOME_OK ||
@@ -189,7 +209,8 @@ Build job_execute(Arena *arena, const CompileJob *job) {
     }
     Map memo = {.arena = arena};
     source_digest(&memo, &run.job, job->source); // now, while the file is as it was read
-    NvrtcOutput output = nvrtc_compile(arena, &run.input);
+    CompilerOutput output =
+        job->nvcc ? nvcc_compile(arena, &run.job, &run.unit) : nvrtc_compile(arena, &run.input);
     build.outcome = output.outcome;
     build.log = output.log;
     build.lasting = would_repeat(&output);

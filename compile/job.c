@@ -1,7 +1,12 @@
 #include "compile/job.h"
 
+#include "base/embedded.h"
 #include "base/file.h"
 #include "compile/flags.h"
+#include "compile/host_headers.h"
+#include "compile/nvcc.h"
+
+#include <string.h>
 
 // Raised when the same job would give another build: new fixed options, or a new code hash.
 enum {
@@ -21,8 +26,12 @@ bool job_for_candidate(Arena *arena, const Candidate *candidate, const Device *d
         .includes = kernel->includes,
         .entries = instance.entries,
         .arch = arena_strdup(arena, device->arch),
+        .prelude = kernel->prelude,
+        .nvcc = kernel->toolchain->nvcc,
     };
-    for (size_t i = 0; i < instance.defines.count; i++)
+    if (!job->embedded)
+        job->settings = instance.defines;
+    for (size_t i = 0; job->embedded && i < instance.defines.count; i++)
         PUSH(arena, &job->options, arena_printf(arena, "-D%s", instance.defines.items[i]));
     for (size_t i = 0; i < kernel->options.count; i++)
         PUSH(arena, &job->options, kernel->options.items[i]);
@@ -41,6 +50,24 @@ static void hash_strings(Hasher *hasher, const Strings *strings) {
         hash_string(hasher, strings->items[i]);
 }
 
+bool option_makes_all_device(const char *option) {
+    return strcmp(option, "-default-device") == 0 ||
+           strcmp(option, "--device-as-default-execution-space") == 0;
+}
+
+// What only a user's source depends on.
+static void hash_adaptation(Hasher *hasher, const CompileJob *job) {
+    Compiler nvcc = {0};
+    Error missing = {0}; // the job will fail, and that is not cached
+    hash_integer(hasher, job->nvcc);
+    if (job->nvcc && nvcc_identify(&nvcc, &missing))
+        hash_string(hasher, nvcc.id);
+    error_clear(&missing);
+    hash_strings(hasher, &job->settings);
+    hash_string(hasher, job->prelude ? job->prelude : "");
+    hash_string(hasher, embedded_find(STAND_INS_PATH)->content.data);
+}
+
 Digest job_key(const CompileJob *job, const Compiler *compiler) {
     Hasher *hasher = hash_begin();
     hash_integer(hasher, BUILD_FORMAT);
@@ -51,5 +78,7 @@ Digest job_key(const CompileJob *job, const Compiler *compiler) {
     hash_strings(hasher, &job->entries);
     hash_strings(hasher, &job->options);
     hash_string(hasher, job->arch);
+    if (!job->embedded)
+        hash_adaptation(hasher, job);
     return hash_end(hasher);
 }

@@ -12,15 +12,22 @@ typedef struct {
     const char *source; // relative to the folder, like the includes
     Strings includes;
     Strings entries;
-    Strings options; // macros and flags, as NVRTC spells them
+    Strings options; // flags and a built-in kernel's macros, as NVRTC spells them
     const char *arch;
+    Strings settings;    // "NAME=value", for a user's source: see compile/setting.h
+    const char *prelude; // may be NULL
+    bool nvcc;           // else NVRTC
 } CompileJob;
 
 // STATUS_BAD_INPUT if a flag is unknown: a controls file or a recording may hold anything.
 bool job_for_candidate(Arena *arena, const Candidate *candidate, const Device *device,
                        CompileJob *job, Error *error);
 
-// Covers the compiler and all of the job but its folder. With the sources, it decides the build.
+// Whether it is NVRTC's -default-device, by which code without marks is for the device.
+bool option_makes_all_device(const char *option);
+
+// Covers all of the job but its folder, and the compiler: the given NVRTC, or the nvcc at hand.
+// With the sources, it decides the build.
 Digest job_key(const CompileJob *job, const Compiler *compiler);
 
 // A file that a compilation read.

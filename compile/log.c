@@ -16,8 +16,9 @@ static Strings message_lines(Arena *arena, const char *log) {
 }
 
 static bool is_error(const char *line) {
-    static const char *const MARKS[] = {": error",     ": catastrophic error", "; error", "; fatal",
-                                        "ptxas error", "ptxas fatal",          "Error: "};
+    static const char *const MARKS[] = {
+        ": error", ": catastrophic error", "; error",    "; fatal",   "ptxas error", "ptxas fatal",
+        "Error: ", ": fatal error",        "nvcc fatal", "nvcc error"};
     const char *warning = strstr(line, ": warning");
     for (size_t i = 0; i < COUNT_OF(MARKS); i++) {
         const char *mark = strstr(line, MARKS[i]);
@@ -36,7 +37,7 @@ static const char *with_usual_place(Arena *arena, const char *line) {
     if (number == close || number == line || number[-1] != '(')
         return line;
     const char *file = arena_copy(arena, line, (size_t)(number - 1 - line));
-    if (strcmp(file, "__nv_name_map") == 0)
+    if (strcmp(file, LOG_ENTRY_FILE) == 0)
         return arena_printf(arena, LOG_IN_ENTRY "%s", close + 1);
     return arena_printf(arena, "%s:%.*s%s", file, (int)(close - number), number, close + 1);
 }
@@ -59,6 +60,18 @@ bool log_blames_environment(const char *log) {
             return true;
     }
     return false;
+}
+
+bool log_lacks_host_compiler(const char *log) {
+    return strstr(log, "Failed to preprocess host compiler properties") ||
+           strstr(log, "cannot execute 'cc1plus'");
+}
+
+const char *log_version(Arena *arena, const char *text) {
+    const char *line = strstr(text, "Cuda compilation tools");
+    const char *mark = line ? strstr(line, ", V") : NULL;
+    size_t length = mark ? strspn(mark + 3, "0123456789.") : 0;
+    return length > 0 ? arena_copy(arena, mark + 3, length) : NULL;
 }
 
 int64_t log_spill_bytes(Arena *arena, const char *log, const char *symbol) {

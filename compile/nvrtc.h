@@ -19,12 +19,12 @@ typedef struct {
 typedef struct {
     Outcome outcome;
     const char *log;
-    bool traced;      // NVRTC got as far as saying what it included
+    bool traced;      // the compiler got as far as saying what it included
     Strings included; // every header that was read, by the path that it was opened with
     Strings symbols;  // of the entries
     const char *ptx;
     Bytes cubin;
-} NvrtcOutput;
+} CompilerOutput;
 
 // For a fresh child, after nvrtc_load. Clears the environment, and frees nothing of NVRTC's.
-NvrtcOutput nvrtc_compile(Arena *arena, const NvrtcInput *input);
+CompilerOutput nvrtc_compile(Arena *arena, const NvrtcInput *input);

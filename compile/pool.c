@@ -2,14 +2,16 @@
 
 #include "base/child.h"
 #include "base/clock.h"
+#include "base/number.h"
 #include "compile/cores.h"
 #include "compile/execute.h"
-#include "compile/nvrtc.h"
+#include "compile/nvcc.h"
 
 #include <math.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -62,6 +64,15 @@ size_t pool_cores(void) {
                      : sysconf(_SC_NPROCESSORS_ONLN);
     double quota = ceil(cores_quota("/proc/self/cgroup", "/sys/fs/cgroup"));
     return (size_t)fmax(1, fmin((double)cores, quota));
+}
+
+bool pool_time_limit(double usual, double *seconds, Error *error) {
+    const char *text = getenv("TUNECTL_COMPILE_TIMEOUT");
+    *seconds = usual;
+    if (!text || *text == '\0' || number_duration(text, seconds, error))
+        return true;
+    error_prefix(error, "TUNECTL_COMPILE_TIMEOUT: ");
+    return false;
 }
 
 static void enqueue(Queue *queue, Task *task) {
@@ -195,7 +206,7 @@ static bool is_overdue(const Pool *pool, const Task *task, double now) {
         return false;
     clockid_t clock;
     struct timespec used;
-    if (elapsed > WALL_ALLOWANCE * pool->time_limit ||
+    if (task->job.nvcc || elapsed > WALL_ALLOWANCE * pool->time_limit ||
         clock_getcpuclockid(task->child.pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
         return true;
     return (double)used.tv_sec + 1e-9 * (double)used.tv_nsec > pool->time_limit;
@@ -203,9 +214,12 @@ static bool is_overdue(const Pool *pool, const Task *task, double now) {
 
 static void give_up(Pool *pool, Task *task) {
     child_stop(&task->child, 0);
-    task->build = failure(OUTCOME_COMPILER_HANG,
-                          arena_printf(pool->arena, "%s: the compiler did not finish within %g s",
-                                       task->job.source, pool->time_limit));
+    task->build = failure(
+        OUTCOME_COMPILER_HANG,
+        arena_printf(
+            pool->arena,
+            "%s: the compiler did not finish within %g s; TUNECTL_COMPILE_TIMEOUT sets that limit",
+            task->job.source, pool->time_limit));
 }
 
 // Ends every task that has answered or is overdue. False if a signal cut the wait short.
@@ -271,8 +285,15 @@ bool compile_all(Arena *arena, const CompileJob *jobs, size_t count, Build *buil
     if (count == 0)
         return true;
     Pool *pool = NULL;
-    if (!pool_open(arena, pool_cores(), COMPILE_ALL_SECONDS, &pool, error))
+    double limit = 0;
+    if (!pool_time_limit(COMPILE_ALL_SECONDS, &limit, error) ||
+        !pool_open(arena, pool_cores(), limit, &pool, error))
         return false;
+    for (size_t i = 0; i < count; i++) {
+        Compiler nvcc;
+        if (jobs[i].nvcc && !nvcc_identify(&nvcc, error))
+            return false;
+    }
     pool->niceness = 0; // nothing is being measured meanwhile
     for (size_t i = 0; i < count; i++)
         pool_submit(pool, &jobs[i], &builds[i]);

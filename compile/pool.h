@@ -8,8 +8,13 @@ typedef struct Pool Pool;
 // The cores that this process may use, minding its affinity and its cgroup's quota.
 size_t pool_cores(void);
 
+// The seconds that one compilation may take: $TUNECTL_COMPILE_TIMEOUT if that is set, else `usual`.
+// STATUS_BAD_INPUT if it is not a duration.
+bool pool_time_limit(double usual, double *seconds, Error *error);
+
 // Builds are allocated in `arena`. Children run at low priority, to keep out of the worker's way.
 // The limit is on a child's processor time; one that is blocked or starved gets four times as long.
+// For nvcc, which works in processes of its own, it is on wall time.
 bool pool_open(Arena *arena, size_t children, double time_limit, Pool **pool, Error *error);
 
 // Queues a job, and starts it if a child is free. What the job points to must stay valid.
@@ -25,5 +30,5 @@ bool pool_take(Pool *pool, double wait, void **tag, Build *build);
 // Kills the children and drops the queue. The pool can be used again, and needs no other closing.
 void pool_cancel(Pool *pool);
 
-// Compiles all jobs, on all cores. Fails only if there is no compiler.
+// Compiles all jobs, on all cores. Fails only if a compiler is missing or the time limit is bad.
 bool compile_all(Arena *arena, const CompileJob *jobs, size_t count, Build *builds, Error *error);

@@ -1,5 +1,6 @@
 #include "controls/changes.h"
 
+#include "compile/nvcc.h"
 #include "compile/pool.h"
 #include "compile/sources.h"
 
@@ -25,8 +26,9 @@ typedef struct {
     const Controls *controls;
     KernelState *kernels;
     RebuiltVariant *variants;
-    bool *prepared;       // for each variant: it has its job and its recorded launch
-    const char *compiler; // the present one, in words; NULL if it is the recorded one
+    bool *prepared;           // for each variant: it has its job and its recorded launch
+    const char *compiler;     // the present one, in words; NULL if it is the recorded one
+    const Compiler *recorded; // the one that differs; else any that built a variant
     Map memo;
 } Review;
 
@@ -61,6 +63,14 @@ static void find_kernels(Review *review, const Objective *objective, Staleness *
             staleness_add(review->arena, staleness, CHANGE_CODE, "%s cannot be rebuilt: %s",
                           record->name, why.message);
         error_clear(&why);
+    }
+}
+
+static void adopt_compilers(const Review *review) {
+    for (size_t i = 0; i < review->controls->kernels.count; i++) {
+        const Kernel *kernel = review->kernels[i].kernel;
+        if (kernel && !kernel->toolchain->fixed)
+            kernel->toolchain->nvcc = review->controls->kernels.items[i].nvcc.name != NULL;
     }
 }
 
@@ -150,19 +160,40 @@ static bool needs_rebuild(const Review *review) {
     return review->compiler || review->controls->edited;
 }
 
-static bool compare_compiler(Review *review, Error *error) {
-    const Compiler *recorded = &review->controls->compiler;
+static bool compare_compiler(Review *review, const KernelRecord *record, bool nvcc, Error *error) {
+    const Compiler *recorded = record->nvcc.name ? &record->nvcc : &review->controls->compiler;
     Compiler present = {0};
-    if (!compiler_id(review->arena, &present.id, error))
+    if (nvcc && !nvcc_identify(&present, error)) {
+        if (record->nvcc.name)
+            error_prefix(error, "%s was compiled with nvcc %s: ", record->name, recorded->version);
         return false;
+    }
+    if (!nvcc && !compiler_id(review->arena, &present.id, error))
+        return false;
+    if (review->compiler)
+        return true;
+    review->recorded = recorded;
     if (strcmp(present.id, recorded->id) == 0)
         return true;
-    if (!compiler_identify(review->arena, &present, error))
+    if (!nvcc && !compiler_identify(review->arena, &present, error))
         return false;
-    bool same_version = strcmp(present.version, recorded->version) == 0;
+    bool same_version = strcmp(present.version, recorded->version) == 0 &&
+                        strcmp(present.name, recorded->name) == 0;
     review->compiler =
         arena_printf(review->arena, "%s%s %s", same_version ? "another build of " : "",
                      present.name, present.version);
+    return true;
+}
+
+// Only the compilers of what ships count.
+static bool compare_compilers(Review *review, Error *error) {
+    for (size_t i = 0; i < review->controls->kernels.count; i++) {
+        const KernelState *state = &review->kernels[i];
+        bool nvcc = state->kernel && state->kernel->toolchain->nvcc;
+        if (state->variants > 0 && state->kernel &&
+            !compare_compiler(review, &review->controls->kernels.items[i], nvcc, error))
+            return false;
+    }
     return true;
 }
 
@@ -233,7 +264,7 @@ static void report_kernel(const Review *review, size_t index, bool rebuilt, Stal
 static void report(const Review *review, bool rebuilt, Staleness *staleness) {
     Arena *arena = review->arena;
     const Controls *controls = review->controls;
-    const Compiler *recorded = &controls->compiler;
+    const Compiler *recorded = review->recorded;
     for (size_t i = 0; i < controls->kernels.count; i++)
         report_kernel(review, i, rebuilt, staleness);
     bool sound = !(staleness->changes & CHANGE_CODE);
@@ -262,16 +293,18 @@ bool judge_code(Arena *arena, const Controls *controls, const Objective *objecti
         .kernels = NEW_ARRAY(arena, KernelState, controls->kernels.count),
         .variants = NEW_ARRAY(arena, RebuiltVariant, controls->variants.count),
         .prepared = NEW_ARRAY(arena, bool, controls->variants.count),
+        .recorded = &controls->compiler,
         .memo = {.arena = arena},
     };
     find_kernels(&review, objective, staleness);
+    adopt_compilers(&review);
     for (size_t i = 0; i < controls->variants.count; i++)
         prepare_variant(&review, i);
     for (size_t i = 0; i < controls->kernels.count; i++) {
         if (review.kernels[i].kernel)
             review.kernels[i].edits = find_edits(&review, i);
     }
-    if (!compare_compiler(&review, error)) {
+    if (!compare_compilers(&review, error)) {
         report(&review, false, staleness);
         if (error->status != STATUS_MISSING || rebuild == REBUILD_ALWAYS)
             return false;

@@ -1,6 +1,7 @@
 #include "controls/controls.h"
 
 #include "base/file.h"
+#include "compile/nvcc.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -59,8 +60,14 @@ bool controls_write(Controls *controls, const Controls *previous, Error *error) 
 }
 
 KernelRecord kernel_record(const Kernel *kernel) {
+    Compiler nvcc = {0};
+    Error missing = {0}; // then nothing of the kernel was built
+    if (kernel->toolchain->nvcc && !nvcc_identify(&nvcc, &missing))
+        nvcc = (Compiler){0};
+    error_clear(&missing);
     return (KernelRecord){
         .name = kernel->name,
+        .nvcc = nvcc,
         .manifest = kernel->builtin ? NULL : kernel->path,
         .space = kernel->space,
         .recipe = kernel->recipe,

@@ -72,6 +72,7 @@ typedef struct {
     SourceFiles sources; // that its variants read; for a kernel with none, that its default read
     bool has_tolerance;
     Tolerance tolerance;
+    Compiler nvcc; // {0} if the kernel was built with the controls' own compiler
 } KernelRecord;
 
 typedef struct {

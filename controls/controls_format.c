@@ -110,6 +110,8 @@ static void put_kernel(JsonWriter *writer, const Controls *controls, const Kerne
     put_path(writer, "manifest", controls, kernel->manifest);
     put_digest(writer, "space", kernel->space);
     put_digest(writer, "recipe", kernel->recipe);
+    if (kernel->nvcc.name)
+        put_compiler(writer, &kernel->nvcc);
     if (kernel->has_tolerance) {
         json_begin_object(writer, "tolerance", JSON_LINE);
         json_put_real(writer, "relative", kernel->tolerance.relative);

@@ -173,6 +173,12 @@ static KernelRecord read_kernel(JsonReader *reader, const cJSON *object) {
         kernel.manifest = read_path(reader, object, "manifest");
     kernel.space = json_digest(reader, object, "space");
     kernel.recipe = json_digest(reader, object, "recipe");
+    const cJSON *compiler = json_optional(object, "compiler");
+    if (compiler) {
+        read_compiler(reader, compiler, &kernel.nvcc);
+        if (strcmp(kernel.nvcc.name, "nvcc") != 0)
+            json_fail(reader, compiler, "a kernel's own compiler can only be nvcc");
+    }
     const cJSON *tolerance = json_optional(object, "tolerance");
     if (tolerance) {
         kernel.has_tolerance = true;

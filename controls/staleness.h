@@ -36,6 +36,7 @@ typedef enum {
 } Rebuild;
 
 // Staleness is a result, not a failure. This fails if a compiler is needed and there is none.
+// Kernels get the compiler that the controls record, unless their manifests name one.
 // A variant whose kernel has left the objective is rebuilt from the recorded manifest.
 bool staleness_judge(Arena *arena, const Controls *controls, const Objective *objective,
                      Rebuild rebuild, Staleness *staleness, Error *error);

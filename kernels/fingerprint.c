@@ -168,6 +168,10 @@ static Digest recipe_digest(Arena *arena, const Kernel *kernel) {
     hash_string(hasher, kernel->source);
     hash_strings(hasher, &kernel->includes);
     hash_strings(hasher, &kernel->options);
+    if (kernel->prelude)
+        hash_string(hasher, kernel->prelude);
+    if (kernel->toolchain->fixed && !kernel->builtin)
+        hash_integer(hasher, kernel->toolchain->nvcc);
     hash_integer(hasher, (int64_t)rules->entries.count);
     for (size_t i = 0; i < rules->entries.count; i++)
         hash_template(arena, hasher, kernel, &rules->entries.items[i], true);

@@ -26,6 +26,14 @@ typedef struct {
     const Node *node; // for messages
 } FlagRow;
 
+// Which compiler builds a kernel. Unless that is fixed, a search finds out and controls record it.
+typedef struct {
+    bool nvcc;          // else NVRTC
+    bool fixed;         // by the manifest
+    const char *reason; // NVRTC's error, if that led to nvcc
+    const char *advice; // the way out, if NVRTC failed and nvcc could not be tried
+} Toolchain;
+
 typedef struct Kernel {
     const char *name; // distinct within one list of kernels
     const char *path; // of the manifest: usable from the current folder, or an embedded path
@@ -33,7 +41,9 @@ typedef struct Kernel {
     const Operation *op;
     const char *source; // relative to the manifest's folder, like the includes
     Strings includes;
-    Strings options; // compiler options that every candidate gets
+    Strings options;     // compiler options that every candidate gets
+    const char *prelude; // C++ that comes before the source; may be NULL
+    Toolchain *toolchain;
     Param params[MAX_PARAMS];
     size_t param_count;
     bool has_flags; // `flags` replaces the default set, even when it is empty

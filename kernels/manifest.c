@@ -11,9 +11,9 @@
 
 // Beside these there is one key for each choice field of the operation.
 static const char *const KEYS[] = {
-    "name",  "op",        "source",  "entry",   "defines", "include",     "options",
-    "arch",  "params",    "runtime", "default", "derived", "constraints", "requires",
-    "suits", "tolerance", "flags",   "align",   "buffers", "clear",       "launch",
+    "name",   "op",      "source",  "entry",   "defines",     "include",  "options", "arch",
+    "params", "runtime", "default", "derived", "constraints", "requires", "suits",   "tolerance",
+    "flags",  "align",   "buffers", "clear",   "launch",      "compiler", "prelude",
 };
 
 const Node *manifest_get(const Node *map, const char *key) {
@@ -119,6 +119,21 @@ static bool read_sources(Manifest *manifest) {
                          "there is no file %s; give its path from the manifest's folder", path);
     return read_strings(manifest, manifest_get(manifest->root, "include"), &kernel->includes) &&
            read_strings(manifest, manifest_get(manifest->root, "options"), &kernel->options);
+}
+
+static bool read_toolchain(Manifest *manifest) {
+    static const char *const COMPILERS[] = {"nvrtc", "nvcc"};
+    Kernel *kernel = manifest->kernel;
+    const Node *prelude = manifest_get(manifest->root, "prelude");
+    const Node *compiler = manifest_get(manifest->root, "compiler");
+    size_t index = 0;
+    if ((prelude && !node_string(prelude, &kernel->prelude, manifest->error)) ||
+        (compiler &&
+         !node_choice(compiler, COMPILERS, COUNT_OF(COMPILERS), &index, manifest->error)))
+        return false;
+    kernel->toolchain = NEW(manifest->arena, Toolchain);
+    *kernel->toolchain = (Toolchain){.nvcc = index == 1, .fixed = compiler || kernel->builtin};
+    return true;
 }
 
 static bool read_archs(Manifest *manifest) {
@@ -282,9 +297,9 @@ static bool read_manifest(Arena *arena, const Node *root, const char *path, bool
     Manifest manifest = {arena, error, root, NEW(arena, Kernel), NEW(arena, Rules)};
     *manifest.kernel = (Kernel){.path = path, .builtin = builtin, .rules = manifest.rules};
     if (!read_operation(&manifest) || !check_keys(&manifest) || !read_name(&manifest) ||
-        !read_sources(&manifest) || !read_archs(&manifest) || !read_forms(&manifest) ||
-        !read_flags(&manifest) || !read_tolerance(&manifest) || !read_align(&manifest) ||
-        !read_expressions(&manifest))
+        !read_sources(&manifest) || !read_toolchain(&manifest) || !read_archs(&manifest) ||
+        !read_forms(&manifest) || !read_flags(&manifest) || !read_tolerance(&manifest) ||
+        !read_align(&manifest) || !read_expressions(&manifest))
         return false;
     require_unmentioned_fallbacks(&manifest);
     kernel_fingerprint(manifest.kernel);

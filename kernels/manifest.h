@@ -45,6 +45,12 @@ const Field *manifest_size_used(const Manifest *manifest, const Expr *expr);
 // Appends to the entries.
 bool manifest_read_entry(Manifest *manifest, const Node *node);
 
+// An argument such as {i32: m} or {f32: 1}.
+bool manifest_read_scalar(Manifest *manifest, const Node *node, Step *step);
+
+// The 32 bits that a buffer is filled with. `type` may be NULL.
+bool manifest_read_fill(const Node *fill, const Node *type, int64_t *bits, Error *error);
+
 // `launch`, `buffers`, `clear` and the entries.
 bool manifest_read_launches(Manifest *manifest);
 

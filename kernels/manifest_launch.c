@@ -3,8 +3,6 @@
 
 #include "kernels/shape.h"
 
-#include <float.h>
-#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -43,53 +41,6 @@ static bool add_exprs(Reader *reader, Step *step, const Node *list) {
     return true;
 }
 
-static bool is_infinity(const Node *node, double *value) {
-    if (node->kind != NODE_SCALAR)
-        return false;
-    const char *text = node->text + (node->text[0] == '-' || node->text[0] == '+');
-    *value = node->text[0] == '-' ? -INFINITY : INFINITY;
-    return strcasecmp(text + (text[0] == '.'), "inf") == 0;
-}
-
-static bool read_real(const Node *node, bool single, int64_t *bits, Error *error) {
-    double value = 0;
-    if (!is_infinity(node, &value) && !node_number(node, &value, error))
-        return false;
-    if (!single) {
-        memcpy(bits, &value, sizeof value);
-        return true;
-    }
-    if (isfinite(value) && fabs(value) > FLT_MAX)
-        return NODE_FAIL(error, node, "%s does not fit in f32", node->text);
-    float narrow = (float)value;
-    uint32_t word = 0;
-    memcpy(&word, &narrow, sizeof word);
-    *bits = word;
-    return true;
-}
-
-static bool read_fill(const Node *fill, const Node *type, int64_t *bits, Error *error) {
-    static const char *const TYPES[] = {"f32", "i32"};
-    size_t index = 0;
-    if (type && !node_choice(type, TYPES, COUNT_OF(TYPES), &index, error))
-        return false;
-    if (index == 1) {
-        if (!node_integer(fill, bits, error))
-            return false;
-        if (*bits < INT32_MIN || *bits > INT32_MAX)
-            return NODE_FAIL(error, fill, "%s does not fit in i32", fill->text);
-        *bits = (uint32_t)*bits;
-        return true;
-    }
-    if (!read_real(fill, true, bits, error))
-        return false;
-    double infinity = 0;
-    if (!type && *bits != 0 && !is_infinity(fill, &infinity))
-        return NODE_FAIL(error, fill, "say how %s is stored: add `type: f32` or `type: i32`",
-                         fill->text);
-    return true;
-}
-
 static bool read_buffer(Reader *reader, const Node *node) {
     static const char *const KEYS[] = {"bytes", "fill", "type"};
     Manifest *manifest = reader->manifest;
@@ -104,7 +55,7 @@ static bool read_buffer(Reader *reader, const Node *node) {
     if (type && !fill)
         return NODE_FAIL(manifest->error, type, "is the type of `fill`; add that, or remove this");
     int64_t bits = 0;
-    if (fill && !read_fill(fill, type, &bits, manifest->error))
+    if (fill && !manifest_read_fill(fill, type, &bits, manifest->error))
         return false;
     if (fill)
         add_constant(reader, &step, bits);
@@ -228,30 +179,6 @@ static bool read_map(Reader *reader, const Node *node, Step *step) {
            read_map_sizes(reader, node, step);
 }
 
-static bool read_scalar(Reader *reader, const Node *node, Step *step) {
-    static const char *const KEYS[] = {"i32", "u32", "i64", "u64", "bool", "f32", "f64", "tma"};
-    static const int64_t KINDS[] = {TC_STEP_I32, TC_STEP_U32, TC_STEP_I64, TC_STEP_U64,
-                                    TC_STEP_BOOL};
-    Error *error = reader->manifest->error;
-    if (!node_check_keys(node, KEYS, COUNT_OF(KEYS), error))
-        return false;
-    if (node->count != 1)
-        return NODE_FAIL(error, node, "give each argument its own braces: {i32: m}, {i32: n}");
-    for (size_t i = 0; i < COUNT_OF(KINDS); i++) {
-        if (node_get(node, KEYS[i])) {
-            step->kind = KINDS[i];
-            return add_expr(reader, step, node->items[0], 0);
-        }
-    }
-    bool single = node_get(node, "f32") != NULL;
-    int64_t bits = 0;
-    if (!read_real(node->items[0], single, &bits, error))
-        return false;
-    step->kind = single ? TC_STEP_U32 : TC_STEP_I64;
-    add_constant(reader, step, bits);
-    return true;
-}
-
 // The YAML reader gives a plain null as empty text.
 static bool is_null(const char *text) {
     return text[0] == '\0' || strcasecmp(text, "null") == 0 || strcmp(text, "nullptr") == 0;
@@ -259,13 +186,42 @@ static bool is_null(const char *text) {
 
 static bool read_argument(Reader *reader, const Node *node, Step *step) {
     if (node->kind == NODE_MAP)
-        return (node_get(node, "tma") ? read_map : read_scalar)(reader, node, step);
+        return node_get(node, "tma") ? read_map(reader, node, step)
+                                     : manifest_read_scalar(reader->manifest, node, step);
     size_t region = 0;
     bool null = node->kind == NODE_SCALAR && is_null(node->text);
     if (!null && !read_region(reader, node, &region))
         return false;
     step->kind = null ? TC_STEP_U64 : TC_STEP_POINTER;
     add_constant(reader, step, (int64_t)region);
+    return true;
+}
+
+static bool add_argument(Reader *reader, const Node *node) {
+    Step argument = {.node = node};
+    if (!read_argument(reader, node, &argument))
+        return false;
+    PUSH(reader->manifest->arena, &reader->launches, argument);
+    return true;
+}
+
+static bool add_struct(Reader *reader, const Node *node) {
+    Error *error = reader->manifest->error;
+    const Node *members = node_get(node, "struct");
+    if (node->count != 1 || members->kind != NODE_LIST || members->count == 0)
+        return NODE_FAIL(error, node, "expected its members, like {struct: [A, {i32: m}]}");
+    Step step = {.kind = TC_STEP_STRUCT, .node = node};
+    add_constant(reader, &step, (int64_t)members->count);
+    PUSH(reader->manifest->arena, &reader->launches, step);
+    for (size_t i = 0; i < members->count; i++) {
+        const Node *member = members->items[i];
+        if (node_get(member, "struct"))
+            return NODE_FAIL(error, member, "structs do not nest; list the inner one's members");
+        if (!add_argument(reader, member))
+            return false;
+        if (reader->launches.items[reader->launches.count - 1].kind == TC_STEP_MAP)
+            return NODE_FAIL(error, member, "a struct can hold a tensor map only `by: pointer`");
+    }
     return true;
 }
 
@@ -304,16 +260,16 @@ static bool read_launch(Reader *reader, const Node *node) {
         !add_expr(reader, &launch, manifest_get(node, "shared"), 0))
         return false;
     PUSH(manifest->arena, &reader->launches, launch);
-    if (node_length(args) > TC_MAX_ARGUMENTS)
-        return NODE_FAIL(manifest->error, args, "a launch may have %d arguments at most",
-                         TC_MAX_ARGUMENTS);
+    size_t first = reader->launches.count;
     for (size_t i = 0; i < node_length(args); i++) {
-        Step argument = {.node = node_item(args, i)};
-        if (!read_argument(reader, argument.node, &argument))
+        const Node *item = node_item(args, i);
+        if (!(node_get(item, "struct") ? add_struct : add_argument)(reader, item))
             return false;
-        PUSH(manifest->arena, &reader->launches, argument);
     }
-    return true;
+    return reader->launches.count - first <= TC_MAX_ARGUMENTS ||
+           NODE_FAIL(manifest->error, args,
+                     "a launch may have %d arguments at most, with the members of structs",
+                     TC_MAX_ARGUMENTS);
 }
 
 static bool read_clear(Reader *reader) {

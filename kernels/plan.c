@@ -200,14 +200,32 @@ bool plan_admits(const Plan *plan, const Operation *op, const Shape *shape, cons
     return true;
 }
 
+static size_t next_step(const Plan *plan, size_t at) {
+    return at + 2 + (size_t)plan->words[at + 1];
+}
+
+// Moves `at` from a struct's step to that of its last member.
+static size_t struct_size(const Plan *plan, size_t *at) {
+    size_t size = 0;
+    size_t widest = 1;
+    for (int64_t left = plan->words[*at + 3]; left > 0; left--) {
+        *at = next_step(plan, *at);
+        size_t member = tc_argument_size(plan->words[*at]);
+        size = tc_member_offset(size, member) + member;
+        widest = member > widest ? member : widest;
+    }
+    return tc_member_offset(size, widest);
+}
+
 Sizes plan_argument_sizes(Arena *arena, const Plan *plan, size_t launch) {
     Sizes sizes = {0};
     size_t launches_seen = 0;
-    for (size_t at = 0; at < plan->count; at += 2 + (size_t)plan->words[at + 1]) {
+    for (size_t at = 0; at < plan->count; at = next_step(plan, at)) {
         int64_t kind = plan->words[at];
         launches_seen += kind == TC_STEP_LAUNCH;
-        if (launches_seen == launch + 1 && tc_argument_size(kind) > 0)
-            PUSH(arena, &sizes, tc_argument_size(kind));
+        size_t size = kind == TC_STEP_STRUCT ? struct_size(plan, &at) : tc_argument_size(kind);
+        if (launches_seen == launch + 1 && size > 0)
+            PUSH(arena, &sizes, size);
     }
     return sizes;
 }

@@ -3,8 +3,10 @@
 #include "base/embedded.h"
 #include "compile/log.h"
 #include "compile/pool.h"
+#include "compile/unit.h"
 #include "kernels/shape.h"
 #include "search/domain.h"
+#include "search/prepare.h"
 
 #include <string.h>
 
@@ -107,6 +109,9 @@ static bool compile_default(const Reviewer *reviewer, DefaultReview *entry, Erro
     error_set(error, build->outcome == OUTCOME_COMPILE_ERROR ? STATUS_BAD_INPUT : STATUS_FAILED,
               "%s does not compile for %s: %s%s%.*s", name_default(arena, candidate), entry->form,
               build->summary, length > 0 ? "\n\n" : "", (int)length, build->log);
+    if (candidate->kernel->toolchain->advice)
+        error_set(error, error->status, "%s\n\n%s", error->message,
+                  candidate->kernel->toolchain->advice);
     bool in_entry = strstr(build->summary, LOG_IN_ENTRY) == build->summary;
     return blame(arena, candidate->kernel, in_entry ? "entry" : "source", error);
 }
@@ -216,6 +221,17 @@ static bool check_flags(const Reviewer *reviewer, const KernelReview *result, Er
     return true;
 }
 
+static bool list_replaced(const Reviewer *reviewer, KernelReview *result, Error *error) {
+    CompileJob job;
+    Unit unit = {0};
+    if (!job_for_candidate(reviewer->arena, &result->defaults.items[0].candidate, reviewer->device,
+                           &job, error) ||
+        (!job.embedded && !unit_make(reviewer->arena, &job, &unit, error)))
+        return false;
+    result->replaced = unit.replaced;
+    return true;
+}
+
 static bool review_kernel(const Reviewer *reviewer, KernelReview *result, Error *error) {
     Arena *arena = reviewer->arena;
     const Kernel *kernel = result->kernel;
@@ -226,6 +242,9 @@ static bool review_kernel(const Reviewer *reviewer, KernelReview *result, Error 
     list_defaults(reviewer, result);
     if (result->defaults.count == 0)
         return true;
+    if (!prepare_kernel(arena, kernel, reviewer->workload, reviewer->device,
+                        &reviewer->review->warnings, error))
+        return false;
     const Domain *domain = domain_create(arena, kernel, reviewer->device, NULL);
     result->candidates = space_size(&domain->space, &result->exact);
     for (size_t i = 0; i < result->defaults.count; i++) {
@@ -233,7 +252,7 @@ static bool review_kernel(const Reviewer *reviewer, KernelReview *result, Error 
         if (!compile_default(reviewer, entry, error) || !check_launches(reviewer, entry, error))
             return false;
     }
-    return check_flags(reviewer, result, error);
+    return list_replaced(reviewer, result, error) && check_flags(reviewer, result, error);
 }
 
 bool review_objective(Arena *arena, const Objective *objective, const Device *device,

@@ -19,6 +19,8 @@ typedef struct {
     double candidates; // settings of the parameters that meet the constraints
     bool exact;        // else that is an estimate
     FlagAxes flags;
+    Strings
+        replaced; // "BM at k.cu:12", where a parameter takes the place of the source's own value
     LIST(DefaultReview) defaults; // none if the kernel takes none of the shapes
 } KernelReview;
 

@@ -127,8 +127,9 @@ bool tuning_create(Arena *arena, const SearchOptions *options, SearchResult *res
     // A replay must not depend on the machine. On a GPU, the worker and this process need a core.
     size_t cores = pool_cores();
     tuning->cores = tuning->replaying ? 1 : cores - (cores > 4);
-    double limit = options->compile_limit > 0 ? options->compile_limit : COMPILE_LIMIT;
-    return pool_open(arena, tuning->cores, limit, &tuning->pool, error) &&
+    double limit = options->compile_limit;
+    return (limit > 0 || pool_time_limit(COMPILE_LIMIT, &limit, error)) &&
+           pool_open(arena, tuning->cores, limit, &tuning->pool, error) &&
            make_goals(tuning, error);
 }
 

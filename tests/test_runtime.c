@@ -227,6 +227,28 @@ static void a_call_fills_and_then_launches_in_order(void **state) {
                                     "d00 0 10300 0 1 10000000000 c000000000000000\n");
 }
 
+static void structs_halves_and_scales_arrive_as_c_lays_them_out(void **state) {
+    (void)state;
+    tc_module module = start(1);
+    tc_call call = bound_call(
+        "entry: k\nlaunch: {grid: 1, block: 1, args: [{struct: [{bool: true}, {f16: -1.5}, "
+        "{i32: m}]}, {struct: [D]}, {bf16: 1}, {f16: 65504}, {f16: 6e-8}, {f16: 0.1}, "
+        "{f32: 1 / sqrt(k)}, {f32: 2/sqrt(k * (1 + 1))}]}\n");
+    assert_int_equal(tc_call_launch(&call, &module, STREAM), CUDA_SUCCESS);
+    assert_contains(take_log(), ": 3be000001 d00 3f80 7bff 1 2e66 3e000000 3e3504f3\n");
+
+    bound_call("entry: k\nlaunch: {grid: 1, block: 1, args: [{struct: [{i32: m}, D, {bool: 1}]}]}");
+    assert_int_equal(plan_argument_sizes(ARENA, &gpu.plan, 0).items[0], 24);
+    static const char *const BAD[] = {"{f16: 65520}", "{f32: 1 / sqrt(k) * (2)}", "{f32: sqrt(k)}",
+                                      "{struct: []}", "{struct: [{struct: [A]}]}"};
+    for (size_t i = 0; i < COUNT_OF(BAD); i++) {
+        Kernel *kernel = NULL;
+        const char *body =
+            arena_printf(ARENA, "entry: k\nlaunch: {grid: 1, block: 1, args: [D, %s]}", BAD[i]);
+        assert_fails(try_manifest(body, &kernel), STATUS_BAD_INPUT, "k.yaml:5");
+    }
+}
+
 static void the_first_failure_ends_a_call(void **state) {
     (void)state;
     tc_module module = start(2);
@@ -302,6 +324,7 @@ int main(void) {
         TEST(preparing_raises_the_limits_that_the_gpu_has),
         TEST(a_missing_entry_leaves_nothing_loaded),
         TEST(a_call_fills_and_then_launches_in_order),
+        TEST(structs_halves_and_scales_arrive_as_c_lays_them_out),
         TEST(the_first_failure_ends_a_call),
         TEST(a_copy_of_a_call_can_be_bound_to_other_pointers),
         TEST(a_map_passed_by_pointer_is_written_to_the_workspace),

@@ -38,7 +38,10 @@ enum {
     TC_STEP_U64,     // value; also a null pointer
     TC_STEP_BOOL,    // value
     TC_STEP_MAP,     // bytes, type, region, swizzle, promotion, rank, dims, box, optional strides
-    TC_STEP_MAP_POINTER // the same
+    TC_STEP_MAP_POINTER, // the same
+    TC_STEP_U16,         // value: the bits of a 16-bit float
+    TC_STEP_OVER_ROOT,   // the bits of a double x, and n: x / sqrt(n) as a float
+    TC_STEP_STRUCT       // how many of the next arguments are its members
 };
 
 // Element types. The values are stored in plans: append only.
@@ -52,7 +55,7 @@ enum {
 typedef struct {
     uint64_t bits;  // what is passed, in the low bytes; for a pointer, set by tc_call_bind
     uint32_t kind;  // its step
-    uint32_t index; // of the region or the map
+    uint32_t index; // of the region or the map; for a struct, the count of its members
 } tc_argument;
 
 typedef struct {
@@ -105,6 +108,9 @@ static inline size_t tc_argument_size(int64_t kind) {
     switch (kind) {
     case TC_STEP_BOOL:
         return 1;
+    case TC_STEP_U16:
+        return 2;
+    case TC_STEP_OVER_ROOT:
     case TC_STEP_I32:
     case TC_STEP_U32:
         return 4;
@@ -118,6 +124,11 @@ static inline size_t tc_argument_size(int64_t kind) {
     default:
         return 0;
     }
+}
+
+// Where C puts a member of this size, in a struct that is filled up to `offset`.
+static inline size_t tc_member_offset(size_t offset, size_t size) {
+    return (offset + size - 1) / size * size;
 }
 
 // NULL if the pointers are aligned as the call needs, else the reason. `operands` is in the

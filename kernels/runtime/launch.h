@@ -174,15 +174,35 @@ static inline CUresult tc_map_enqueue(const tc_map *map, uint64_t address, CUstr
     return result;
 }
 
+// Takes at most 8 bytes for each member.
+static inline void tc_struct_pack(const tc_argument *members, size_t count, unsigned char *bytes) {
+    size_t offset = 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t size = tc_argument_size(members[i].kind);
+        if (size == 0 || size > sizeof members[i].bits)
+            return;
+        offset = tc_member_offset(offset, size);
+        memcpy(bytes + offset, &members[i].bits, size);
+        offset += size;
+    }
+}
+
 static inline CUresult tc_launch_enqueue(const tc_call *call, const tc_launch *launch,
                                          CUkernel kernel, CUstream stream) {
     // The driver only reads the arguments. Every CUDA host is little-endian, so a narrow one starts
     // where `bits` does.
     void *arguments[TC_MAX_ARGUMENTS] = {NULL};
-    for (size_t i = 0; i < launch->argument_count; i++) {
+    uint64_t structs[TC_MAX_ARGUMENTS] = {0};
+    for (size_t i = 0, count = 0; i < launch->argument_count; i++, count++) {
         const tc_argument *argument = &launch->arguments[i];
-        arguments[i] = argument->kind == TC_STEP_MAP ? (void *)call->maps[argument->index].encoded
-                                                     : (void *)&argument->bits;
+        arguments[count] = argument->kind == TC_STEP_MAP
+                               ? (void *)call->maps[argument->index].encoded
+                               : (void *)&argument->bits;
+        if (argument->kind == TC_STEP_STRUCT) {
+            arguments[count] = &structs[i];
+            tc_struct_pack(argument + 1, argument->index, (unsigned char *)&structs[i]);
+            i += argument->index;
+        }
     }
     CUlaunchAttribute cluster;
     memset(&cluster, 0, sizeof cluster);

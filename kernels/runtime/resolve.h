@@ -185,11 +185,32 @@ static inline const char *tc_resolve_scalar(int64_t value, tc_argument *argument
         return value >= 0 ? NULL : "an argument does not fit in u64";
     case TC_STEP_BOOL:
         return tc_within(value, 0, 1) ? NULL : "a bool argument is neither 0 nor 1";
+    case TC_STEP_U16:
     case TC_STEP_I64:
         return NULL;
     default:
         return TC_MALFORMED;
     }
+}
+
+// By Newton's method, so that launchers need no maths library. It falls until it is there.
+static inline double tc_square_root(double square) {
+    double root = square;
+    while ((root + square / root) / 2 < root)
+        root = (root + square / root) / 2;
+    return root;
+}
+
+static inline const char *tc_resolve_over_root(const tc_resolver *resolver, tc_argument *argument) {
+    if (resolver->count != 2)
+        return TC_MALFORMED;
+    if (resolver->values[1] < 1)
+        return "an argument divides by the root of a number that is not positive";
+    double numerator = 0;
+    memcpy(&numerator, &resolver->values[0], sizeof numerator);
+    float value = (float)(numerator / tc_square_root((double)resolver->values[1]));
+    memcpy(&argument->bits, &value, sizeof value);
+    return NULL;
 }
 
 static inline const char *tc_resolve_argument(tc_resolver *resolver) {
@@ -203,6 +224,14 @@ static inline const char *tc_resolve_argument(tc_resolver *resolver) {
     argument->kind = (uint32_t)resolver->kind;
     if (resolver->kind == TC_STEP_MAP || resolver->kind == TC_STEP_MAP_POINTER)
         return tc_resolve_map(resolver, argument);
+    if (resolver->kind == TC_STEP_OVER_ROOT)
+        return tc_resolve_over_root(resolver, argument);
+    if (resolver->kind == TC_STEP_STRUCT) {
+        argument->index = (uint32_t)resolver->values[0];
+        return tc_within(resolver->values[0], 1, TC_MAX_ARGUMENTS - (int64_t)launch->argument_count)
+                   ? NULL
+                   : TC_MALFORMED;
+    }
     if (resolver->kind != TC_STEP_POINTER)
         return tc_resolve_scalar(resolver->values[0], argument);
     argument->index = (uint32_t)resolver->values[0];

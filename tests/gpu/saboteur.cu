@@ -17,10 +17,32 @@ enum {
     DROPPED_TILE, // skips 16 of the k products
     RAGGED,       // right only if k is a multiple of 64
     ACCUMULATES,  // right only if its output is cleared
+    COMPILER_HANG,
+    COMPILER_CRASH,
 };
 
 #if FLAW == 1
 #error this variant does not compile
+#endif
+
+// Inlining doubles the code at each of 40 levels.
+#if FLAW == 16
+template <int N> __device__ __forceinline__ float doubling(float x) {
+    if constexpr (N == 0)
+        return x * x + 1;
+    else
+        return doubling<N - 1>(doubling<N - 1>(x));
+}
+__global__ void endless(float *x) {
+    *x = doubling<40>(*x);
+}
+#endif
+
+// ptxas works this quotient out with the host's division, which traps.
+#if FLAW == 17
+__global__ void overflow() {
+    asm volatile("{ .reg .s64 t; mov.s64 t, (-9223372036854775807 - 1) / -1; }");
+}
 #endif
 
 __device__ unsigned calls;

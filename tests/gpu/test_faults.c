@@ -11,7 +11,7 @@ static void write_project(const char *flaws) {
     copy_file(source_path(MANIFEST), "saboteur.yaml");
     copy_file(source_path("tests/gpu/saboteur.cu"), "saboteur.cu");
     if (flaws)
-        edit_file("saboteur.yaml", "[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]", flaws);
+        edit_file("saboteur.yaml", "[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 16, 17]", flaws);
     write_text("objective.yaml", "op: gemm\nkernel: saboteur.yaml\ndtype: f32\n"
                                  "shapes: [{m: 16, n: 32, k: 64}]\n");
 }
@@ -31,11 +31,15 @@ static void no_broken_variant_wins_and_each_is_named(void **state) {
         "1 x write out of bounds, such as saboteur FLAW=10 ",
         "1 x changed input, such as saboteur FLAW=11 ",
         "1 x results vary between runs, such as saboteur FLAW=12 ",
+        "1 x compiler hang, such as saboteur FLAW=16 ",
+        "1 x compiler crash, such as saboteur FLAW=17 ",
         "v0  saboteur FLAW=0 DELAY=10\n",
     };
     rig_require(NULL);
     write_project(NULL);
-    Run run = assert_exit(TUNECTL("search", "objective.yaml", "-o", "controls.json"), 0);
+    Run run = assert_exit(RUN("/usr/bin/env", "TUNECTL_COMPILE_TIMEOUT=3s", build_path("tunectl"),
+                              "search", "objective.yaml", "-o", "controls.json"),
+                          0);
     for (size_t i = 0; i < COUNT_OF(EXPECTED); i++)
         assert_contains(run.out, EXPECTED[i]);
 }
