@@ -107,6 +107,9 @@ static bool choose_algorithms(GpuSource *gpu, const Subject *subject, size_t off
         if (stats_median(&race.samples[i]) < stats_median(&race.samples[best]))
             best = i;
     }
+    if (lanes[0].algorithm != 0)
+        choice->offer.detail = arena_printf(
+            gpu->arena, "%s (less a first choice that failed verification)", choice->offer.detail);
     choice->offer.available = true;
     choice->offer.first_is_best = best == 0;
     choice->first = lanes[0].algorithm;
