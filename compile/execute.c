@@ -180,6 +180,8 @@ static void refuse(Arena *arena, Error *error, Build *build) {
 
 static void read_success(Arena *arena, const CompilerOutput *output, Build *build) {
     build->cubin = output->cubin;
+    build->command = output->command;
+    build->ptx = output->ptx;
     build->notes = log_notes(arena, output->log);
     for (size_t i = 0; i < output->symbols.count; i++)
         build->spill_bytes += log_spill_bytes(arena, output->log, output->symbols.items[i]);

@@ -57,6 +57,10 @@ typedef struct {
     int64_t registers;   // of a thread, in the entry that has most
     int64_t spill_bytes; // of spill stores, over all entries
     Strings notes;       // ptxas's "Potential Performance Loss" lines
+
+    // Not encoded, so only the compiling process has them: see compile/transcript.h.
+    Strings command;
+    const char *ptx;
 } Build;
 
 // A build as bytes, for a child's answer and for the cache. Decoding copies into the arena, and

@@ -201,6 +201,8 @@ static bool run(Session *session, const char *const *words) {
     do
         PUSH(arena, &all, *words);
     while (*words++);
+    if (session->output.command.count == 0) // the first step's, without its NULL
+        session->output.command = (Strings){all.items, all.count - 1, all.capacity};
     int status = workshop_run(session->folder, all.items, &session->log);
     if (status == 0)
         return true;

@@ -112,6 +112,9 @@ static nvrtcResult compile_traced(Arena *arena, const Strings *given, CompilerOu
     int original = dup(STDERR_FILENO);
     dup2(trace, STDERR_FILENO);
     Strings options = full_options(arena, given);
+    PUSH(arena, &output->command, "nvrtc");
+    for (size_t i = 0; i < options.count; i++)
+        PUSH(arena, &output->command, options.items[i]);
     nvrtcResult result = api.nvrtcCompileProgram(program, (int)options.count, options.items);
     dup2(original, STDERR_FILENO);
     output->traced = read_trace(arena, trace, &output->included);

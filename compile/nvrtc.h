@@ -22,6 +22,7 @@ typedef struct {
     bool traced;      // the compiler got as far as saying what it included
     Strings included; // every header that was read, by the path that it was opened with
     Strings symbols;  // of the entries
+    Strings command;  // the compiler's name and its options
     const char *ptx;
     Bytes cubin;
 } CompilerOutput;
