@@ -1,5 +1,6 @@
 #include "cli/output.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,6 +34,17 @@ void output_json(cJSON *value) {
     puts(text);
     cJSON_free(text);
     cJSON_Delete(value);
+}
+
+void output_append_word(Text *command, const char *word) {
+    bool plain = *word != '\0';
+    for (const char *c = word; *c != '\0'; c++)
+        plain = plain && (isalnum((unsigned char)*c) || strchr("_-+./=,", *c));
+    text_printf(command, plain ? " " : " '");
+    for (const char *c = word; *c != '\0'; c++)
+        text_append(command, *c == '\'' ? "'\\''" : c, *c == '\'' ? 4 : 1);
+    if (!plain)
+        text_printf(command, "'");
 }
 
 void table_add(Table *table, const char *format, ...) {

@@ -1,7 +1,7 @@
 // Results go to stdout; errors, warnings and progress to stderr.
 #pragma once
 
-#include "base/arena.h"
+#include "base/text.h"
 
 #include <cjson/cJSON.h>
 
@@ -12,6 +12,9 @@ void output_warning(const char *format, ...) PRINTF_LIKE(1);
 
 // Prints the value and frees it.
 void output_json(cJSON *value);
+
+// Appends a space and the word, in quotes if a shell needs them.
+void output_append_word(Text *command, const char *word);
 
 // Aligned columns. Starts as {.arena = arena, .align = "llr"}, a letter for each column.
 typedef struct {

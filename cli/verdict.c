@@ -2,9 +2,6 @@
 
 #include "cli/output.h"
 
-#include <ctype.h>
-#include <string.h>
-
 static const char *describe(Arena *arena, const Controls *controls, const Staleness *staleness) {
     Text text = {.arena = arena};
     text_printf(&text, "%s is %s", controls->path, staleness->changes ? "stale:" : "fresh");
@@ -41,28 +38,16 @@ void verdict_warn(const Controls *controls) {
                        controls->path);
 }
 
-// Appends a space and the word, in quotes if a shell needs them.
-static void append_word(Text *command, const char *word) {
-    bool plain = true;
-    for (const char *c = word; *c != '\0'; c++)
-        plain = plain && (isalnum((unsigned char)*c) || strchr("_-+./", *c));
-    text_printf(command, plain ? " " : " '");
-    for (const char *c = word; *c != '\0'; c++)
-        text_append(command, *c == '\'' ? "'\\''" : c, *c == '\'' ? 4 : 1);
-    if (!plain)
-        text_printf(command, "'");
-}
-
 const char *verdict_remedy(Arena *arena, const Controls *controls, const Objective *objective) {
     Text command = {.arena = arena};
     text_printf(&command, "tunectl search");
-    append_word(&command, objective->path);
-    append_word(&command, "-o");
-    append_word(&command, controls->path);
+    output_append_word(&command, objective->path);
+    output_append_word(&command, "-o");
+    output_append_word(&command, controls->path);
     for (size_t i = 0; controls->kernels_given && i < controls->kernels.count; i++) {
         const KernelRecord *record = &controls->kernels.items[i];
-        append_word(&command, "--kernel");
-        append_word(&command, record->manifest ? record->manifest : record->name);
+        output_append_word(&command, "--kernel");
+        output_append_word(&command, record->manifest ? record->manifest : record->name);
     }
     return text_string(&command);
 }

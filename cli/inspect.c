@@ -1,0 +1,253 @@
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/verdict.h"
+#include "compile/disassemble.h"
+#include "compile/transcript.h"
+#include "kernels/runtime/resolve.h"
+#include "kernels/shape.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static const Option OPTIONS[] = {
+    {"variant", "N", "Only this variant, numbered as search prints them: 0 for v0"},
+    {"ptx", NULL, "Also print the PTX"},
+    {"sass", NULL, "Also print the SASS; needs nvdisasm"},
+    {"objective", "FILE", "Take the kernels from this objective instead of the recorded one"},
+};
+
+// One launch of a variant on one of its tuned shapes.
+typedef struct {
+    const char *shape;
+    size_t entry;
+    int64_t workspace_bytes;
+    tc_launch launch;
+} ShapeLaunch;
+
+typedef struct {
+    size_t index;
+    const Variant *variant;
+    const RebuiltVariant *rebuilt;
+    const char *kernel;
+    Transcript transcript;
+    LIST(ShapeLaunch) launches;
+    const char *ptx; // these two are NULL unless they were asked for
+    const char *sass;
+} Inspection;
+
+static bool list_launches(Arena *arena, const Controls *controls, Inspection *item, Error *error) {
+    const Workload *workload = &controls->workload;
+    const Plan *plan = &item->rebuilt->plan;
+    tc_facts facts = {controls->device.sms, controls->device.shared_max};
+    for (size_t i = 0; i < workload->shapes.count; i++) {
+        if (controls->dispatch[i].variant != item->index)
+            continue;
+        const Shape *shape = &workload->shapes.items[i].shape;
+        const char *name = shape_describe(arena, workload->op, shape);
+        tc_call call;
+        const char *refusal =
+            tc_plan_resolve(plan->words, plan->count, shape->field, &facts, &call);
+        if (refusal)
+            return FAIL(error, STATUS_BAD_INPUT, "%s: v%zu cannot run %s: %s", controls->path,
+                        item->index, name, refusal);
+        for (size_t j = 0; j < call.launch_count; j++)
+            PUSH(arena, &item->launches,
+                 (ShapeLaunch){name, j, call.workspace_bytes, call.launches[j]});
+    }
+    return true;
+}
+
+static void add_strings(cJSON *object, const char *key, const Strings *strings) {
+    cJSON *list = cJSON_AddArrayToObject(object, key);
+    for (size_t i = 0; i < strings->count; i++)
+        cJSON_AddItemToArray(list, cJSON_CreateString(strings->items[i]));
+}
+
+static void add_sides(cJSON *object, const char *key, const uint32_t sides[3]) {
+    const double numbers[] = {sides[0], sides[1], sides[2]};
+    cJSON_AddItemToObject(object, key, cJSON_CreateDoubleArray(numbers, 3));
+}
+
+static cJSON *launch_json(const ShapeLaunch *row) {
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "shape", row->shape);
+    cJSON_AddNumberToObject(json, "entry", (double)row->entry);
+    add_sides(json, "grid", row->launch.grid);
+    add_sides(json, "block", row->launch.block);
+    add_sides(json, "cluster", row->launch.cluster);
+    cJSON_AddNumberToObject(json, "dynamic_shared_bytes", row->launch.shared);
+    cJSON_AddNumberToObject(json, "workspace_bytes", (double)row->workspace_bytes);
+    return json;
+}
+
+static cJSON *entry_json(const RebuiltVariant *rebuilt, size_t index) {
+    const BuiltEntry *entry = &rebuilt->build.entries.items[index];
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "name", rebuilt->job.entries.items[index]);
+    cJSON_AddStringToObject(json, "symbol", entry->symbol);
+    cJSON_AddNumberToObject(json, "static_shared_bytes", (double)entry->static_shared);
+    return json;
+}
+
+static cJSON *inspection_json(const Inspection *item) {
+    const Build *build = &item->rebuilt->build;
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddNumberToObject(json, "variant", (double)item->index);
+    cJSON_AddStringToObject(json, "kernel", item->kernel);
+    cJSON_AddStringToObject(json, "params", item->variant->params);
+    cJSON_AddStringToObject(json, "flags", item->variant->flags);
+    cJSON_AddBoolToObject(json, "tuned_only", item->variant->tuned_only);
+    cJSON_AddStringToObject(json, "code_hash", build->code.hex);
+    add_strings(json, "command", &item->transcript.command);
+    add_strings(json, "settings", &item->rebuilt->job.settings);
+    cJSON_AddNumberToObject(json, "registers", (double)build->registers);
+    cJSON_AddNumberToObject(json, "spill_bytes", (double)build->spill_bytes);
+    add_strings(json, "notes", &build->notes);
+    cJSON *entries = cJSON_AddArrayToObject(json, "entries");
+    for (size_t i = 0; i < build->entries.count; i++)
+        cJSON_AddItemToArray(entries, entry_json(item->rebuilt, i));
+    cJSON *launches = cJSON_AddArrayToObject(json, "launches");
+    for (size_t i = 0; i < item->launches.count; i++)
+        cJSON_AddItemToArray(launches, launch_json(&item->launches.items[i]));
+    if (item->ptx)
+        cJSON_AddStringToObject(json, "ptx", item->ptx);
+    if (item->sass)
+        cJSON_AddStringToObject(json, "sass", item->sass);
+    return json;
+}
+
+static void print_words(Arena *arena, const char *label, const Strings *words) {
+    Text text = {.arena = arena};
+    for (size_t i = 0; i < words->count; i++)
+        output_append_word(&text, words->items[i]);
+    if (words->count > 0)
+        printf("  %-10s%s\n", label, text.data);
+}
+
+static void add_side_cell(Table *table, const uint32_t sides[3]) {
+    table_add(table, "%" PRIu32 "x%" PRIu32 "x%" PRIu32, sides[0], sides[1], sides[2]);
+}
+
+static void print_launches(Arena *arena, const Inspection *item) {
+    static const char *const HEADINGS[] = {"  shape",        "entry",    "grid",
+                                           "block",          "cluster",  "static shared",
+                                           "dynamic shared", "workspace"};
+    Table table = {.arena = arena, .align = "lrrrrrrr"};
+    for (size_t i = 0; i < COUNT_OF(HEADINGS); i++)
+        table_add(&table, "%s", HEADINGS[i]);
+    for (size_t i = 0; i < item->launches.count; i++) {
+        const ShapeLaunch *row = &item->launches.items[i];
+        table_add(&table, "  %s", row->shape);
+        table_add(&table, "%zu", row->entry);
+        add_side_cell(&table, row->launch.grid);
+        add_side_cell(&table, row->launch.block);
+        add_side_cell(&table, row->launch.cluster);
+        table_add(&table, "%" PRId64, item->rebuilt->build.entries.items[row->entry].static_shared);
+        table_add(&table, "%" PRIu32, row->launch.shared);
+        table_add(&table, "%" PRId64, row->workspace_bytes);
+    }
+    table_print(&table);
+}
+
+static void print_inspection(Arena *arena, const Inspection *item) {
+    const Variant *variant = item->variant;
+    const Build *build = &item->rebuilt->build;
+    const CompileJob *job = &item->rebuilt->job;
+    printf("v%-3zu%s%s%s%s%s%s\n", item->index, item->kernel, *variant->params ? " " : "",
+           variant->params, *variant->flags ? " " : "", variant->flags,
+           variant->tuned_only ? " (tuned shapes only)" : "");
+    print_words(arena, "command", &item->transcript.command);
+    print_words(arena, "settings", &job->settings);
+    for (size_t i = 0; i < build->entries.count; i++)
+        printf("  entry %zu    %s, as %s\n", i, job->entries.items[i],
+               build->entries.items[i].symbol);
+    printf("  code hash  %s\n", build->code.hex);
+    printf("  registers  %" PRId64 ", with %" PRId64 " bytes spilled\n", build->registers,
+           build->spill_bytes);
+    for (size_t i = 0; i < build->notes.count; i++)
+        printf("  ptxas      %s\n", build->notes.items[i]);
+    printf("\n");
+    print_launches(arena, item);
+    if (item->ptx)
+        printf("\n%s", item->ptx);
+    if (item->sass)
+        printf("\n%s", item->sass);
+}
+
+static void report(Arena *arena, const Args *args, const Controls *controls,
+                   const Inspection *items, size_t count) {
+    if (!args->json) {
+        for (size_t i = 0; i < count; i++) {
+            printf("%s", i > 0 ? "\n" : "");
+            print_inspection(arena, &items[i]);
+        }
+        return;
+    }
+    cJSON *json = cJSON_CreateObject();
+    cJSON_AddStringToObject(json, "controls", controls->path);
+    cJSON_AddStringToObject(json, "gpu", controls->device.name);
+    cJSON *variants = cJSON_AddArrayToObject(json, "variants");
+    for (size_t i = 0; i < count; i++)
+        cJSON_AddItemToArray(variants, inspection_json(&items[i]));
+    output_json(json);
+}
+
+// Only code with the recorded hashes is shown, since any other was never verified or timed.
+static bool rebuild(Arena *arena, const Args *args, const Controls *controls,
+                    const RebuiltVariant **variants, Error *error) {
+    Objective objective = {0};
+    Staleness staleness = {0};
+    if (!controls_objective(arena, controls, args_string(args, "objective"), &objective, error) ||
+        !staleness_judge(arena, controls, &objective, REBUILD_ALWAYS, &staleness, error))
+        return false;
+    if (!staleness.variants) {
+        verdict_refuse(arena, controls, &objective, &staleness, error);
+        return false;
+    }
+    verdict_warn(controls);
+    if (staleness.changes)
+        verdict_print(stderr, controls, &staleness);
+    *variants = staleness.variants;
+    return true;
+}
+
+static bool run(Arena *arena, const Args *args, Error *error) {
+    Controls controls = {0};
+    int64_t first = 0;
+    const char *disassembler = NULL;
+    const RebuiltVariant *rebuilt = NULL;
+    if (!controls_read(arena, args->operands.items[0], &controls, error) ||
+        !args_integer(args, "variant", 0, (int64_t)controls.variants.count - 1, &first, error) ||
+        (args_given(args, "sass") && !disassembler_find(arena, &disassembler, error)) ||
+        !rebuild(arena, args, &controls, &rebuilt, error))
+        return false;
+    size_t count = args_given(args, "variant") ? 1 : controls.variants.count;
+    Inspection *items = NEW_ARRAY(arena, Inspection, count);
+    for (size_t i = 0; i < count; i++) {
+        size_t index = (size_t)first + i;
+        const Variant *variant = &controls.variants.items[index];
+        const Build *build = &rebuilt[index].build;
+        Inspection *item = &items[i];
+        *item = (Inspection){index, variant, &rebuilt[index],
+                             controls.kernels.items[variant->kernel].name};
+        if (!list_launches(arena, &controls, item, error) ||
+            !transcript_make(arena, &rebuilt[index].job, &build->code, &item->transcript, error) ||
+            (disassembler && !disassemble(arena, disassembler, build->cubin, &item->sass, error)))
+            return false;
+        item->ptx = args_given(args, "ptx") ? item->transcript.ptx : NULL;
+    }
+    report(arena, args, &controls, items, count);
+    return true;
+}
+
+const Command INSPECT_COMMAND = {
+    .name = "inspect",
+    .summary = "Show each variant's command line, resources, launches, PTX and SASS",
+    .operands = "CONTROLS",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options = OPTIONS,
+    .option_count = COUNT_OF(OPTIONS),
+    .example = "tunectl inspect controls.json --variant 0 --sass",
+    .run = run,
+};
