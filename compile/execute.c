@@ -106,7 +106,9 @@ static bool prepare(Execution *run, Error *error) {
         return FAIL(error, STATUS_BAD_INPUT, "%s: cannot enter: %s", folder, strerror(errno));
     if (!job->embedded)
         job->folder = ".";
-    run->input = (NvrtcInput){.name = job->source, .text = text.data, .entries = job->entries};
+    // NVRTC would take a name that starts with a dash for an option.
+    const char *name = arena_printf(run->arena, job->source[0] == '-' ? "./%s" : "%s", job->source);
+    run->input = (NvrtcInput){.name = name, .text = text.data, .entries = job->entries};
     add_options(run);
     if (job->embedded)
         return true;

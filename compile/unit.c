@@ -104,6 +104,11 @@ static bool read_includes(Maker *maker, const Lexed *lexed, const char *from, Er
             continue;
         if (!add_file(maker, path, &name, error))
             return false;
+        if (strpbrk(name, "\"\n\r"))
+            return FAIL(error, STATUS_BAD_INPUT,
+                        "%s: NVRTC cannot include a path with a double quote or a line break; "
+                        "rename the folder, or write `compiler: nvcc`",
+                        path);
         tokens_replace(line, 2, 3, arena_printf(arena, "\"%s\"", name));
     }
     return true;
