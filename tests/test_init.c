@@ -191,6 +191,22 @@ static void nothing_is_overwritten_without_force(void **state) {
     assert_exit(TUNECTL("init", "absent.cu", "--op", "gemm"), 2);
 }
 
+static void the_examples_pass_lint_as_drafted_and_as_finished(void **state) {
+    (void)state;
+    static const char *const EXAMPLES[][3] = {
+        {"examples/sgemm/sgemm.cu", "gemm", "layout: nn"},
+        {"examples/simple-attention/attention.cu", "attention", "layout: bshd"},
+    };
+    for (size_t i = 0; i < COUNT_OF(EXAMPLES); i++) {
+        const char *source = source_path(EXAMPLES[i][0]);
+        assert_exit(TUNECTL("init", source, "--op", EXAMPLES[i][1], "-o", ".", "--force"), 0);
+        assert_contains(read_text("objective.yaml"), EXAMPLES[i][2]);
+        assert_exit(TUNECTL("lint", "objective.yaml"), 0);
+        const char *finished = path_join(ARENA, path_folder(ARENA, source), "objective.yaml");
+        assert_contains(assert_exit(TUNECTL("lint", finished), 0).out, "runs 2 of 2 shapes");
+    }
+}
+
 // Cuts pieces out, and puts pieces of the same text in elsewhere.
 static const char *damage(Random *random, const char *text) {
     for (uint64_t left = 1 + random_below(random, 4); left > 0; left--) {
@@ -236,6 +252,7 @@ int main(void) {
         TEST(a_column_major_kernel_gets_its_operands_swapped),
         TEST(lint_points_at_each_kind_of_blank),
         TEST(nothing_is_overwritten_without_force),
+        TEST(the_examples_pass_lint_as_drafted_and_as_finished),
         TEST(damaged_source_gives_an_error_or_a_manifest_with_every_blank_reported),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

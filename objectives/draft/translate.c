@@ -194,7 +194,7 @@ static const char *read_operand(Reading reading, Span *code) {
         code->at = at + 3;
         Strings sides = read_sides(reading, (Span){at, at + 1});
         size_t side = (size_t)(at[2].text[0] - 'x');
-        return side < sides.count ? sides.items[side] : NULL;
+        return sides.items && side < sides.count ? sides.items[side] : NULL;
     }
     return at->kind == TOKEN_WORD ? read_name(reading, at->text) : NULL;
 }
