@@ -5,6 +5,7 @@
 #include "compile/pool.h"
 #include "controls/json.h"
 #include "kernels/shape.h"
+#include "search/prepare.h"
 #include "search/source_gpu.h"
 
 #include <math.h>
@@ -95,6 +96,16 @@ static bool enter(Duel *duel, size_t entrant, Error *error) {
             error_prefix(error, "%s: ", name);
             return false;
         }
+    }
+    return true;
+}
+
+static bool prepare_kernels(Duel *duel, Error *error) {
+    const Objective *objective = &duel->objective;
+    for (size_t i = 0; i < objective->kernels.count; i++) {
+        if (!prepare_kernel(duel->arena, objective->kernels.items[i], &objective->workload,
+                            &duel->source->device, NULL, error))
+            return false;
     }
     return true;
 }
@@ -357,7 +368,7 @@ static bool read_inputs(Duel *duel, const char *path, Error *error) {
 static bool run(Duel *duel, Worker *worker, bool json, Error *error) {
     const Workload *workload = &duel->objective.workload;
     duel->source = source_gpu(duel->arena, &(GpuSourceOptions){worker, workload});
-    if (!compile_entries(duel, error))
+    if (!prepare_kernels(duel, error) || !compile_entries(duel, error))
         return false;
     fprintf(duel->log, "%d rounds on %s, between:\n", ROUNDS, duel->source->device.name);
     for (size_t i = 0; i < duel->names.count; i++)

@@ -2,6 +2,7 @@
 
 #include "compile/declarations.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #define DEVICE_MARKS "__global__ __device__ __constant__ __shared__ __managed__"
@@ -25,6 +26,8 @@ typedef struct {
     bool all_device;
     Map names;
     LIST(Name *) mentioned;
+    LIST(Name *) declared;
+    bool pastes; // a mentioned macro has ##
 } Sieve;
 
 typedef enum {
@@ -73,6 +76,21 @@ static bool has_foreign_macro(Sieve *sieve, const Declaration *found) {
     return false;
 }
 
+// Such as `const int N = 4 * 8;`. It cannot trouble NVRTC, and a library's header may rely on it.
+static bool is_plain_number(const Declaration *found) {
+    const Tokens *code = found->code;
+    size_t at = found->first;
+    while (token_in(code, at, "static inline const constexpr unsigned bool int long size_t"))
+        at++;
+    if (at == found->first || !token_in(code, at + 1, "="))
+        return false;
+    for (at++; at < found->end; at++) {
+        if (code->items[at]->kind == TOKEN_WORD && !token_in(code, at, "true false"))
+            return false;
+    }
+    return true;
+}
+
 static Fate fate_of(Sieve *sieve, const Declaration *found) {
     const Tokens *code = found->code;
     bool function = found->call < found->end;
@@ -84,6 +102,8 @@ static Fate fate_of(Sieve *sieve, const Declaration *found) {
     if (!function) {
         bool lasts = holds(sieve, code, found->head, found->body,
                            "const constexpr typedef using namespace struct class union enum", 0);
+        if (lasts && is_plain_number(found))
+            return FATE_KEPT;
         return lasts || sieve->all_device ? FATE_IF_MENTIONED : FATE_DROPPED;
     }
     if (has_foreign_macro(sieve, found))
@@ -97,18 +117,78 @@ static Fate fate_of(Sieve *sieve, const Declaration *found) {
     return is_operator ? FATE_KEPT : FATE_IF_MENTIONED;
 }
 
+static void mention_name(Sieve *sieve, Name *name) {
+    if (!name->mentioned)
+        PUSH(sieve->arena, &sieve->mentioned, name);
+    name->mentioned = true;
+}
+
+// The string of a _Pragma holds code.
+static void mention_quoted(Sieve *sieve, const char *literal) {
+    const Tokens *words = &tokens_read(sieve->arena, literal + (*literal == '"'))->code;
+    for (size_t at = 0; at < words->count; at++)
+        mention_name(sieve, name_of(sieve, token_at(words, at)));
+}
+
 // `std` counts only as in std::min, since it is costly to provide.
 static void mention(Sieve *sieve, const Tokens *tokens, size_t first, size_t end) {
     for (size_t at = first; at < end; at++) {
+        sieve->pastes |= token_in(tokens, at, "#") && token_in(tokens, at + 1, "#");
+        if (token_in(tokens, at, "_Pragma"))
+            mention_quoted(sieve, token_at(tokens, at + 2));
         if (tokens->items[at]->kind != TOKEN_WORD)
             continue;
         if (token_in(tokens, at, "std") &&
             (!token_in(tokens, at + 1, "::") || token_in(tokens, at - 2, "cuda")))
             continue;
-        Name *name = name_of(sieve, token_at(tokens, at));
-        if (!name->mentioned)
-            PUSH(sieve->arena, &sieve->mentioned, name);
-        name->mentioned = true;
+        mention_name(sieve, name_of(sieve, token_at(tokens, at)));
+    }
+}
+
+// Whether ## could make the name out of mentioned words and digits.
+static bool can_be_pasted(const Sieve *sieve, const char *text) {
+    size_t length = strlen(text);
+    bool *reached = NEW_ARRAY(sieve->arena, bool, length + 1);
+    reached[0] = true;
+    for (size_t from = 0; from < length; from++) {
+        reached[from + 1] |= from > 0 && reached[from] && isdigit((unsigned char)text[from]);
+        for (size_t to = from + 1; reached[from] && to <= length; to++) {
+            const Name *piece = map_get(&sieve->names, text + from, to - from);
+            reached[to] |= piece && piece->mentioned;
+        }
+    }
+    return reached[length];
+}
+
+static void mention_pasted(Sieve *sieve) {
+    for (size_t i = 0; sieve->pastes && i < sieve->declared.count; i++) {
+        Name *name = sieve->declared.items[i];
+        if (!name->mentioned && can_be_pasted(sieve, name->text))
+            mention_name(sieve, name);
+    }
+}
+
+static bool is_loop_pragma(const Tokens *line) {
+    return token_in(line, 1, "pragma") && token_in(line, 2, "unroll omp");
+}
+
+static void mention_pragmas(Sieve *sieve, const Lexed *file) {
+    for (size_t i = 0; i < file->directives.count; i++) {
+        const Tokens *line = &file->directives.items[i];
+        if (token_in(line, 1, "pragma") && !token_in(line, 2, "omp once"))
+            mention(sieve, line, 2, line->count);
+    }
+}
+
+// A loop's pragma goes with its loop.
+static void drop_orphaned_pragmas(const Lexed *file) {
+    size_t next = 0;
+    for (size_t i = 0; i < file->directives.count; i++) {
+        const Tokens *line = &file->directives.items[i];
+        while (next < file->code.count && file->code.items[next]->offset < line->items[0]->offset)
+            next++;
+        if (is_loop_pragma(line) && file->code.items[next]->replacement)
+            tokens_replace(line, 0, line->count, "");
     }
 }
 
@@ -119,20 +199,23 @@ static void index_macros(Sieve *sieve, const Lexed *file) {
             continue;
         Name *name = name_of(sieve, token_at(directive, MACRO_NAME));
         PUSH(sieve->arena, &name->macros, directive);
+        PUSH(sieve->arena, &sieve->declared, name);
         name->declared = true;
     }
 }
 
 static void sort_out(Sieve *sieve, const Declaration *found) {
     Fate fate = fate_of(sieve, found);
-    if (fate == FATE_KEPT)
+    if (fate == FATE_KEPT && !is_plain_number(found))
         return;
-    tokens_replace(found->code, found->first, found->end, "");
+    if (fate != FATE_KEPT)
+        tokens_replace(found->code, found->first, found->end, "");
     // `using std::uint32_t;` needs the name rather than provides it.
     bool borrows = token_in(found->code, found->head + 1, "std");
-    for (size_t i = 0; fate == FATE_IF_MENTIONED && i < found->names.count; i++) {
+    for (size_t i = 0; fate != FATE_DROPPED && i < found->names.count; i++) {
         Name *name = name_of(sieve, found->names.items[i]);
         PUSH(sieve->arena, &name->declarations, found);
+        PUSH(sieve->arena, &sieve->declared, name);
         name->declared |= !borrows;
     }
 }
@@ -181,8 +264,10 @@ DeviceCode host_code_drop(Arena *arena, const LexedFiles *files, const Strings *
     }
     for (size_t i = 0; i < all.count; i++)
         sort_out(&sieve, &all.items[i]);
-    for (size_t i = 0; i < files->count; i++)
+    for (size_t i = 0; i < files->count; i++) {
         mention_kept(&sieve, &files->items[i]->code);
+        mention_pragmas(&sieve, files->items[i]);
+    }
     for (size_t i = 0; i < roots->count; i++)
         mention_kept(&sieve, &tokens_read(arena, roots->items[i])->code);
     DeviceCode kept = {{.arena = arena}};
@@ -191,7 +276,11 @@ DeviceCode host_code_drop(Arena *arena, const LexedFiles *files, const Strings *
         follow(&sieve, name);
         if (!name->declared)
             map_put(&kept.wanted, name->text, strlen(name->text), name);
+        if (i + 1 == sieve.mentioned.count)
+            mention_pasted(&sieve);
     }
+    for (size_t i = 0; i < files->count; i++)
+        drop_orphaned_pragmas(files->items[i]);
     for (size_t i = 0; i < all.count; i++) {
         const Declaration *found = &all.items[i];
         if (!found->code->items[found->first]->replacement)

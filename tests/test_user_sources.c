@@ -67,6 +67,36 @@ static void what_device_code_needs_is_kept(void **state) {
         "k<>");
 }
 
+static void a_name_is_kept_however_it_is_used(void **state) {
+    (void)state;
+    static const char *const USES[] = {
+        "#pragma unroll STEPS_2\nfor (int i = 0; i < *x; i++) x[i]++;",
+        "_Pragma(\"unroll STEPS_2\") for (int i = 0; i < *x; i++) x[i]++;",
+        "#define MANY STEPS_2\n*x = MANY;",
+        "#define STEPS(n) STEPS_##n\n*x = STEPS(2);",
+        "#define JOIN(a, b) a##b\n#define STEPS_3 STEPS_2\n*x = JOIN(STEPS, _3);",
+        "asm volatile(\"cp.async.wait_group %0;\" ::\"n\"(STEPS_2));",
+        "__shared__ __attribute__((aligned(STEPS_2))) int y; *x = y;",
+        "#include \"library/body.h\"",
+    };
+    write_text("library/body.h", "*x = STEPS_2;\n");
+    for (size_t i = 0; i < COUNT_OF(USES); i++) {
+        write_text("k.cu", arena_printf(ARENA,
+                                        "enum { TWO = 2 };\nconstexpr int STEPS_2 = 2 * TWO;\n"
+                                        "void host(int n) {\n#pragma unroll n\nwhile (n) {}\n}\n"
+                                        "__global__ void k(int *x) {\n%s\n}\n",
+                                        USES[i]));
+        Build build = build_of(job_in(".", "k"));
+        if (build.outcome != OUTCOME_OK)
+            fail_msg("%s: %s", USES[i], build.summary);
+    }
+    write_text("include/library/body.h", "__device__ int lanes() { return LANES; }\n");
+    write_text("k.cu", "const int LANES = 32;\n#include <library/body.h>\n__global__ void k() {}");
+    CompileJob job = job_in(".", "k");
+    PUSH(ARENA, &job.includes, "include");
+    good_build_of(job);
+}
+
 static void names_from_host_headers_have_stand_ins(void **state) {
     (void)state;
     good_build_of_text(
@@ -176,6 +206,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(host_code_leaves_the_same_code_as_none),
         TEST(what_device_code_needs_is_kept),
+        TEST(a_name_is_kept_however_it_is_used),
         TEST(names_from_host_headers_have_stand_ins),
         TEST(a_setting_replaces_the_value_that_a_file_has),
         TEST(a_setting_does_not_break_other_uses_of_its_name),
