@@ -38,7 +38,8 @@ template <int THREADS> struct KeyLoader {
     static constexpr int SPAN = PAGE == 0 || PAGE > BN ? BN : PAGE; // rows that lie together
     static_assert(SPAN % ROWS == 0 && BN % SPAN == 0, "a copy does not cross a page");
 
-    // The pages of a block, looked up ahead of its copy.
+    // The pages of the next 32 blocks, one block in each lane. Loads return in order, so a lookup
+    // for each block would wait behind the copy before it, and leave only one copy in flight.
     struct Pages {
         int of_span[BN / SPAN];
     };
@@ -70,26 +71,27 @@ template <int THREADS> struct KeyLoader {
     }
 
     // Needs no length, so that it need not wait for one. What it finds beyond that is never used.
-    __device__ __forceinline__ Pages look_up(int key) const {
+    __device__ __forceinline__ Pages look_up(u32 first_key, u32 stride) const {
+        const u32 key = first_key + threadIdx.x % 32 * stride;
         Pages pages = {};
         if constexpr (PAGE > 0) {
 #pragma unroll
             for (int span = 0; span < BN / SPAN; span++)
-                pages.of_span[span] =
-                    __ldg(table + min((u32)key / page_rows() + span, table_size - 1));
+                pages.of_span[span] = __ldg(table + min(key / page_rows() + span, table_size - 1));
         }
         return pages;
     }
 
     // Rows from `length` on become zeros: they may hold NaN, which a weight of zero would let
     // through.
-    __device__ __forceinline__ void copy(u32 stage, int key, int length, const Pages &pages) const {
+    __device__ __forceinline__ void copy(u32 stage, int key, int length, const Pages &pages,
+                                         u32 turn) const {
 #pragma unroll
         for (int span = 0; span < BN / SPAN; span++) {
             u64 offset = key * row_stride;
             if constexpr (PAGE > 0)
-                offset =
-                    (u32)pages.of_span[span] * page_stride + (u32)key % page_rows() * row_stride;
+                offset = (u32)__shfl_sync(0xffffffff, pages.of_span[span], turn) * page_stride +
+                         (u32)key % page_rows() * row_stride;
 #pragma unroll
             for (int first = span * SPAN; first < (span + 1) * SPAN; first += ROWS) {
                 const bool valid = key + first + (int)row < length;

@@ -237,22 +237,19 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     typedef KeyLoader<TEAM> Loader;
     const Loader loader(k, v, page_table, tile.batch, tile.kv_head, kv_heads, kv_len,
                         threadIdx.x % TEAM, evict_first);
-    Loader::Pages pages[STAGES];
-#pragma unroll
-    for (int stage = 0; stage < STAGES; stage++)
-        pages[stage] = loader.look_up(first_key + stage * stride);
+    Loader::Pages pages = loader.look_up(first_key, stride);
     const int length = HAS_LENGTHS ? min(max(__ldg(lengths + tile.batch), 0), kv_len) : kv_len;
     const int end = keys_seen(tile.position(tile.rows - 1), queries, length);
 #pragma unroll
     for (int stage = 0; stage < STAGES - 1; stage++) {
-        loader.copy(ring + stage * 2 * BLOCK_BYTES, first_key + stage * stride, end, pages[stage]);
+        loader.copy(ring + stage * 2 * BLOCK_BYTES, first_key + stage * stride, end, pages, stage);
         copy_commit();
     }
 
     Rows rows(q, tile, row);
     const int seen[2] = {keys_seen(tile.position(row), queries, length),
                          keys_seen(tile.position(row + 8), queries, length)};
-    Loader::Pages ahead = pages[STAGES - 1];
+    u32 turn = STAGES - 1; // of the next copy, among those that `pages` is for
     int stage = 0;
 #pragma unroll 1
     for (int key = first_key; key < end; key += stride) {
@@ -264,9 +261,11 @@ extern "C" __global__ void __launch_bounds__(THREADS)
         const int later = key + (STAGES - 1) * stride;
         if (later < end)
             loader.copy(ring + (stage == 0 ? STAGES - 1 : stage - 1) * 2 * BLOCK_BYTES, later, end,
-                        ahead);
+                        pages, turn);
         copy_commit();
-        ahead = loader.look_up(later + stride);
+        turn = (turn + 1) % 32;
+        if (turn == 0)
+            pages = loader.look_up(later + stride, stride);
         rows.attend(ring + stage * 2 * BLOCK_BYTES, seen[0] - key, seen[1] - key);
         stage = stage + 1 == STAGES ? 0 : stage + 1;
     }
