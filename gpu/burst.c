@@ -1,7 +1,7 @@
-// For cold timing, each call gets the next window of a long ring of random data. Every operand has
-// its own ring of several times the L2, so that not even a small operand that a kernel marks
-// evict-last is ever found in the cache. Operands that hold indices have one copy, as in a server,
-// whose layers all share them.
+// Cold timing takes two measures. Each call gets the next window of a long ring of random data, a
+// ring for each operand, so that not even what a kernel marks evict-last is ever found again. And
+// before each call L2 is filled with other, clean lines. Without that, a kernel that streams with
+// evict-first would leave the writing back of its output to whichever rival ran next.
 #include "gpu/burst.h"
 
 #include "gpu/harness.h"
@@ -16,6 +16,7 @@ typedef struct {
 
 static Ring rings[MAX_OPERANDS][DTYPE_I32 + 1];
 static Buffer workspace;
+static Ring eviction;    // of two windows, so that reading one always misses
 static Subject arranged; // whose indices the rings hold
 
 static bool holds_indices(const Subject *subject, size_t operand) {
@@ -44,8 +45,12 @@ static Ring *ring_of(const Subject *subject, size_t operand) {
     return &rings[operand][subject->op->extent(&subject->shape, operand).dtype];
 }
 
+static size_t eviction_window(const Subject *subject) {
+    return subject->warm ? 0 : (size_t)gpu.info.device.l2_bytes / 4096 * 6144;
+}
+
 size_t burst_room(const Subject *subject) {
-    size_t size = 0;
+    size_t size = 2 * eviction_window(subject);
     for (size_t i = 0; i < subject->op->operand_count; i++)
         size += lap_size(subject, i);
     return size;
@@ -57,6 +62,7 @@ void burst_release(void) {
             buffer_free(&rings[i][dtype].buffer);
     }
     buffer_free(&workspace);
+    buffer_free(&eviction.buffer);
     arranged = (Subject){0};
 }
 
@@ -74,6 +80,21 @@ static bool grow_rings(const Subject *subject, Error *error) {
             return false;
     }
     return true;
+}
+
+static bool make_eviction(const Subject *subject, Error *error) {
+    size_t size = 2 * eviction_window(subject);
+    return size <= eviction.buffer.size ||
+           (buffer_reserve(&eviction.buffer, size, error) &&
+            DRIVER(cuMemsetD8Async, eviction.buffer.address, POISON, size, gpu.stream));
+}
+
+static bool evict(const Subject *subject, Error *error) {
+    size_t window = eviction_window(subject);
+    if (window == 0)
+        return true;
+    eviction.cursor = eviction.cursor ? 0 : window;
+    return harness_evict(eviction.buffer.address + eviction.cursor, window, error);
 }
 
 // The seed is fixed, so that `bench` and `search` time the same indices.
@@ -118,8 +139,10 @@ static bool queue_calls(const Request *burst, Runner *const *runners, Error *err
     if (!call_on_next_windows(subject, runners[burst->order[burst->order_count - 1]], error))
         return false;
     timer_reset();
-    timer_mark();
     for (size_t i = 0; i < burst->order_count; i++) {
+        if (!evict(subject, error))
+            return false;
+        timer_mark();
         if (!call_on_next_windows(subject, runners[burst->order[i]], error))
             return false;
         timer_mark();
@@ -134,7 +157,8 @@ bool burst_run(Arena *arena, const Request *burst, int64_t *times_ns, Error *err
             !buffer_reserve(&workspace, runner_workspace_size(runners[i]), error))
             return false;
     }
-    if (!grow_rings(&burst->subject, error) || !arrange_indices(&burst->subject, error))
+    if (!grow_rings(&burst->subject, error) || !make_eviction(&burst->subject, error) ||
+        !arrange_indices(&burst->subject, error))
         return false;
     driver.cuCtxResetPersistingL2Cache(); // not every device has such lines, so it may fail
     if (!harness_close_gate(error))

@@ -6,11 +6,12 @@ enum {
     COMPARE,
     CHECK_GUARDS,
     CHECKSUM,
+    EVICT,
     GATE,
     KERNEL_COUNT
 };
-static const char *const NAMES[KERNEL_COUNT] = {"fill",         "poison_rows", "compare",
-                                                "check_guards", "checksum",    "gate"};
+static const char *const NAMES[KERNEL_COUNT] = {
+    "fill", "poison_rows", "compare", "check_guards", "checksum", "evict", "gate"};
 
 // Memory that both the host and the GPU can reach.
 typedef struct {
@@ -113,6 +114,12 @@ bool harness_end(Findings *findings, Error *error) {
         return false;
     *findings = pinned->findings;
     return true;
+}
+
+bool harness_evict(CUdeviceptr poison, size_t size, Error *error) {
+    int64_t words = (int64_t)(size / 16);
+    void *args[] = {&poison, &words, &tally.address};
+    return launch(EVICT, words, args, error);
 }
 
 bool harness_close_gate(Error *error) {

@@ -108,6 +108,19 @@ extern "C" __global__ void checksum(const ulonglong2 *data, i64 count, Findings 
     add_up(&findings->checksum, sum);
 }
 
+// Reads the data, so that L2 writes back and drops whatever else it holds. The data is all poison,
+// so nothing is ever counted.
+extern "C" __global__ void evict(const uint4 *data, i64 count, Findings *findings) {
+    unsigned all = 0xffffffff;
+#pragma unroll 4
+    FOR_EACH(i, count) {
+        uint4 word = __ldcg(data + i);
+        all &= word.x & word.y & word.z & word.w;
+    }
+    if (all == 0)
+        findings->wrong = 1;
+}
+
 __device__ u64 nanoseconds() {
     u64 time;
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));

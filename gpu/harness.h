@@ -30,6 +30,9 @@ bool harness_check_guards(CUdeviceptr data, size_t size, Error *error); // those
 bool harness_checksum(CUdeviceptr data, size_t size, Error *error);     // a multiple of 16 bytes
 bool harness_end(Findings *findings, Error *error);                     // waits for the stream
 
+// Fills L2 with clean lines of a buffer that holds only POISON.
+bool harness_evict(CUdeviceptr poison, size_t size, Error *error);
+
 // Between these two the GPU waits, so that what is queued then runs back to back.
 bool harness_close_gate(Error *error);
 void harness_open_gate(void);

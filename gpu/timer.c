@@ -33,7 +33,7 @@ typedef struct {
 // Every API call gets a rising correlation id, which its kernels' records repeat. A mark is the id
 // of a harmless call, so a record belongs to the marks around its id, whichever API launched it.
 static _Thread_local uint32_t latest_id;
-static uint32_t marks[MAX_BURST + 1];
+static uint32_t marks[2 * MAX_BURST];
 static size_t mark_count;
 static Span spans[MAX_BURST];
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; // CUPTI may deliver from its own thread
@@ -52,8 +52,8 @@ static void on_buffer_needed(uint8_t **buffer, size_t *size, size_t *most_record
 }
 
 static void note_activity(uint32_t id, uint64_t start, uint64_t end) {
-    for (size_t i = 0; i + 1 < mark_count; i++) {
-        if (id <= marks[i] || id >= marks[i + 1])
+    for (size_t i = 0; i < mark_count / 2; i++) {
+        if (id <= marks[2 * i] || id >= marks[2 * i + 1])
             continue;
         Span *span = &spans[i];
         span->incomplete |= start == 0 || end < start; // zero means "not collected"
@@ -129,7 +129,7 @@ bool timer_read(int64_t *times_ns, Error *error) {
         return false;
     bool complete = true;
     pthread_mutex_lock(&mutex);
-    for (size_t i = 0; i + 1 < mark_count; i++) {
+    for (size_t i = 0; i < mark_count / 2; i++) {
         times_ns[i] = (int64_t)(spans[i].end - spans[i].start);
         complete = complete && !spans[i].incomplete && times_ns[i] > 0;
     }

@@ -12,9 +12,10 @@ bool timer_open(Error *error);
 // Forgets earlier marks.
 void timer_reset(void);
 
-// Call before the first of the calls to be timed, and after each.
+// Call before and after each of the calls to be timed. What runs between two of them is not
+// counted.
 void timer_mark(void);
 
-// Once the stream has finished, gives the time between each pair of marks: from the start of its
+// Once the stream has finished, gives the time of each call: from the start of its
 // first kernel or memset to the end of its last. Fails if any went unrecorded.
 bool timer_read(int64_t *times_ns, Error *error);

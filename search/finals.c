@@ -28,6 +28,7 @@ static double goal_cost(const Goal *goal, size_t rounds) {
     static const double AUDIT = 0.05;
     static const double AUDIT_CALLS = 120; // mostly the reference on fresh data
     static const double BURST = 0.002;
+    static const double EVICTION = 30e-6; // before each call
     if (!goal->best || goal->winner.candidate)
         return 0;
     const Trial *fallback = goal_default(goal);
@@ -35,7 +36,8 @@ static double goal_cost(const Goal *goal, size_t rounds) {
     double calls = (double)(heat_rounds(rounds) * (HEAT_SIZE + 1) + rounds * (2 * FINALISTS + 3));
     double busy = calls * call + (fallback ? 2e-9 * (double)rounds * fallback->result->ns : 0);
     double bursts = fmin(calls / 64 + busy / 0.003, (double)(2 * rounds + heat_rounds(rounds)));
-    return AUDIT + AUDIT_CALLS * call + fmax(PACER_DUTY * busy, busy + bursts * BURST);
+    return AUDIT + AUDIT_CALLS * call +
+           fmax(PACER_DUTY * busy, busy + calls * EVICTION + bursts * BURST);
 }
 
 static double total_cost(const Tuning *tuning, size_t rounds) {

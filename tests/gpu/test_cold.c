@@ -1,4 +1,4 @@
-// Cold timing leaves nothing in L2 for a later call to find.
+// Cold timing leaves nothing in L2 for a later call to find, or to pay for.
 #include "tests/support/rig.h"
 
 #include <stdio.h>
@@ -26,9 +26,35 @@ static void an_evict_last_hint_gains_nothing_from_earlier_calls(void **state) {
     assert_true(plain - hinted < 0.1 * (plain - warm));
 }
 
+// A kernel that streams with evict-first pushes none of its own output out of L2, and a rival that
+// does not stream would be made to write it back.
+static void a_time_does_not_depend_on_what_ran_before(void **state) {
+    (void)state;
+    static const char TEXT[] = "m=256 n=6144 k=4096 dtype=bf16";
+    static const char PARAMS[] =
+        "BM=64 BN=192 BK=64 CONSUMERS=1 PINGPONG=0 CLUSTER_M=1 CLUSTER_N=1 "
+        "SPARE_STAGES=0 GROUP=4 ALONG_N=0 PROMOTE=128 STREAM_B=";
+    Source *source = rig_source("sm_90a", L2_COLD, WORDS(TEXT));
+    Shape shape = rig_shape(TEXT);
+    Entrant entrants[4];
+    for (size_t i = 0; i < COUNT_OF(entrants); i++)
+        entrants[i] = i > 1 ? entrants[1]
+                            : rig_entrant(&source->device, "kernels/gemm/sm90.yaml", &shape,
+                                          arena_printf(ARENA, "%s%d", PARAMS, i == 0));
+    Race alone = {STAGE_FINAL, entrants, 1, 300};
+    Race mixed = {STAGE_FINAL, entrants, COUNT_OF(entrants), 300};
+    assert_ok(source->race(source, &shape, &alone, ERROR));
+    assert_ok(source->race(source, &shape, &mixed, ERROR));
+    double alone_ns = stats_median(&alone.samples[0]);
+    double mixed_ns = stats_median(&mixed.samples[0]);
+    printf("# alone %.0f ns, among rivals %.0f ns\n", alone_ns, mixed_ns);
+    assert_float_equal(alone_ns / mixed_ns, 1, 0.02);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         GPU_TEST(an_evict_last_hint_gains_nothing_from_earlier_calls),
+        GPU_TEST(a_time_does_not_depend_on_what_ran_before),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
