@@ -211,6 +211,7 @@ static size_t struct_size(const Plan *plan, size_t *at) {
     for (int64_t left = plan->words[*at + 3]; left > 0; left--) {
         *at = next_step(plan, *at);
         size_t member = tc_argument_size(plan->words[*at]);
+        assert(member > 0); // every member is an argument
         size = tc_member_offset(size, member) + member;
         widest = member > widest ? member : widest;
     }

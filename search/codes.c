@@ -69,7 +69,8 @@ bool code_find(Tuning *tuning, const Candidate *candidate, const Shape *shape, C
 bool codes_collect(Tuning *tuning, double wait, Error *error) {
     void *tag = NULL;
     Build build;
-    for (; pool_take(tuning->pool, wait, &tag, &build); wait = 0) {
+    while (pool_take(tuning->pool, wait, &tag, &build)) {
+        wait = 0; // only the first is waited for
         Code *code = tag;
         code->build = build;
         tuning->result->progress.compiled++;

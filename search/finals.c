@@ -7,6 +7,7 @@
 #include "search/report.h"
 #include "search/trials.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum {
@@ -189,6 +190,7 @@ static bool run_final(Contest *contest, const Trials *finalists, Trial **winner,
             enter(tuning, &field, plain);
         enter(tuning, &field, finalists->items[i]);
     }
+    assert(field.count > 0); // finalists are sound
     if (field.count == 1) {
         *winner = field.items[0];
         return true;

@@ -185,10 +185,6 @@ Trial *goal_default(const Goal *goal) {
     return NULL;
 }
 
-bool trial_is_sound(const Trial *trial) {
-    return trial && trial->result && trial->result->verdict.outcome == OUTCOME_OK;
-}
-
 static int compare_times(const void *a, const void *b) {
     const Trial *left = *(Trial *const *)a;
     const Trial *right = *(Trial *const *)b;

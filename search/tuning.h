@@ -157,4 +157,6 @@ bool track_parse(Arena *arena, const Track *track, const char *params, const cha
                  Candidate *candidate);
 
 // Whether there is a trial, it has finished, and it passed.
-bool trial_is_sound(const Trial *trial);
+static inline bool trial_is_sound(const Trial *trial) {
+    return trial && trial->result && trial->result->verdict.outcome == OUTCOME_OK;
+}

@@ -122,6 +122,8 @@ static CUresult fake_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f
                                       void **arguments, void **extra) {
     assert_ptr_equal(config->hStream, STREAM);
     assert_null(extra);
+    if (!function)
+        return CUDA_ERROR_INVALID_HANDLE;
     const char *name = (const char *)function;
     text_printf(&gpu.log, "launch %s grid %u %u %u block %u %u %u shared %u", name,
                 config->gridDimX, config->gridDimY, config->gridDimZ, config->blockDimX,
