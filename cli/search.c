@@ -5,6 +5,7 @@
 #include "cli/results.h"
 #include "compile/choice.h"
 #include "compile/flags.h"
+#include "compile/pool.h"
 #include "search/domain.h"
 #include "search/effort.h"
 #include "search/prepare.h"
@@ -12,6 +13,7 @@
 #include "search/source_gpu.h"
 #include "search/source_replay.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -70,11 +72,25 @@ static bool check_output(const char *path, const Strings *others, Error *error) 
     return file_check_writable(path, error);
 }
 
+// The controls hold the path as seen from their folder.
+static bool check_recordable(Arena *arena, const char *path, const char *output, Error *error) {
+    const char *seen = path_relative(arena, path_folder(arena, output), path);
+    for (const char *at = seen; *at != '\0'; at++) {
+        if (iscntrl((unsigned char)*at))
+            return FAIL(error, STATUS_BAD_INPUT,
+                        "%s: controls cannot record a path with a control character; rename it",
+                        path);
+    }
+    return true;
+}
+
 static bool check_outputs(const Run *run, Error *error) {
     Arena *arena = run->arena;
     const char *record = args_string(run->args, "record");
     if (record && run->wish.replay)
         return FAIL(error, STATUS_BAD_INPUT, "--record and --replay exclude each other");
+    if (!check_recordable(arena, run->objective.path, run->output, error))
+        return false;
     Strings used = {0};
     PUSH(arena, &used, run->objective.path);
     PUSH(arena, &used, run->objective.workload.shapes.items[0].file);
@@ -84,6 +100,8 @@ static bool check_outputs(const Run *run, Error *error) {
         const Kernel *kernel = run->objective.kernels.items[i];
         if (kernel->builtin)
             continue;
+        if (!check_recordable(arena, kernel->path, run->output, error))
+            return false;
         PUSH(arena, &used, kernel->path);
         PUSH(arena, &used, path_join(arena, path_folder(arena, kernel->path), kernel->source));
     }
@@ -377,6 +395,15 @@ static bool conclude(Run *run, SearchResult *result, Error *error) {
     return false;
 }
 
+static bool set_up_unless_stopped(Run *run, Error *error) {
+    compile_all_stop_on(&stop_signal);
+    bool ready = set_up(run, error);
+    compile_all_stop_on(NULL); // a search that is stopped still builds its winners
+    if (!ready && stop_signal)
+        error_prefix(error, "%s was not written: ", run->output);
+    return ready;
+}
+
 static bool run_search(Run *run, Error *error) {
     if (!read_request(run, error) || !read_existing(run, error) ||
         !reuse_judge(run->arena, run->existing, &run->wish, &run->reuse, error))
@@ -387,7 +414,7 @@ static bool run_search(Run *run, Error *error) {
     }
     catch_signals();
     SearchResult result;
-    if (!set_up(run, error))
+    if (!set_up_unless_stopped(run, error))
         return false;
     if (!search(run, &result, error)) {
         if (!run->args->json)

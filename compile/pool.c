@@ -12,6 +12,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -281,6 +282,12 @@ void pool_cancel(Pool *pool) {
     reap(pool);
 }
 
+static const volatile sig_atomic_t *stop_all;
+
+void compile_all_stop_on(const volatile sig_atomic_t *stop) {
+    stop_all = stop;
+}
+
 bool compile_all(Arena *arena, const CompileJob *jobs, size_t count, Build *builds, Error *error) {
     if (count == 0)
         return true;
@@ -298,9 +305,14 @@ bool compile_all(Arena *arena, const CompileJob *jobs, size_t count, Build *buil
     for (size_t i = 0; i < count; i++)
         pool_submit(pool, &jobs[i], &builds[i]);
     while (pool_pending(pool) > 0) {
+        if (stop_all && *stop_all) {
+            pool_cancel(pool);
+            return FAIL(error, STATUS_FAILED, "interrupted (%s) while compiling",
+                        strsignal(*stop_all));
+        }
         void *place = NULL;
         Build build;
-        if (pool_take(pool, INFINITY, &place, &build))
+        if (pool_take(pool, CHECK_SECONDS, &place, &build))
             *(Build *)place = build;
     }
     return true;

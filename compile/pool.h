@@ -3,6 +3,8 @@
 
 #include "compile/job.h"
 
+#include <signal.h>
+
 typedef struct Pool Pool;
 
 // The cores that this process may use, minding its affinity and its cgroup's quota.
@@ -30,5 +32,9 @@ bool pool_take(Pool *pool, double wait, void **tag, Build *build);
 // Kills the children and drops the queue. The pool can be used again, and needs no other closing.
 void pool_cancel(Pool *pool);
 
-// Compiles all jobs, on all cores. Fails only if a compiler is missing or the time limit is bad.
+// Compiles all jobs, on all cores. Fails only if a compiler is missing, the time limit is bad, or
+// it is stopped.
 bool compile_all(Arena *arena, const CompileJob *jobs, size_t count, Build *builds, Error *error);
+
+// From now on compile_all gives up, with STATUS_FAILED, once `*stop` is set. NULL ends that.
+void compile_all_stop_on(const volatile sig_atomic_t *stop);

@@ -207,6 +207,28 @@ static void the_tightest_quota_of_any_enclosing_group_counts(void **state) {
     assert_in_range(pool_cores(), 1, (size_t)sysconf(_SC_NPROCESSORS_ONLN));
 }
 
+static volatile sig_atomic_t stop;
+
+static void ask_to_stop(int number) {
+    stop = number;
+}
+
+static void compiling_all_ends_soon_after_a_stop(void **state) {
+    (void)state;
+    write_text("k.cu", "__global__ void k() {}");
+    CompileJob jobs[400];
+    Build *builds = NEW_ARRAY(ARENA, Build, COUNT_OF(jobs));
+    for (size_t i = 0; i < COUNT_OF(jobs); i++)
+        jobs[i] = job_in(".", "k");
+    signal(SIGALRM, ask_to_stop);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 20000}, NULL);
+    compile_all_stop_on(&stop);
+    bool finished = compile_all(ARENA, jobs, COUNT_OF(jobs), builds, ERROR);
+    compile_all_stop_on(NULL);
+    assert_fails(finished, STATUS_FAILED, "interrupted");
+    assert_ok(compile_all(ARENA, jobs, 1, builds, ERROR));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(each_job_comes_back_once_with_its_tag),
@@ -216,6 +238,7 @@ int main(void) {
         TEST(a_crash_is_an_outcome_that_does_not_last),
         TEST(a_build_whose_headers_are_unknown_is_refused),
         TEST(waiting_ends_on_time_or_at_a_signal_and_cancel_leaves_nothing),
+        TEST(compiling_all_ends_soon_after_a_stop),
         TEST(neither_earlier_jobs_nor_the_environment_change_a_build),
         TEST(the_tightest_quota_of_any_enclosing_group_counts),
     };

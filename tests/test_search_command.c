@@ -246,6 +246,14 @@ static void bad_input_is_named_and_touches_nothing(void **state) {
     assert_contains(assert_exit(REPLAY("--record", "r.csv"), 2).err, "exclude each other");
 }
 
+static void a_path_that_controls_cannot_hold_is_refused_at_once(void **state) {
+    (void)state;
+    write_project();
+    assert_exit(RUN("mv", "kernel", "ker\tnel"), 0);
+    Run run = assert_exit(SEARCH("--kernel", "ker\tnel/tiny.yaml"), 2);
+    assert_contains(run.err, "control character; rename it");
+}
+
 static void no_input_is_overwritten_even_by_force(void **state) {
     (void)state;
     static const char *const INPUTS[] = {"./objective.yaml", "link", "kernel/tiny.yaml",
@@ -334,6 +342,7 @@ int main(void) {
         TEST(other_changes_tune_every_shape_again),
         TEST(truncated_controls_are_refused_until_forced),
         TEST(bad_input_is_named_and_touches_nothing),
+        TEST(a_path_that_controls_cannot_hold_is_refused_at_once),
         TEST(no_input_is_overwritten_even_by_force),
         TEST(without_a_gpu_only_good_input_exits_4),
         TEST(a_signal_ends_the_search_in_order_and_spares_fresh_controls),
