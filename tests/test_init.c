@@ -99,6 +99,20 @@ static void guarded_macros_of_the_kernel_are_searched_around_their_values(void *
     assert_exit(init_and_lint("gemm", MACROS), 0);
 }
 
+static void tiles_that_the_file_fixes_are_searched_too(void **state) {
+    (void)state;
+    const char *text = "#define BK 8\n"
+                       "template <class T, std::enable_if_t<(sizeof(T) > 1), bool> = true>\n"
+                       "__global__ void f(T *A, T *B, T *C, int m_ld, int n_ld, int k_ld) {\n"
+                       "    const int BM = 32;\n    C[blockIdx.x * BM] = A[BK] * B[0];\n}\n"
+                       "void host(int m) {\n    constexpr unsigned int LANES{2U};\n"
+                       "    f<float><<<m / BM, LANES * WARP_SIZE>>>(0, 0, 0, m, 1, 1);\n}\n";
+    assert_drafts("gemm", text, NULL,
+                  WORDS("\"f<{dtype}>\"", "default: {BM: 32, BK: 8}", "grid: [m / BM]\n",
+                        "block: [2 * 32]\n", "{i32: k}  # k_ld"));
+    assert_contains(assert_exit(init_and_lint("gemm", text), 0).out, "BM at k.cu:4");
+}
+
 static void only_definitions_in_live_code_are_kernels(void **state) {
     (void)state;
     Draft draft;
@@ -119,7 +133,7 @@ static void the_launch_in_the_file_gives_grid_block_and_shared_memory(void **sta
     assert_drafts("attention", LAUNCHED, NULL,
                   WORDS("grid: [batch, heads]\n", "block: [Br]\n", "shared: Br * head_dim * 4\n",
                         "Br: [16, 32, 64]\n", "runtime: [Br]", "{i32: \"cdiv(q_len, Br)\"}",
-                        "{f32: 0.125}", "- head_dim == 64", "- kv_len == q_len", "fill: -inf}",
+                        "{f32: 1 / sqrt(head_dim)}", "- kv_len == q_len", "fill: -inf}",
                         "causal: [false, true]", "clear: [O]"));
     const char *host = strstr(LAUNCHED, "void other");
     Run run = init_and_lint("attention", arena_copy(ARENA, LAUNCHED, (size_t)(host - LAUNCHED)));
@@ -247,6 +261,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(arguments_follow_their_names_and_types),
         TEST(guarded_macros_of_the_kernel_are_searched_around_their_values),
+        TEST(tiles_that_the_file_fixes_are_searched_too),
         TEST(only_definitions_in_live_code_are_kernels),
         TEST(the_launch_in_the_file_gives_grid_block_and_shared_memory),
         TEST(a_column_major_kernel_gets_its_operands_swapped),

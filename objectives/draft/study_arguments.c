@@ -1,8 +1,6 @@
 // What to pass for each of a kernel's parameters, and what follows from the ones that it lacks.
 #include "objectives/draft/study.h"
 
-#include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 static Answer blank(const char *doubt) {
@@ -84,18 +82,16 @@ static Answer pointer_argument(Study *study, const Declaration *parameter, const
     return (Answer){.text = operand};
 }
 
-static Answer real_argument(Study *study, const char *name) {
+static Answer real_argument(const Study *study, const char *name) {
     const char *plain = vocabulary_plain(study->arena, name);
     if (study->gemm && word_among(plain, "alpha beta"))
         return (Answer){.text = plain[0] == 'a' ? "1.0" : "0.0"};
     if (study->gemm || !strstr(plain, "scale"))
         return blank("a fixed number");
-    int64_t size = study_size(study, "head_dim");
-    study_require(study, arena_printf(study->arena, "head_dim == %" PRId64, size), NULL);
-    bool base_two = strstr(plain, "log2") != NULL;
-    double scale = (base_two ? M_LOG2E : 1) / sqrt((double)size);
-    return (Answer){.text = arena_printf(study->arena, "%.9g", scale),
-                    .doubt = base_two ? "log2(e) / sqrt(head_dim)" : "1 / sqrt(head_dim)"};
+    if (strstr(plain, "log2"))
+        return (Answer){.text = "1.44269504 / sqrt(head_dim)",
+                        .doubt = "log2(e) times the usual scale"};
+    return (Answer){.text = "1 / sqrt(head_dim)", .doubt = "the usual scale"};
 }
 
 static Answer integer_argument(Study *study, size_t index) {
@@ -135,6 +131,8 @@ static Answer argument(Study *study, size_t index) {
                                   type));
     Answer value =
         key[0] == 'f' ? real_argument(study, parameter->name) : integer_argument(study, index);
+    if (strcmp(key, "f64") == 0 && strstr(value.text, "sqrt")) // only an f32 may have a root
+        value = blank("1 / sqrt(head_dim) as a number; fix head_dim under `requires`");
     const char *quote = strchr(value.text, ',') ? "\"" : "";
     value.text = arena_printf(study->arena, "{%s: %s%s%s}", key, quote, value.text, quote);
     return value;

@@ -139,11 +139,19 @@ static const char *template_argument(Study *study, size_t index) {
     return arena_printf(arena, "{%s}", name);
 }
 
+// Such as `std::enable_if_t<...> = true`, which is left to its default.
+static bool is_condition(const Declaration *template) {
+    return *template->name == '\0' && template->fallback.at < template->fallback.end;
+}
+
 static void read_templates(Study *study) {
     const Signature *kernel = study->kernel;
     Text entry = {.arena = study->arena};
     text_printf(&entry, "\"%s", kernel->qualified);
-    for (size_t i = 0; i < kernel->templates.count; i++)
+    size_t count = kernel->templates.count;
+    while (count > 1 && is_condition(&kernel->templates.items[count - 1]))
+        count--;
+    for (size_t i = 0; i < count; i++)
         text_printf(&entry, "%s%s", i == 0 ? "<" : ", ", template_argument(study, i));
     text_printf(&entry, "%s\"", kernel->templates.count > 0 ? ">" : "");
     study->entry.key = "entry";
@@ -200,7 +208,39 @@ static void read_runtime_tiles(Study *study) {
     }
 }
 
-// Tiles and sizes that the body uses and that cannot be set from outside.
+// Whether the file gives the name a plain number, which a parameter would replace.
+static bool has_plain_value(const Study *study, const char *name, Own *own) {
+    const Macro *macro = listing_macro(study->listing, name);
+    Span value = macro ? macro->body : (Span){0};
+    const Token *end = study->kernel->body.end;
+    for (const Token *at = study->listing->code.at; !macro && end - at > 3; at++) {
+        if (word_among(at->text, "const constexpr") && token_is(at + 2, name) &&
+            token_is(at + 3, "="))
+            value = span_expression(at + 4, end);
+    }
+    if (!value.at || value.at + 1 != value.end || value.at->kind != TOKEN_NUMBER)
+        return false;
+    *own = own_value(study, end, value);
+    return own->value > 0;
+}
+
+// Tiles that are macros or constants of the file.
+static void read_plain_tiles(Study *study) {
+    Span body = study->kernel->body;
+    for (const Token *at = body.at; at < body.end; at++) {
+        Role role = vocabulary_role(study->arena, at->text);
+        Own own;
+        if (role == ROLE_OTHER || study->tiles[role] || is_taken(study, at->text) ||
+            map_get(&study->inside.names, at->text, strlen(at->text)) ||
+            !has_plain_value(study, at->text, &own))
+            continue;
+        add_param(study, at->text, own, false);
+        scope_bind(&study->inside, at->text, at->text);
+        scope_bind(&study->host, at->text, at->text);
+    }
+}
+
+// Other tiles and sizes that the body uses.
 static void read_fixed_constants(Study *study) {
     Span body = study->kernel->body;
     for (const Token *at = body.at; at < body.end; at++) {
@@ -225,5 +265,6 @@ void study_constants(Study *study) {
     read_templates(study);
     read_macros(study);
     read_runtime_tiles(study);
+    read_plain_tiles(study);
     read_fixed_constants(study);
 }

@@ -42,7 +42,8 @@ static const Token *find_variable(const Token *place, const char *name) {
         if (closed > 0 || !token_is(at, name) || word_among(at[-1].text, ". ->"))
             continue;
         if (token_is(at + 1, "=") ||
-            (word_among(at[1].text, "( {") && word_among(at[-1].text, "dim3 const ,")))
+            (word_among(at[1].text, "( {") && word_among(at[-1].text, "dim3 const ,")) ||
+            (token_is(at + 1, "{") && vocabulary_type_size(at[-1].text) > 0))
             return at;
     }
     return NULL;
@@ -105,6 +106,8 @@ static const char *read_name(Reading reading, const char *name) {
     if (word_among(name, "true false"))
         return name[0] == 't' ? "1" : "0";
     Span value = find_value(&reading, name);
+    if (!value.at && word_among(name, "WARP_SIZE WARPSIZE kWarpSize warpSize")) // from a header
+        return "32";
     return value.at ? read_code(reading, value) : NULL;
 }
 
@@ -185,7 +188,7 @@ static const char *read_operand(Reading reading, Span *code) {
     if (at->kind == TOKEN_NUMBER)
         return read_number(reading.scope->arena, at->text);
     bool call = at->kind == TOKEN_WORD && token_is(at + 1, "(");
-    if (call || token_is(at, "(")) {
+    if (call || word_among(at->text, "( {")) {
         Span inside = token_inside(at + call, code->end);
         code->at = inside.end + (inside.end < code->end);
         return call ? read_call(reading, at->text, inside) : read_code(reading, inside);

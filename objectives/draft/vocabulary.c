@@ -27,10 +27,10 @@ static const char AFFIXES[] = "d g p dev device gmem global ptr data buf mat mat
                               "tmap desc tensormap tmamap tmadesc";
 
 static const Term FIELDS[] = {
-    {"gemm", "m", "m sizem msize dimm mdim shapem rows numrows rowsa arows numarows ha height"},
+    {"gemm", "m", "m mld sizem msize dimm mdim shapem rows numrows rowsa arows numarows ha height"},
     {"gemm", "n",
-     "n sizen nsize dimn ndim shapen cols numcols colsb bcols numbcolumns wb width size"},
-    {"gemm", "k", "k sizek ksize dimk kdim shapek inner depth colsa acols numacolumns wa"},
+     "n nld sizen nsize dimn ndim shapen cols numcols colsb bcols numbcolumns wb width size"},
+    {"gemm", "k", "k kld sizek ksize dimk kdim shapek inner depth colsa acols numacolumns wa"},
     {"gemm", "batch", "batch batches batchsize batchcount"},
     {"attention", "batch", "b bs bsz batch batches batchsize"},
     {"attention", "q_len",
