@@ -64,7 +64,8 @@ static void read_word(Arena *arena, Declaration *found, Progress *progress, size
         return;
     if (token_in(code, at + 1, "= ; , [ ( { : final __attribute__") ||
         token_in(code, at - 1, TYPE_KEYS) ||
-        (token_in(code, at + 1, "<") && token_in(code, after_angles(code, at + 1), "( =")))
+        (token_in(code, at + 1, "<") &&
+         token_in(code, after_angles(code, at + 1), "( = { : final")))
         PUSH(arena, &found->names, token_at(code, at));
 }
 

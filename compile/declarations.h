@@ -15,8 +15,7 @@ typedef struct {
 
 typedef LIST(Declaration) Declarations;
 
-// Appends them. Stops where the brackets do not match, as when the branches of an #if each open
-// one.
+// Appends them. Stops where the brackets do not match.
 void declarations_find(Arena *arena, const Tokens *code, Declarations *found);
 
 // Whether a word is spelled as macros usually are.

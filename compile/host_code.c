@@ -91,6 +91,12 @@ static bool is_plain_number(const Declaration *found) {
     return true;
 }
 
+// Of a macro's call.
+static bool makes_host_function(Sieve *sieve, const Declaration *found) {
+    return holds(sieve, found->code, found->first, found->body, "void", 0) &&
+           !holds(sieve, found->code, found->first, found->body, "struct class", 0);
+}
+
 static Fate fate_of(Sieve *sieve, const Declaration *found) {
     const Tokens *code = found->code;
     bool function = found->call < found->end;
@@ -109,8 +115,10 @@ static Fate fate_of(Sieve *sieve, const Declaration *found) {
     if (has_foreign_macro(sieve, found))
         return FATE_KEPT;
     if (found->call == found->first && name_of(sieve, token_at(code, found->call))->macros.count)
-        return holds(sieve, code, found->first, found->body, "void", 0) ? FATE_DROPPED : FATE_KEPT;
-    if (!sieve->all_device &&
+        return makes_host_function(sieve, found) ? FATE_DROPPED : FATE_KEPT;
+    // A specialisation is device code if its template is, marked or not.
+    bool specialises = token_in(code, found->first + 2, ">") && found->head > found->first;
+    if (!sieve->all_device && !specialises &&
         !holds(sieve, code, found->head, found->call, "constexpr consteval typedef using", 0))
         return FATE_DROPPED;
     bool is_operator = holds(sieve, code, found->head, found->call + 1, "operator", 0);
@@ -172,10 +180,10 @@ static bool is_loop_pragma(const Tokens *line) {
     return token_in(line, 1, "pragma") && token_in(line, 2, "unroll omp");
 }
 
-static void mention_pragmas(Sieve *sieve, const Lexed *file) {
+static void mention_directives(Sieve *sieve, const Lexed *file) {
     for (size_t i = 0; i < file->directives.count; i++) {
         const Tokens *line = &file->directives.items[i];
-        if (token_in(line, 1, "pragma") && !token_in(line, 2, "omp once"))
+        if (token_in(line, 1, "pragma if elif ifdef ifndef") && !token_in(line, 2, "omp once"))
             mention(sieve, line, 2, line->count);
     }
 }
@@ -266,7 +274,7 @@ DeviceCode host_code_drop(Arena *arena, const LexedFiles *files, const Strings *
         sort_out(&sieve, &all.items[i]);
     for (size_t i = 0; i < files->count; i++) {
         mention_kept(&sieve, &files->items[i]->code);
-        mention_pragmas(&sieve, files->items[i]);
+        mention_directives(&sieve, files->items[i]);
     }
     for (size_t i = 0; i < roots->count; i++)
         mention_kept(&sieve, &tokens_read(arena, roots->items[i])->code);

@@ -65,6 +65,19 @@ static bool is_defined(const Tokens *code, size_t at) {
            statement_has(code, at, "const constexpr template using");
 }
 
+// The > that ends template arguments which start at `open`; `open` if that is a comparison.
+static size_t arguments_end(const Tokens *code, size_t open) {
+    int depth = 0;
+    for (size_t at = open; at < code->count && !token_in(code, at, "; = ? ) { }"); at++) {
+        if (token_in(code, at, "("))
+            at = tokens_closing(code, at);
+        depth += token_in(code, at, "<") - token_in(code, at, ">");
+        if (depth == 0)
+            return at;
+    }
+    return open;
+}
+
 static Value value_after(const Tokens *code, size_t file, size_t name) {
     bool in_template =
         statement_has(code, name, "template") && !statement_has(code, name, "constexpr using");
@@ -73,6 +86,8 @@ static Value value_after(const Tokens *code, size_t file, size_t name) {
     while (value.end < code->count && !token_in(code, value.end, stops)) {
         if (token_in(code, value.end, "( [ {"))
             value.end = tokens_closing(code, value.end);
+        else if (token_in(code, value.end, "<") && !in_template)
+            value.end = arguments_end(code, value.end);
         value.end += value.end < code->count;
     }
     for (size_t at = value.first; at < value.end; at++)

@@ -34,6 +34,15 @@ template <class T> __device__ constexpr const T &max(const T &a, const T &b) {
 } // namespace std
 #endif
 
+// An #if would take these for 0 without a word.
+#if TUNECTL_WANTS_CUDA_VERSION && !defined(CUDA_VERSION)
+#define CUDA_VERSION TUNECTL_CUDA_VERSION
+#endif
+#if TUNECTL_WANTS_CUDART_VERSION && !defined(CUDART_VERSION)
+#define CUDART_VERSION TUNECTL_CUDA_VERSION
+#endif
+#define TUNECTL_CUDA_VERSION (__CUDACC_VER_MAJOR__ * 1000 + __CUDACC_VER_MINOR__ * 10)
+
 #if TUNECTL_WANTS_CUtensorMap
 struct alignas(64) CUtensorMap_st {
     unsigned long long opaque[16];

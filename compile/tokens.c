@@ -86,6 +86,47 @@ static int count_lines(const char *text, size_t length) {
     return lines;
 }
 
+// The current branch of an open #if.
+typedef struct {
+    size_t first; // in the code
+    bool dead;    // it is an `#if 0`
+    bool repeats; // a live branch came before it
+} Branch;
+
+typedef LIST(Branch) Branches;
+
+// Marks the braces from `first` on that have no partner there.
+static void mark_echoes(Arena *arena, const TokenList *code, size_t first) {
+    TokenList open = {0};
+    for (size_t i = first; i < code->count; i++) {
+        Token *token = code->items[i];
+        if (token->echo || token->kind != TOKEN_MARK || !strchr("{}", *token->text))
+            continue;
+        token->echo = *token->text == '{' || open.count == 0;
+        if (*token->text == '{')
+            PUSH(arena, &open, token);
+        else if (open.count > 0)
+            open.items[--open.count]->echo = false;
+    }
+}
+
+// Keeps the code's braces in pairs, whatever the branches of an #if hold.
+static void follow_branches(Arena *arena, const Tokens *line, Branches *open, TokenList *code) {
+    if (token_in(line, 1, "if ifdef ifndef")) {
+        bool dead = line->count == 3 && token_in(line, 2, "0 false");
+        PUSH(arena, open, (Branch){code->count, dead});
+    }
+    if (!token_in(line, 1, "elif else endif") || open->count == 0)
+        return;
+    Branch *branch = &open->items[open->count - 1];
+    if (branch->dead)
+        code->count = branch->first;
+    if (branch->repeats)
+        mark_echoes(arena, code, branch->first);
+    *branch = (Branch){code->count, .repeats = !branch->dead};
+    open->count -= token_in(line, 1, "endif");
+}
+
 Lexed *tokens_read(Arena *arena, const char *text) {
     static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
     if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
@@ -94,11 +135,15 @@ Lexed *tokens_read(Arena *arena, const char *text) {
     TokenList all = {0};
     TokenList code = {0};
     TokenList directive = {0};
+    Branches branches = {0};
     int line = 1;
     for (const char *at = text; *at != '\0';) {
         size_t length = *at == '\n' ? 1 : gap_length(at);
-        if (*at == '\n' && directive.count > 0)
-            PUSH(arena, &lexed->directives, finish(arena, &directive));
+        if (*at == '\n' && directive.count > 0) {
+            Tokens whole = finish(arena, &directive);
+            PUSH(arena, &lexed->directives, whole);
+            follow_branches(arena, &whole, &branches, &code);
+        }
         if (length == 0) {
             Token *token = NEW(arena, Token);
             *token = (Token){.offset = (size_t)(at - text), .line = line};
@@ -112,8 +157,11 @@ Lexed *tokens_read(Arena *arena, const char *text) {
         line += count_lines(at, length);
         at += length;
     }
-    if (directive.count > 0)
-        PUSH(arena, &lexed->directives, finish(arena, &directive));
+    if (directive.count > 0) {
+        Tokens whole = finish(arena, &directive);
+        PUSH(arena, &lexed->directives, whole);
+        follow_branches(arena, &whole, &branches, &code);
+    }
     lexed->text = text;
     lexed->all = finish(arena, &all);
     lexed->code = finish(arena, &code);
@@ -155,6 +203,8 @@ bool token_in(const Tokens *tokens, size_t index, const char *words) {
 size_t tokens_closing(const Tokens *tokens, size_t open) {
     int depth = 0;
     for (size_t i = open; i < tokens->count; i++) {
+        if (tokens->items[i]->echo && i > open)
+            continue;
         depth += token_in(tokens, i, "( [ {") - token_in(tokens, i, ") ] }");
         if (depth == 0)
             return i;

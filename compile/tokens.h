@@ -16,6 +16,7 @@ typedef struct {
     size_t offset;
     int line;
     const char *replacement; // NULL keeps the token, and "" drops it
+    bool echo;               // a brace that an earlier branch of its #if stands for
 } Token;
 
 // A TOKEN_END, whose text is "", follows the last item.
@@ -27,7 +28,7 @@ typedef struct {
 typedef struct {
     const char *text;
     Tokens all;
-    Tokens code;             // outside directives, from every branch of every #if
+    Tokens code;             // outside directives, from every branch of every #if but `#if 0`
     LIST(Tokens) directives; // each starts with its "#"
 } Lexed;
 

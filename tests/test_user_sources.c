@@ -97,6 +97,37 @@ static void a_name_is_kept_however_it_is_used(void **state) {
     good_build_of(job);
 }
 
+static void what_would_compile_without_it_is_kept_too(void **state) {
+    (void)state;
+    static const char *const WAYS_TO_TWO[] = {
+        "template <class T> __device__ int f() { return 1; }\n"
+        "template <> int f<float>() { return 2; }\n#define TWO f<float>()",
+        "template <class T> struct Pack { char c; };\n"
+        "template <> struct alignas(2) Pack<short> { short s; };\n#define TWO sizeof(Pack<short>)",
+        "template <class T> struct Of { enum { n = 1 }; };\n#define TWO Of<void>::n\n"
+        "#define OF(T) template <> struct Of<T> { enum { n = 2 }; }\nOF(void);",
+        "#include <cuda.h>\n#if CUDA_VERSION >= 12000 && CUDART_VERSION >= 12000\n#define TWO 2\n"
+        "#else\n#define TWO 1\n#endif",
+    };
+    Build wanted = good_build_of_text("__global__ void k(int *x) { *x = 2; }", "k");
+    for (size_t i = 0; i < COUNT_OF(WAYS_TO_TWO); i++) {
+        const char *text =
+            arena_printf(ARENA, "%s\n__global__ void k(int *x) { *x = TWO; }", WAYS_TO_TWO[i]);
+        if (strcmp(good_build_of_text(text, "k").code.hex, wanted.code.hex) != 0)
+            fail_msg("the meaning changed of: %s", text);
+    }
+}
+
+static void branches_need_not_pair_their_braces(void **state) {
+    (void)state;
+    good_build_of_text("#if 0\r\nIt doesn't work {\r\nvoid old(\r\n#endif\r\n"
+                       "void host(int n) {\n#ifdef A\nif (n) {\n#elif B\n{ {}\n#else\nif (!n) {\n"
+                       "#endif\nstd::cout << n; } }\n"
+                       "#ifdef A\n__global__ void k() {\n#else\n__global__ void k(int *x) {\n"
+                       "#endif\n}\nint main() { k<<<1, 1>>>(0); }\n",
+                       "k");
+}
+
 static void names_from_host_headers_have_stand_ins(void **state) {
     (void)state;
     good_build_of_text(
@@ -134,6 +165,8 @@ static void a_setting_replaces_the_value_that_a_file_has(void **state) {
         "static constexpr unsigned BK = 8, BM{128}, BN = 4;",
         "enum { BK = 8, BM = 1 << 7 };",
         "constexpr int TILE = 128;\nconstexpr int BM = TILE;",
+        "template <int, int> constexpr int pick = 1;\nconstexpr int BM = pick<1, 2> ? 64 : 128;",
+        "constexpr int BM = 1 < 2 ? 64 : 128, BN = 2 > 1;\nstatic_assert(BN == 1);",
         "void launch() { int BM = 128; }",
     };
     write_text("tile.h", "#define BM 128\n");
@@ -207,6 +240,8 @@ int main(void) {
         TEST(host_code_leaves_the_same_code_as_none),
         TEST(what_device_code_needs_is_kept),
         TEST(a_name_is_kept_however_it_is_used),
+        TEST(what_would_compile_without_it_is_kept_too),
+        TEST(branches_need_not_pair_their_braces),
         TEST(names_from_host_headers_have_stand_ins),
         TEST(a_setting_replaces_the_value_that_a_file_has),
         TEST(a_setting_does_not_break_other_uses_of_its_name),
