@@ -60,10 +60,10 @@ static const char *shape_label(Arena *arena, const Workload *workload, const boo
 
 // Arithmetic or bandwidth: whichever is nearer its limit on a data-centre GPU.
 static void add_rate(Table *table, const Operation *op, const Shape *shape, double ns) {
-    static const double RIDGE = 200; // FLOP per byte
+    double ridge = op->extent(shape, 0).dtype == DTYPE_F32 ? 20 : 200; // FLOP per byte
     double flops = op->flops(shape);
     double bytes = shape_bytes(op, shape);
-    if (flops / bytes >= RIDGE)
+    if (flops / bytes >= ridge)
         table_add(table, "%.1f TFLOP/s", flops / ns / 1000);
     else
         table_add(table, "%.0f GB/s", bytes / ns);
