@@ -11,6 +11,11 @@
 // Parameters have the first part of the effort to themselves. Then flags join in.
 static const double FLAGS_FROM = 0.7;
 
+// One in this many of a track's trials is of code that it has not tried, if any is compiled.
+enum {
+    SURVEY_EVERY = 3
+};
+
 typedef struct {
     Tuning *tuning;
     double started;
@@ -42,9 +47,9 @@ static double priority(const Track *track) {
     if (!goal->best) // first of all, every shape needs a result
         return 1e200 / (tried * tried);
     double ns = goal->best->result->ns;
-    double closeness = track->best ? pow(ns / track->best->result->ns, 3) : 0.1;
+    double closeness = track->best ? pow(ns / track->best->result->ns, 5) : 0.03;
     return goal->weight * ns * closeness * strategy_headroom(track->strategy) /
-           (tried * (OVERHEAD_NS + CALLS * ns));
+           (tried * tried * (OVERHEAD_NS + CALLS * ns));
 }
 
 typedef bool Eligible(const Tuning *tuning, const Track *track);
@@ -111,30 +116,13 @@ static bool issue_point(Tuning *tuning, Track *track, const Point *point, Error 
     return trial_issue(tuning, track, &candidate, ISSUE_PROPOSED, &trial, error);
 }
 
-static bool propose(Explorer *explorer, bool *proposed, Error *error) {
-    Tuning *tuning = explorer->tuning;
-    Track *track = choose(tuning, can_propose);
-    bool flags_due = track ? explorer->flags_next && effort_spent(explorer) >= FLAGS_FROM
-                           : tuning->unfinished < tuning->cores;
-    Track *leader = flags_due ? choose(tuning, can_refine) : NULL;
-    explorer->flags_next = !explorer->flags_next;
-    *proposed = track || leader;
-    if (leader)
-        return refine(tuning, leader, error);
-    Point point;
-    if (track && strategy_propose(track->strategy, &point))
-        return issue_point(tuning, track, &point, error);
-    if (track)
-        track->exhausted = true;
-    return true;
-}
-
 // A point that needs no compiling: some compiled code, mostly with the best run-time values so far.
-static bool draw_offer(Tuning *tuning, const Track *track, Point *point) {
+static bool draw_offer(Tuning *tuning, const Track *track, bool untried_code, Point *point) {
     const Candidate *best = track->best ? &track->best->candidate : &track->domain->base;
     const Code *code = tuning->usable.items[random_below(&tuning->random, tuning->usable.count)];
     Candidate candidate = code->candidate;
-    if (candidate.kernel != best->kernel ||
+    if ((untried_code && map_get(&track->codes, &code->key, sizeof code->key)) ||
+        candidate.kernel != best->kernel ||
         memcmp(&candidate.form, &best->form, sizeof(Shape)) != 0)
         return false;
     for (size_t i = 0; i < best->kernel->param_count; i++) {
@@ -149,25 +137,57 @@ static bool draw_offer(Tuning *tuning, const Track *track, Point *point) {
     return domain_point(track->domain, &candidate, point) && space->allows(space->context, point);
 }
 
-// Gives the idle GPU a trial of code that was compiled for another shape or other run-time values.
-static bool reuse(Tuning *tuning, bool *tried, Error *error) {
+// Issues the most promising of some points that need no compiling, if the strategy thinks it worth
+// a trial. With `untried_code`, they are of code that is new to the track, and one is always taken.
+static bool offer(Tuning *tuning, Track *track, bool untried_code, bool *issued, Error *error) {
     enum {
         DRAWS = 512,
         MOST_OFFERS = 128
     };
-    Track *track = choose(tuning, can_reuse);
-    *tried = track != NULL;
-    if (!track)
-        return true;
     Point offers[MOST_OFFERS];
     size_t count = 0;
-    for (size_t i = 0; i < DRAWS && count < MOST_OFFERS; i++)
-        count += draw_offer(tuning, track, &offers[count]);
-    size_t picked = 0;
-    if (count > 0 && strategy_pick(track->strategy, offers, count, &picked))
-        return issue_point(tuning, track, &offers[picked], error);
-    track->declined_at = tuning->usable.count;
+    for (size_t i = 0; i < DRAWS && count < MOST_OFFERS && tuning->usable.count > 0; i++)
+        count += draw_offer(tuning, track, untried_code, &offers[count]);
+    size_t picked = count;
+    bool worthy = count > 0 && strategy_pick(track->strategy, offers, count, &picked);
+    *issued = worthy || (untried_code && picked < count);
+    return !*issued || issue_point(tuning, track, &offers[picked], error);
+}
+
+// Gives the idle GPU a trial of code that was compiled for another shape or other run-time values.
+static bool reuse(Tuning *tuning, bool *tried, Error *error) {
+    Track *track = choose(tuning, can_reuse);
+    bool issued = false;
+    *tried = track != NULL;
+    if (track && !offer(tuning, track, false, &issued, error))
+        return false;
+    if (track && !issued)
+        track->declined_at = tuning->usable.count;
     return true;
+}
+
+static bool propose(Explorer *explorer, bool *proposed, Error *error) {
+    Tuning *tuning = explorer->tuning;
+    Track *track = choose(tuning, can_propose);
+    bool flags_due = track ? explorer->flags_next && effort_spent(explorer) >= FLAGS_FROM
+                           : tuning->unfinished < tuning->cores;
+    Track *leader = flags_due ? choose(tuning, can_refine) : NULL;
+    explorer->flags_next = !explorer->flags_next;
+    *proposed = track || leader;
+    if (leader)
+        return refine(tuning, leader, error);
+    if (!track)
+        return true;
+    // Similar shapes can talk each other into one local optimum, and then spend their trials on its
+    // run-time values. Code that was compiled for the others is a cheap way out.
+    bool issued = false;
+    if (track->issued % SURVEY_EVERY == 0 && !offer(tuning, track, true, &issued, error))
+        return false;
+    Point point;
+    if (issued)
+        return true;
+    track->exhausted = !strategy_propose(track->strategy, &point);
+    return track->exhausted || issue_point(tuning, track, &point, error);
 }
 
 static bool retry_deferred(Tuning *tuning, Error *error) {

@@ -37,7 +37,7 @@ void strategy_recall(Strategy *strategy, size_t source, const Point *point, doub
 
 // Of the offered points (which belong to the space), the most promising that is neither pending nor
 // observed. False if there is none, or if the strategy expects too little of it to be worth even a
-// trial that needs no compiling. Does not claim the point.
+// trial that needs no compiling. `picked` is set in that case too. Does not claim the point.
 bool strategy_pick(Strategy *strategy, const Point *offers, size_t count, size_t *picked);
 
 // The fraction of the best time that further trials can be expected to save soon, in (0, 1].

@@ -197,6 +197,8 @@ static bool start(Tuning *tuning, Track *track, const Candidate *candidate, Issu
         const char *key = describe(tuning->arena, candidate);
         map_put(&track->goal->by_candidate, key, strlen(key), *started);
         track->issued++;
+        if (trial.code)
+            map_put(&track->codes, &trial.code->key, sizeof trial.code->key, trial.code);
         Point point;
         if (candidate->flags.count == 0 && domain_point(track->domain, candidate, &point))
             strategy_claim(track->strategy, &point);

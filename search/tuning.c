@@ -32,7 +32,7 @@ static void add_track(Tuning *tuning, Goal *goal, const Kernel *kernel, const Fl
     Arena *arena = tuning->arena;
     Domain *domain = domain_create(arena, kernel, tuning->device, goal->shape);
     Track *track = NEW(arena, Track);
-    *track = (Track){goal, flags, domain};
+    *track = (Track){goal, flags, domain, .codes = {.arena = arena}};
     if (tuning->replaying)
         list_recorded(tuning, track);
     track->strategy = strategy_create(arena, tuning->options.strategy, &domain->space,

@@ -58,6 +58,7 @@ struct Track {
     Strategy *strategy;
     LIST(Follower) followers; // on similar shapes; they are told this track's results
     size_t issued;
+    Map codes; // that it has had a trial of, by key
     Trial *best;
     bool exhausted;       // the strategy has nothing more to propose
     size_t declined_at;   // the number of codes when it last declined all that were compiled

@@ -256,6 +256,32 @@ static void kernels_compete_shape_by_shape(void **state) {
     assert_int_equal(result.controls.kernels.items[1].sources.count, 2);
 }
 
+// Times fall towards a large UNROLL, but m=512 has an island: a code that only m=16 has reason to
+// compile.
+static double island(const Candidate *candidate, const Shape *shape) {
+    double unroll = (double)model_param(candidate, "UNROLL");
+    if (shape->field[GEMM_M] == 16)
+        return 10000 + 500 * unroll;
+    bool ashore = shape->field[GEMM_M] == 512 && unroll == 1;
+    return ashore ? 5000 : 20000 - 200 * unroll + (double)model_param(candidate, "SPARE");
+}
+
+static void code_compiled_for_one_shape_is_tried_on_the_others(void **state) {
+    (void)state;
+    project_write(".");
+    edit_file("kernel/tiny.yaml", "TILE: [8, 16, 32], UNROLL: [1, 4], SPARE: [0, 1]",
+              "TILE: [16], UNROLL: [1, 2, 4, 8, 16, 32],\n"
+              "  SPARE: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19]");
+    edit_file("kernel/tiny.yaml", "UNROLL: 1, SPARE", "UNROLL: 8, SPARE");
+    ModelGpu *gpu = model_gpu();
+    gpu->time_ns = island;
+    SearchOptions options = model_options(gpu, OBJECTIVE);
+    options.trials = 150;
+    SearchResult result;
+    assert_ok(model_search(&options, &result));
+    assert_contains(winner(&result, 2)->params, "UNROLL=1 ");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(each_shape_gets_its_best_candidate_with_evidence),
@@ -272,6 +298,7 @@ int main(void) {
         TEST(with_no_survivor_the_commonest_cause_is_named_and_hangs_are_not_cached),
         TEST(a_cap_chooses_for_the_weighted_workload_and_says_what_it_cost),
         TEST(kernels_compete_shape_by_shape),
+        TEST(code_compiled_for_one_shape_is_tried_on_the_others),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
