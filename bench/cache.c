@@ -2,6 +2,7 @@
 #include "controls/cache.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/sort.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,12 +12,6 @@ enum {
     SAMPLES = 15,
     SHAPES = 8
 };
-
-static int compare_doubles(const void *a, const void *b) {
-    double left = *(const double *)a;
-    double right = *(const double *)b;
-    return (left > right) - (left < right);
-}
 
 static bool measure(Arena *arena, Cache *cache, Error *error) {
     int64_t samples[SAMPLES];
@@ -44,7 +39,7 @@ static bool measure(Arena *arena, Cache *cache, Error *error) {
         seconds[i] = clock_now() - start;
         total += seconds[i];
     }
-    qsort(seconds, TRIALS, sizeof *seconds, compare_doubles);
+    sort_doubles(seconds, TRIALS);
     printf("%d commits: median %.2f ms, mean %.2f ms, slowest %.0f ms\n", TRIALS,
            1e3 * seconds[TRIALS / 2], 1e3 * total / TRIALS, 1e3 * seconds[TRIALS - 1]);
     return true;

@@ -1,6 +1,7 @@
 // Counts how often a race declares a winner where there is none, and finds one that is 1% faster.
 #include "base/embedded.h"
 #include "base/file.h"
+#include "base/sort.h"
 #include "bench/gpu.h"
 #include "compile/pool.h"
 #include "controls/json.h"
@@ -158,15 +159,9 @@ static bool race_once(Arena *arena, Source *source, Series *series, Error *error
     return true;
 }
 
-static int compare_doubles(const void *a, const void *b) {
-    double left = *(const double *)a;
-    double right = *(const double *)b;
-    return (left > right) - (left < right);
-}
-
 // Sorts the values.
 static double quantile(double *values, size_t count, double fraction) {
-    qsort(values, count, sizeof *values, compare_doubles);
+    sort_doubles(values, count);
     return values[lround(fraction * (double)(count - 1))];
 }
 

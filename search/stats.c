@@ -1,23 +1,18 @@
 #include "search/stats.h"
 
+#include "base/sort.h"
+
 #include <math.h>
-#include <stdlib.h>
 
 static const double MARGIN = 1.002;
 static const double LEVEL = 0.01;
 static const double TAIL = 0.025; // of a 95% interval
 
-static int compare_doubles(const void *a, const void *b) {
-    double left = *(const double *)a;
-    double right = *(const double *)b;
-    return (left > right) - (left < right);
-}
-
 static double *sorted(Arena *arena, const Samples *samples) {
     double *values = NEW_ARRAY(arena, double, samples->count);
     for (size_t i = 0; i < samples->count; i++)
         values[i] = (double)samples->items[i];
-    qsort(values, samples->count, sizeof *values, compare_doubles);
+    sort_doubles(values, samples->count);
     return values;
 }
 
@@ -78,7 +73,7 @@ static Walsh walsh_means(Arena *arena, const Samples *over, const Samples *under
         for (size_t j = 0; j <= i; j++)
             walsh.means[walsh.count++] = (ratios[i] + ratios[j]) / 2;
     }
-    qsort(walsh.means, walsh.count, sizeof(double), compare_doubles);
+    sort_doubles(walsh.means, walsh.count);
     return walsh;
 }
 
