@@ -180,7 +180,7 @@ static bool split_settings(Arena *arena, const char *text, Settings *settings, E
     return true;
 }
 
-static bool parse_params(const Settings *settings, Candidate *candidate, Error *error) {
+static bool parse_params(const Settings *settings, bool all, Candidate *candidate, Error *error) {
     const Kernel *kernel = candidate->kernel;
     bool given[MAX_PARAMS] = {0};
     for (size_t i = 0; i < settings->count; i++) {
@@ -195,7 +195,7 @@ static bool parse_params(const Settings *settings, Candidate *candidate, Error *
         }
         given[index] = true;
     }
-    for (size_t i = 0; i < kernel->param_count; i++) {
+    for (size_t i = 0; all && i < kernel->param_count; i++) {
         if (!given[i])
             return FAIL(error, STATUS_BAD_INPUT, "there is no value for the parameter %s of %s",
                         kernel->params[i].name, kernel->name);
@@ -203,23 +203,39 @@ static bool parse_params(const Settings *settings, Candidate *candidate, Error *
     return true;
 }
 
-bool candidate_parse(Arena *arena, const Kernel *kernel, const Shape *shape, const char *params,
-                     const char *flags, Candidate *candidate, Error *error) {
-    *candidate = candidate_default(kernel, shape);
+// Changes the candidate as the texts say. With `all`, they must name every parameter.
+static bool read_texts(Arena *arena, const char *params, const char *flags, bool all,
+                       Candidate *candidate, Error *error) {
     Settings values = {0};
     Settings settings = {0};
     if (!split_settings(arena, params, &values, error) ||
-        !parse_params(&values, candidate, error) || !split_settings(arena, flags, &settings, error))
+        !parse_params(&values, all, candidate, error) ||
+        !split_settings(arena, flags, &settings, error))
         return false;
     for (size_t i = 0; i < settings.count; i++) {
         const Setting *flag = &settings.items[i];
         Shape sizes;
         if (strcmp(flag->name, CONSTANTS_FLAG) == 0 &&
-            !constants_parse(kernel->op, flag->value, &sizes, error))
+            !constants_parse(candidate->kernel->op, flag->value, &sizes, error))
             return false;
         *candidate = candidate_with_flag(arena, candidate, flag->name, flag->value);
     }
     return true;
+}
+
+bool candidate_parse(Arena *arena, const Kernel *kernel, const Shape *shape, const char *params,
+                     const char *flags, Candidate *candidate, Error *error) {
+    *candidate = candidate_default(kernel, shape);
+    return read_texts(arena, params, flags, true, candidate, error);
+}
+
+bool candidate_recall(Arena *arena, const Kernel *kernel, const Shape *shape, const char *params,
+                      const char *flags, Candidate *candidate) {
+    Error other_space = {0};
+    *candidate = candidate_default(kernel, shape);
+    bool read = read_texts(arena, params, flags, false, candidate, &other_space);
+    error_clear(&other_space);
+    return read;
 }
 
 static void append_value(Text *text, const Field *choice, int64_t value) {

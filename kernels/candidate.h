@@ -58,6 +58,11 @@ const char *candidate_flags_text(Arena *arena, const Candidate *candidate);
 bool candidate_parse(Arena *arena, const Kernel *kernel, const Shape *shape, const char *params,
                      const char *flags, Candidate *candidate, Error *error);
 
+// Likewise for texts from an earlier manifest: a parameter that has been added since gets its
+// default.
+bool candidate_recall(Arena *arena, const Kernel *kernel, const Shape *shape, const char *params,
+                      const char *flags, Candidate *candidate);
+
 // What the compiler is told. Run-time parameters appear in neither.
 typedef struct {
     Strings entries; // C++ names with the parameters filled in; one for each launch

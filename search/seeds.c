@@ -6,6 +6,14 @@
 #include <math.h>
 #include <string.h>
 
+// What was learnt before the manifest gained a parameter is still worth trying.
+static bool read_earlier(Arena *arena, const Track *track, const char *params, const char *flags,
+                         Candidate *candidate) {
+    return candidate_recall(arena, track->domain->base.kernel, track->goal->shape, params, flags,
+                            candidate) &&
+           track_offers(track, candidate);
+}
+
 static void recall(const Track *track, size_t source, const Candidate *candidate,
                    const CachedTrial *cached) {
     Point point;
@@ -31,8 +39,8 @@ static bool learn(Tuning *tuning, Arena *scratch, Track *track, const CachedSubj
         const CachedTrial *cached = &trials.items[i];
         Candidate candidate;
         Trial *trial = NULL;
-        if (!track_parse(own ? tuning->arena : scratch, track, cached->params, cached->flags,
-                         &candidate))
+        if (!read_earlier(own ? tuning->arena : scratch, track, cached->params, cached->flags,
+                          &candidate))
             continue;
         if (own && !trial_issue(tuning, track, &candidate, ISSUE_REMEMBERED, &trial, error))
             return false;
@@ -149,8 +157,8 @@ static bool issue_previous(Tuning *tuning, Goal *goal, Error *error) {
     Candidate candidate;
     // Its flags may not be on offer here: constants never are, on a shape with other sizes.
     bool whole =
-        track && track_parse(tuning->arena, track, variant->params, variant->flags, &candidate);
-    if (!whole && !(track && track_parse(tuning->arena, track, variant->params, "", &candidate)))
+        track && read_earlier(tuning->arena, track, variant->params, variant->flags, &candidate);
+    if (!whole && !(track && read_earlier(tuning->arena, track, variant->params, "", &candidate)))
         return true;
     Issue issue = least == 0 ? ISSUE_REQUIRED : ISSUE_OPTIONAL;
     Trial *trial = NULL;

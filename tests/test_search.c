@@ -157,6 +157,17 @@ static void a_tie_goes_to_the_previous_winner_then_the_default(void **state) {
     assert_string_equal(winner(&result, 2)->params, "TILE=16 UNROLL=4 SPARE=0");
 }
 
+static void a_previous_winner_outlasts_a_new_parameter(void **state) {
+    (void)state;
+    Controls previous = project_make(".");
+    edit_file("kernel/tiny.yaml", "params: {", "params: {NEW: [7, 9], ");
+    ModelGpu *gpu = model_gpu();
+    gpu->time_ns = all_alike;
+    SearchResult result = must_search(gpu, &previous);
+    assert_string_equal(winner(&result, 0)->params, "NEW=7 TILE=8 UNROLL=1 SPARE=0");
+    assert_string_equal(winner(&result, 2)->params, "NEW=7 TILE=16 UNROLL=4 SPARE=0");
+}
+
 static double default_a_hair_ahead(const Candidate *candidate, const Shape *shape) {
     (void)shape;
     bool is_default = model_param(candidate, "TILE") == 16 && model_param(candidate, "UNROLL") == 1;
@@ -336,6 +347,7 @@ int main(void) {
         TEST(a_deadline_that_has_passed_still_gives_the_raced_default),
         TEST(a_winner_that_the_report_shows_slower_gives_way_to_the_default),
         TEST(a_tie_goes_to_the_previous_winner_then_the_default),
+        TEST(a_previous_winner_outlasts_a_new_parameter),
         TEST(the_default_needs_the_same_margin_as_any_challenger),
         TEST(a_clearly_better_challenger_unseats_the_previous_winner),
         TEST(flags_are_combined_on_the_leader_and_their_gain_is_told_apart),
