@@ -27,8 +27,8 @@ static const char K_TILES[] =
     "cdiv(k, SLABS * SLAB_K)"; // in the manifest: where the main loop ends
 
 #define COMMON                                                                                     \
-    "PINGPONG=0 CLUSTER_N=1 STORE=0 DEFER=0 STREAM_K=0 EXTRA_WAVE=0 LEAD=0 HEAD_START=1 GROUP=8 "  \
-    "ALONG_N=0 STREAM_B=1 PROMOTE=0 "
+    "PINGPONG=0 CLUSTER_N=1 TURNS=0 STORE=0 DEFER=0 STREAM_K=0 EXTRA_WAVE=0 LEAD=0 HEAD_START=1 "  \
+    "GROUP=8 ALONG_N=0 BY_GPC=0 STREAM_B=1 PROMOTE=0 "
 static const char SMALL[] = COMMON "SWAP=1 BM=64 BN=16 SLABS=2 CONSUMERS=1 CLUSTER_M=1";
 static const char LARGE[] = COMMON "SWAP=0 BM=128 BN=256 SLABS=1 CONSUMERS=2 CLUSTER_M=2";
 

@@ -14,6 +14,12 @@ __device__ __forceinline__ u32 shared_address(const void *pointer) {
     return (u32)__cvta_generic_to_shared(pointer);
 }
 
+// For a value that the whole warp has. ptxas then knows that it is uniform, and keeps it in a
+// register instead of working it out again in each round of a loop.
+__device__ __forceinline__ u32 uniform(u32 value) {
+    return __shfl_sync(0xffffffff, value, 0);
+}
+
 // True in one thread of a converged warp.
 __device__ __forceinline__ bool elect_one() {
     u32 elected;
@@ -31,6 +37,11 @@ template <int COUNT> __device__ __forceinline__ void registers_acquire() {
 }
 
 // Named barriers and clusters
+
+// Like __syncthreads, for warps that come to it in different branches.
+__device__ __forceinline__ void block_sync() {
+    asm volatile("barrier.sync 0;" ::: "memory");
+}
 
 __device__ __forceinline__ void named_barrier_sync(int id, int threads) {
     asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");
@@ -96,6 +107,11 @@ __device__ __forceinline__ void mbarrier_arrive(u32 barrier) {
     asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
 }
 
+// Arrives at a barrier in any block of the cluster, by its cluster_address.
+__device__ __forceinline__ void mbarrier_arrive_remote(u32 barrier) {
+    asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(barrier) : "memory");
+}
+
 // Arrives at the same barrier in another block of the cluster.
 __device__ __forceinline__ void mbarrier_arrive_at(u32 barrier, u32 rank) {
     asm volatile("{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1;\n"
@@ -104,15 +120,15 @@ __device__ __forceinline__ void mbarrier_arrive_at(u32 barrier, u32 rank) {
                  : "memory");
 }
 
-// Arrives once for this warp in each of BLOCKS blocks of the cluster, from the rank `first` on.
-template <int BLOCKS> __device__ __forceinline__ void mbarrier_release(u32 barrier, u32 first = 0) {
+// Arrives once for this warp in each of the cluster's BLOCKS blocks.
+template <int BLOCKS> __device__ __forceinline__ void mbarrier_release(u32 barrier) {
     u32 lane = threadIdx.x % 32;
     if (lane >= BLOCKS)
         return;
     if constexpr (BLOCKS == 1)
         mbarrier_arrive(barrier);
     else
-        mbarrier_arrive_at(barrier, first + lane);
+        mbarrier_arrive_at(barrier, lane);
 }
 
 __device__ __forceinline__ void mbarrier_expect(u32 barrier, u32 bytes) {
@@ -164,6 +180,13 @@ __device__ __forceinline__ u64 l2_policy(bool evict_first) {
     asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
     asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(normal));
     return evict_first ? first : normal;
+}
+
+// Leaves L2 to itself. Reads that miss are faster with this than with evict_normal.
+__device__ __forceinline__ u64 l2_no_policy() {
+    u64 policy;
+    asm("createpolicy.fractional.L2::evict_unchanged.b64 %0;" : "=l"(policy));
+    return policy;
 }
 
 __device__ __forceinline__ void tma_prefetch_map(const TensorMap &map) {

@@ -19,6 +19,7 @@ params:
   PINGPONG: [0, 1]                      # 1: consumers take tiles in turn; 0: they share each tile
   CLUSTER_M: [1, 2]                     # blocks that share each load of the BN rows
   CLUSTER_N: [1, 2]                     # blocks that share each load of the BM rows
+  TURNS: [0, 1]                         # 1: they take turns at whole slabs; 0: each loads a part
   STORE: [0, 1, 2]                      # D leaves by TMA, in vectors, or element by element
   DEFER: [0, 1]                         # 1: a tile is stored under the next one's products
   STREAM_K: [0, 1]                      # 1: the tiles of a part-filled wave are cut along k
@@ -27,9 +28,10 @@ params:
   HEAD_START: [0, 1, 2, 4]              # slabs that are fetched before the barriers exist
   GROUP: [1, 2, 4, 8, 16]               # tile order: the width of a band, in clusters
   ALONG_N: [0, 1]                       # tile order: which way the bands run
+  BY_GPC: [0, 1]                        # tile order: 1 if the clusters of a GPC follow each other
   STREAM_B: [0, 1]                      # 1: L2 evicts B first
   PROMOTE: [0, 128]                     # bytes that L2 fetches at a time
-runtime: [EXTRA_WAVE, LEAD, HEAD_START, GROUP, ALONG_N, STREAM_B, PROMOTE]
+runtime: [EXTRA_WAVE, LEAD, HEAD_START, GROUP, ALONG_N, BY_GPC, STREAM_B, PROMOTE]
 default:
   {SWAP: 0, BM: 128, BN: 128, SLABS: 1, CONSUMERS: 2, STORE: "n % 8 != 0 ? 2 : dtype == e4m3 ? 1 : 0",
    GROUP: 8, LEAD: 3, HEAD_START: 1, STREAM_B: 1}
@@ -53,9 +55,11 @@ derived:
   CLUSTERS_M: cdiv(X_ROWS, BM * CLUSTER_M)
   CLUSTERS_N: cdiv(Y_ROWS, BN * CLUSTER_N)
   TILES: CLUSTERS_M * CLUSTERS_N * batch
+  X_PARTS: "TURNS ? 1 : CLUSTER_N"
+  Y_PARTS: "TURNS ? 1 : CLUSTER_M"
   # The rows of a slab that one block loads. An operand with fewer has a smaller box.
-  X_BOX: "X_K_INNERMOST and CLUSTER_N == 1 ? min(BM, X_ROWS) : cdiv(BM, 8 * CLUSTER_N) * 8"
-  Y_BOX: "Y_K_INNERMOST and CLUSTER_M == 1 ? min(BN, Y_ROWS) : cdiv(BN, 8 * CLUSTER_M) * 8"
+  X_BOX: "cdiv(X_K_INNERMOST ? min(BM, X_ROWS) : BM, X_PARTS)"
+  Y_BOX: "cdiv(Y_K_INNERMOST ? min(BN, Y_ROWS) : BN, Y_PARTS)"
   A_BOX: "SWAP ? Y_BOX : X_BOX"
   B_BOX: "SWAP ? X_BOX : Y_BOX"
   STORE_COLUMNS: "BN % 64 == 0 or BN > 64 and BN % 64 > 32 ? 64 : BN >= 32 ? 32 : 16"
@@ -68,17 +72,29 @@ derived:
   STREAMED: "STREAM_K and RAGGED_TILES * DEPTH >= 2 * SLOTS and DEPTH <= 16384 ? RAGGED_TILES : 0"
   GRID: "(STREAMED ? SLOTS : min(TILES, SLOTS)) * NEIGHBOURS"
   LOADED_ROWS: BM / CLUSTER_N + BN / CLUSTER_M
-  SLAB_CYCLES: max(BM * BN / 32, 15 * (BM + BN) / 8, (not ALIGNED) * 4 * LOADED_ROWS) + (BM + BN) / 8 + LOADED_ROWS / 32 + min(BM * 8 / BN, 24)
+  # Rows that enter the two SMs of a TPC, one in each cycle. What both get by multicast counts once.
+  PAIR_ROWS: "(CLUSTER_M == 1 and CLUSTER_N > 1 ? 1 : 2) * BM + (CLUSTER_M > 1 ? 1 : 2) * BN"
+  # With e4m3, a warpgroup that has the tensor cores to itself leaves them idle while it adds.
+  ADDING_CYCLES: (dtype == e4m3 and SHARERS == 1) * BLOCKS * BN * 11 / 4
+  SLAB_CYCLES: >
+    max(BM * BN / 32, ADDING_CYCLES, 15 * PAIR_ROWS / 16, (not ALIGNED) * 4 * LOADED_ROWS) +
+    (BM + BN) / 4 + min(BM * 8 / BN, 24) + (SHARERS == 1) * 16
+  # With one row or column of tiles, every order is the same.
+  ORDERED: min(CLUSTERS_M, CLUSTERS_N) > 1
+  ACROSS: "ORDERED and ALONG_N ? CLUSTERS_N : CLUSTERS_M"
+  LENGTH: "ORDERED and ALONG_N ? CLUSTERS_M : CLUSTERS_N"
+  BAND_WIDTH: "ORDERED ? min(GROUP, ACROSS) : 1"
   # Tiles may overlap only if their sums cannot differ in order.
   OVERLAP: not STREAMED
 defines: {SPLITTING: 0, STORE_N: STORE_COLUMNS, STORE_BUFFERS: BUFFERS, HELD_REGISTERS: HELD}
 
 constraints:
+  - NEIGHBOURS == 2 or not BY_GPC
+  - NEIGHBOURS > 1 or not TURNS
   - NEIGHBOURS <= 2
   - CONSUMERS == 2 or not PINGPONG
   - not (DEFER and PINGPONG)
   - SWAP or BN >= 16
-  - BN >= 8 * CLUSTER_M
   - BM == 64 * BLOCKS * SHARERS
   - (BLOCKS + (dtype == e4m3)) * BN / 2 <= 208
   - Y_K_INNERMOST or BN % 64 == 0
@@ -124,12 +140,12 @@ launch:
   args:
     - tma: A
       dims: ["A_K_INNERMOST ? k : m", "A_K_INNERMOST ? m : k", batch]
-      box: [SLAB_K, "A_K_INNERMOST ? A_BOX : 64 / (SWAP ? CLUSTER_M : CLUSTER_N)", 1]
+      box: [SLAB_K, "A_K_INNERMOST ? A_BOX : 64 / (SWAP ? Y_PARTS : X_PARTS)", 1]
       swizzle: 128
       l2_promotion: PROMOTE
     - tma: B
       dims: ["B_K_INNERMOST ? k : n", "B_K_INNERMOST ? n : k", batch]
-      box: [SLAB_K, "B_K_INNERMOST ? B_BOX : 64 / (SWAP ? CLUSTER_N : CLUSTER_M)", 1]
+      box: [SLAB_K, "B_K_INNERMOST ? B_BOX : 64 / (SWAP ? X_PARTS : Y_PARTS)", 1]
       swizzle: 128
       l2_promotion: PROMOTE
     - tma: D                            # not used unless STORE is 0, but it must be valid
@@ -139,16 +155,19 @@ launch:
       swizzle: "SWAP ? 32 : STORE_COLUMNS * 2"
     # A lead of the whole ring would be a deadlock.
     - struct: [D, bias, scale_a, scale_b, partials, flags, {i32: m}, {i32: n}, {i32: STAGES},
-               {u32: (X_BOX * CLUSTER_N + Y_BOX * CLUSTER_M) * SLABS * 128}, {i32: STREAM_B},
+               {u32: (X_BOX * X_PARTS + Y_BOX * Y_PARTS) * SLABS * 128}, {i32: STREAM_B},
                {i32: "SHARERS > 1 and dtype != e4m3 ? min(LEAD, STAGES - 1) : 0"}, {i32: HEAD_START}]
     - struct:
         - {i32: "OVERLAP ? max(X_ROWS - BM, 0) : 2147483647"}
         - {i32: "OVERLAP ? max(Y_ROWS - BN, 0) : 2147483647"}
-        - {u32: CLUSTERS_M}
-        - {u32: CLUSTERS_N}
+        - {u32: ACROSS}
+        - {u32: LENGTH}
         - {u32: TILES}
         - {u32: STREAMED}
         - {u32: DEPTH}
-        # With one row or column of tiles, every order is the same.
-        - {u32: "min(CLUSTERS_M, CLUSTERS_N) == 1 ? 1 : min(GROUP, ALONG_N ? CLUSTERS_N : CLUSTERS_M)"}
-        - {i32: "min(CLUSTERS_M, CLUSTERS_N) == 1 ? 0 : ALONG_N"}
+        - {u32: BAND_WIDTH}
+        - {u32: 4294967295 / (BAND_WIDTH * LENGTH)}
+        - {u32: 4294967295 / BAND_WIDTH}
+        - {u32: "4294967295 / max(ACROSS % BAND_WIDTH, 1)"}
+        - {i32: ORDERED and ALONG_N}
+        - {i32: ORDERED and BY_GPC and GRID > 8}

@@ -1,8 +1,8 @@
 // A consumer: one warpgroup that multiplies from the ring of stages, and stores what it has summed.
 #pragma once
 
-#include "hopper_load.cuh"
 #include "hopper_merge.cuh"
+#include "hopper_read.cuh"
 #include "hopper_store.cuh"
 
 #if X_K_INNERMOST
@@ -41,8 +41,22 @@ struct Consumer {
     Storer storer;
     int group;       // which of the consumers
     int first_strip; // of this warp; its others follow at steps of 4
-    Strip sums[BLOCKS];
-    Backlog backlog;
+    const Descriptors<BM, X_K_INNERMOST> x;
+    const Descriptors<BN, Y_K_INNERMOST> y;
+    const Releaser releaser;
+    Strip sums[BLOCKS] = {};
+    Backlog backlog = {};
+
+    // `warp` counts from the first consumer's first.
+    __device__ Consumer(const TensorMap &d, const Problem &problem, const Schedule &schedule,
+                        const Ring &ring, int warp)
+        : problem(problem), schedule(schedule),
+          ring(ring), storer{d, problem,
+                             ring.base + STORES_AT + warp * STORE_BUFFERS * STORE_BYTES},
+          group(warp / 4),
+          first_strip((PINGPONG ? 0 : schedule.share_of(group)) * BLOCKS * 4 + warp % 4),
+          x(ring.x() + first_strip / 4 * 64 * 128), y(ring.y()), releaser(schedule, ring, warp) {
+    }
 
     __device__ int strip(int block) const {
         return first_strip + 4 * block;
@@ -52,25 +66,15 @@ struct Consumer {
         return BM == 64 * BLOCKS * SHARERS || strip(block) < STRIPS;
     }
 
-    __device__ u64 x_descriptor() const {
-        return SlabX::descriptor(ring.x() + first_strip / 4 * 64 * 128);
-    }
-
-    __device__ void release(u32 barrier) const {
-        mbarrier_release<NEIGHBOURS>(barrier, first_neighbour(schedule));
-    }
-
     // Starts the products of one stage.
     __device__ void multiply_stage(bool accumulate) {
-        const u64 x = x_descriptor();
-        const u64 y = SlabY::descriptor(ring.y());
         wgmma_fence();
 #pragma unroll
         for (int step = 0; step < 4 * SLABS; step++) {
 #pragma unroll
             for (int block = 0; block < BLOCKS; block++)
-                multiply(sums[block], x + SlabX::offset(step / 4, step % 4, block),
-                         y + SlabY::offset(step / 4, step % 4, 0), accumulate || step > 0);
+                multiply(sums[block], x.at(ring.stage, step / 4, step % 4, block),
+                         y.at(ring.stage, step / 4, step % 4, 0), accumulate || step > 0);
         }
         wgmma_commit();
     }
@@ -88,8 +92,6 @@ struct Consumer {
     // With e4m3, tensor cores keep only about 14 bits of a sum. So each slab is summed apart, and
     // added in f32. The warpgroups take strict turns, so that one multiplies while another adds.
     __device__ void multiply_and_promote_stage() {
-        const u64 x = x_descriptor();
-        const u64 y = SlabY::descriptor(ring.y());
 #pragma unroll
         for (int i = 0; i < SLABS * BLOCKS; i++) {
             Strip part;
@@ -97,14 +99,14 @@ struct Consumer {
             wgmma_fence();
 #pragma unroll
             for (int step = 0; step < 4; step++)
-                multiply(part, x + SlabX::offset(i / BLOCKS, step, i % BLOCKS),
-                         y + SlabY::offset(i / BLOCKS, step, 0), step > 0);
+                multiply(part, x.at(ring.stage, i / BLOCKS, step, i % BLOCKS),
+                         y.at(ring.stage, i / BLOCKS, step, 0), step > 0);
             wgmma_commit();
             pass_turn();
             wgmma_wait<0>();
             wgmma_pin(part);
             if (i == SLABS * BLOCKS - 1)
-                release(ring.empty());
+                releaser.release(releaser.barrier(ring));
 #pragma unroll
             for (int j = 0; j < BN / 2; j++)
                 sums[i % BLOCKS][j] += part[j];
@@ -116,29 +118,32 @@ struct Consumer {
     // stores overlap the next one's products.
     __device__ u32 multiply_piece(const Piece &piece, bool final) {
         constexpr bool LEADING = SHARERS > 1 && !PROMOTING;
-        const int lead = final ? min(problem.lead, piece.end - piece.first) : 0;
+        const int count = uniform(piece.end - piece.first); // never 0
+        const int lead = final ? min(problem.lead, count) : 0;
+        const int pause = uniform(group > 0 ? count - lead : count);
 #pragma unroll
         for (int i = 0; PROMOTING && i < BLOCKS * BN / 2; i++)
             sums[i / (BN / 2)][i % (BN / 2)] = 0;
         u32 previous = 0;
+        int done = 0;
 #pragma unroll 1
-        for (int stage = piece.first; stage < piece.end; stage++) {
-            if (LEADING && group > 0 && stage == piece.end - lead)
+        do {
+            if (LEADING && done == pause)
                 named_barrier_sync(MAY_GO_ON + group, 256);
             mbarrier_wait(ring.full(), ring.lap);
             if constexpr (PROMOTING) {
                 multiply_and_promote_stage();
             } else {
-                multiply_stage(stage > piece.first);
+                multiply_stage(done != 0);
                 wgmma_wait<1>();
-                if (stage > piece.first)
-                    release(previous);
-                previous = ring.empty();
+                if (done != 0)
+                    releaser.release(previous);
+                previous = releaser.barrier(ring);
             }
             ring.advance();
             if (DEFER && !backlog.is_empty())
                 backlog.store_next(storer);
-        }
+        } while (++done < count);
         if (LEADING && group < SHARERS - 1 && lead > 0)
             named_barrier_arrive(MAY_GO_ON + group + 1, 256);
         return previous;
@@ -150,7 +155,7 @@ struct Consumer {
 #pragma unroll
             for (int block = 0; block < BLOCKS; block++)
                 wgmma_pin(sums[block]);
-            release(barrier);
+            releaser.release(barrier);
         }
     }
 

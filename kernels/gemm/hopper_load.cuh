@@ -1,81 +1,90 @@
-// The producer: one thread that fills the ring of stages by TMA. Neighbours in a cluster each load
-// a part of what they share. TMA reads zeros beyond the edges, so ragged shapes need no code.
+// The producer: one warp that fills the ring of stages by TMA. Neighbours in a cluster divide the
+// loading of what they share. TMA reads zeros beyond the edges, so ragged shapes need no code.
 #pragma once
 
 #include "hopper_schedule.cuh"
 
-// One operand's slabs, of ROWS rows, which SHARING blocks load together.
-template <int ROWS, bool K_INNERMOST, int SHARING> struct Slab {
-    // The rows that one block loads. The last part overlaps, if they are not whole swizzle
-    // patterns.
-    static constexpr int PART = (ROWS + 8 * SHARING - 1) / (8 * SHARING) * 8;
+// One operand's slabs, of ROWS rows, which SHARING blocks load together. Each loads a part of every
+// slab, or with TURNS the whole of some.
+template <int ROWS, bool K_INNERMOST, int SHARING> struct Slabs {
+    static constexpr int PARTS = TURNS ? 1 : SHARING;
 
-    __device__ static int first_row(u32 rank) {
-        return min((int)rank * PART, ROWS - PART);
+    const TensorMap &map;
+    u32 rank;
+    u32 skipped; // rows of 128 bytes before this block's part
+    u16 receivers;
+    u64 policy;
+
+    // The last part overlaps the one before, if they do not come out even. A part may begin in any
+    // row, because the swizzle follows the address.
+    __device__ Slabs(const TensorMap &map, int all_rows, u32 rank, u16 receivers, bool streaming)
+        : map(map), rank(rank), receivers(receivers),
+          policy(streaming ? l2_policy(true) : l2_no_policy()) {
+        const u32 rows = K_INNERMOST ? min(ROWS, all_rows) : 64;
+        const u32 part = (rows + PARTS - 1) / PARTS;
+        skipped = PARTS == 1 ? 0 : uniform(min(rank * part, rows - part));
     }
 
-    __device__ static void load(u32 to, const TensorMap &map, int row, int k, int batch, u32 rank,
-                                u32 barrier, u16 mask, u64 policy) {
+    __device__ bool has_part(u32 slab) const {
+        return !TURNS || slab % SHARING == rank;
+    }
+
+    __device__ void load(u32 to, int row, u32 slab, int batch, u32 barrier) const {
+        const int k = slab * SLAB_K;
+        if (!has_part(slab))
+            return;
         if constexpr (K_INNERMOST) {
-            tma_load<SHARING>(to + first_row(rank) * 128, map, k, row + first_row(rank), batch,
-                              barrier, mask, policy);
+            tma_load<SHARING>(to + skipped * 128, map, k, row + skipped, batch, barrier, receivers,
+                              policy);
         } else {
-            const int skipped = rank * (64 / SHARING); // of k
 #pragma unroll
             for (int box = 0; box < ROWS; box += 64)
                 tma_load<SHARING>(to + (box + skipped) * 128, map, row + box, k + skipped, batch,
-                                  barrier, mask, policy);
+                                  barrier, receivers, policy);
         }
     }
 
     // Brings the same part only as far as L2.
-    __device__ static void prefetch(const TensorMap &map, int row, int k, int batch, u32 rank,
-                                    u64 policy) {
+    __device__ void prefetch(int row, u32 slab, int batch) const {
+        const int k = slab * SLAB_K;
+        if (!has_part(slab))
+            return;
         if constexpr (K_INNERMOST) {
-            tma_prefetch(map, k, row + first_row(rank), batch, policy);
+            tma_prefetch(map, k, row + skipped, batch, policy);
         } else {
 #pragma unroll
             for (int box = 0; box < ROWS; box += 64)
-                tma_prefetch(map, row + box, k + rank * (64 / SHARING), batch, policy);
+                tma_prefetch(map, row + box, k + skipped, batch, policy);
         }
-    }
-
-    __device__ static u64 descriptor(u32 address) {
-        return K_INNERMOST ? wgmma_descriptor(address)
-                           : wgmma_descriptor_transposed(address, 64 * 128);
-    }
-
-    // What to add to the descriptor for one of the four steps along k of a slab.
-    __device__ static int offset(int slab, int step, int block) {
-        return ((slab * ROWS + block * 64) * 128 + step * (K_INNERMOST ? 32 : 2048)) / 16;
     }
 };
 
-typedef Slab<BM, X_K_INNERMOST, CLUSTER_N> SlabX;
-typedef Slab<BN, Y_K_INNERMOST, CLUSTER_M> SlabY;
-
-// The rank in the cluster of the first of the blocks that share loads with this one.
-__device__ __forceinline__ u32 first_neighbour(const Schedule &schedule) {
-    return schedule.rank_k() * NEIGHBOURS;
-}
-
 struct Producer {
-    const TensorMap &x, &y;
+    static constexpr u32 Y_RECEIVERS = (1 << CLUSTER_M) - 1;
+    static constexpr u32 X_RECEIVERS = ((1 << NEIGHBOURS) - 1) / Y_RECEIVERS;
+
     const Problem &problem;
     const Schedule &schedule;
+    const Slabs<BM, X_K_INNERMOST, CLUSTER_N> x;
+    const Slabs<BN, Y_K_INNERMOST, CLUSTER_M> y;
     Schedule::Cursor cursor;
     Piece piece;
     Corner corner;
 
+    __device__ Producer(const TensorMap &a, const TensorMap &b, const Problem &problem,
+                        const Schedule &schedule)
+        : problem(problem), schedule(schedule),
+          x(SWAP ? b : a, SWAP ? problem.n : problem.m, Schedule::rank_n(),
+            X_RECEIVERS << neighbour(schedule, Schedule::rank_m(), 0), SWAP && problem.stream_b),
+          y(SWAP ? a : b, SWAP ? problem.m : problem.n, Schedule::rank_m(),
+            Y_RECEIVERS << neighbour(schedule, 0, Schedule::rank_n()), !SWAP && problem.stream_b),
+          cursor(schedule.start()) {
+        take_piece(); // every block has one
+    }
+
     __device__ void take_piece() {
         piece = schedule.next(cursor);
         corner = schedule.locate(piece);
-    }
-    __device__ u64 x_policy() const {
-        return l2_policy(SWAP && problem.stream_b);
-    }
-    __device__ u64 y_policy() const {
-        return l2_policy(!SWAP && problem.stream_b);
     }
 
     // Sets memory to work while the barriers are still being made, which takes 0.4 us.
@@ -83,35 +92,30 @@ struct Producer {
         const int first = piece.first * SLABS;
 #pragma unroll 1
         for (int slab = first; slab < min(first + problem.head_start, piece.end * SLABS); slab++) {
-            SlabX::prefetch(x, corner.row, slab * SLAB_K, corner.batch, Schedule::rank_n(),
-                            x_policy());
-            SlabY::prefetch(y, corner.column, slab * SLAB_K, corner.batch, Schedule::rank_m(),
-                            y_policy());
+            x.prefetch(corner.row, slab, corner.batch);
+            y.prefetch(corner.column, slab, corner.batch);
         }
     }
 
     __device__ void load_stage(const Ring &ring, int stage) const {
-        constexpr int ROW_MASK = (1 << CLUSTER_M) - 1;
-        const u32 first = first_neighbour(schedule);
-        const u16 x_mask = ((1 << NEIGHBOURS) - 1) / ROW_MASK << (first + Schedule::rank_m());
-        const u16 y_mask = ROW_MASK << (first + CLUSTER_M * Schedule::rank_n());
         mbarrier_expect(ring.full(), problem.stage_load);
 #pragma unroll
-        for (int slab = 0; slab < SLABS; slab++)
-            SlabX::load(ring.x() + slab * X_SLAB, x, corner.row, (stage * SLABS + slab) * SLAB_K,
-                        corner.batch, Schedule::rank_n(), ring.full(), x_mask, x_policy());
+        for (int i = 0; i < SLABS; i++)
+            x.load(ring.x() + i * X_SLAB, corner.row, stage * SLABS + i, corner.batch, ring.full());
 #pragma unroll
-        for (int slab = 0; slab < SLABS; slab++)
-            SlabY::load(ring.y() + slab * Y_SLAB, y, corner.column, (stage * SLABS + slab) * SLAB_K,
-                        corner.batch, Schedule::rank_m(), ring.full(), y_mask, y_policy());
+        for (int i = 0; i < SLABS; i++)
+            y.load(ring.y() + i * Y_SLAB, corner.column, stage * SLABS + i, corner.batch,
+                   ring.full());
     }
 
+    // The whole warp goes round, so that the operands of TMA stay in uniform registers.
     __device__ void run(Ring ring) {
         for (;; take_piece()) {
 #pragma unroll 1
             for (int stage = piece.first; stage < piece.end; stage++) {
                 mbarrier_wait(ring.empty(), ring.lap ^ 1);
-                load_stage(ring, stage);
+                if (elect_one())
+                    load_stage(ring, stage);
                 ring.advance();
             }
             if (!schedule.has_more(cursor))

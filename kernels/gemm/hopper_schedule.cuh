@@ -102,14 +102,40 @@ struct Schedule {
 
 #else
 
+// Hopper with 132 SMs deals the first 4 clusters of two blocks to spare SMs, the next 32 in turn to
+// eight GPCs, and the next 28 to seven. This renumbers more than 4 clusters so that those of one
+// GPC follow each other. On any other GPU it is merely another order.
+__device__ __forceinline__ u32 number_by_gpc(u32 cluster, u32 clusters) {
+    const u32 dealt = min(clusters, 64) - 4;
+    const bool late = cluster >= 36;
+    const u32 gpcs = late ? 7 : 8;
+    const u32 inverse = late ? 37 : 32; // 256 / gpcs, rounded up
+    const u32 index = cluster - (late ? 36 : 4);
+    const u32 count = late ? dealt - 32 : min(dealt, 32);
+    const u32 rounds = count * inverse / 256;
+    const u32 round = index * inverse / 256;
+    const u32 gpc = index - round * gpcs;
+    const u32 number = (late ? 32 : 0) + gpc * rounds + min(gpc, count - rounds * gpcs) + round;
+    return cluster < 4 ? dealt + cluster : cluster < 64 ? number : cluster;
+}
+
+// Multiplies by `inverse`, which is (2^32 - 1) / divisor, since the first loads wait for the
+// result.
+__device__ __forceinline__ u32 divide(u32 number, u32 divisor, u32 inverse) {
+    const u32 low = __umulhi(number, inverse);
+    return low + (number - low * divisor >= divisor);
+}
+
 // Persistent clusters. They first divide the stages of the `streamed` tiles evenly (stream-K), each
 // working backwards, and then take whole tiles in turn.
 struct Schedule {
     Edges edges;
-    u32 clusters_m, clusters_n, tiles, streamed;
+    u32 across, length; // of one product, in clusters: across the bands, and along them
+    u32 tiles, streamed;
     u32 depth; // stages of a whole tile
-    u32 group;
-    int along_n;
+    u32 band_width;
+    u32 area_inverse, width_inverse, last_width_inverse; // of the bands
+    int along_n, by_gpc;
 
     struct Cursor {
         u32 first, end; // the streamed stages that are left
@@ -150,11 +176,12 @@ struct Schedule {
     }
 
     __device__ Cursor start() const {
+        const u32 tile = by_gpc ? number_by_gpc(cluster(), clusters()) : cluster();
         if constexpr (!STREAM_K)
-            return {0, 0, cluster()};
+            return {0, 0, tile};
         u32 total = streamed * stages_in_k();
         return {cluster() * total / clusters(), (cluster() + 1) * total / clusters(),
-                streamed + cluster()};
+                streamed + tile};
     }
     __device__ bool has_more(const Cursor &cursor) const {
         return (STREAM_K && cursor.first < cursor.end) || cursor.tile < tiles;
@@ -173,15 +200,14 @@ struct Schedule {
 
     // Tiles are numbered in bands, back and forth, so that a wave reuses what is in L2.
     __device__ Corner locate(const Piece &piece) const {
-        u32 across = along_n ? clusters_n : clusters_m;
-        u32 length = along_n ? clusters_m : clusters_n;
         u32 batch = piece.tile < across * length ? 0 : piece.tile / (across * length);
         u32 index = piece.tile - batch * across * length;
-        u32 band = index / (group * length);
-        index -= band * group * length;
-        u32 width = min(group, across - band * group);
-        u32 side = band * group + index % width;
-        u32 ahead = band % 2 ? length - 1 - index / width : index / width;
+        u32 band = divide(index, band_width * length, area_inverse);
+        index -= band * band_width * length;
+        u32 width = min(band_width, across - band * band_width);
+        u32 step = divide(index, width, width == band_width ? width_inverse : last_width_inverse);
+        u32 side = band * band_width + index - step * width;
+        u32 ahead = band % 2 ? length - 1 - step : step;
         return edges.corner((along_n ? ahead : side) * CLUSTER_M + rank_m(),
                             (along_n ? side : ahead) * CLUSTER_N + rank_n(), batch);
     }
@@ -198,3 +224,8 @@ struct Schedule {
 };
 
 #endif
+
+// The rank in the cluster of a block that has the same part of k as this one.
+__device__ __forceinline__ u32 neighbour(const Schedule &schedule, u32 rank_m, u32 rank_n) {
+    return schedule.rank_k() * NEIGHBOURS + rank_n * CLUSTER_M + rank_m;
+}

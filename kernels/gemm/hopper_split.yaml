@@ -19,6 +19,7 @@ params:
   CONSUMERS: [1, 2, 3]
   CLUSTER_M: [1, 2, 4]
   CLUSTER_N: [1, 2, 4]
+  TURNS: [0, 1]
   STORE: [0, 1, 2]
   STREAM_K: [0, 1]                      # 1: several clusters divide k, through the workspace
   SPLIT: [1, 2, 3, 4, 5, 6, 8]          # blocks of a cluster that divide k
@@ -52,9 +53,11 @@ derived:
   CLUSTERS_M: cdiv(X_ROWS, BM * CLUSTER_M)
   CLUSTERS_N: cdiv(Y_ROWS, BN * CLUSTER_N)
   TILES: CLUSTERS_M * CLUSTERS_N * batch
+  X_PARTS: "TURNS ? 1 : CLUSTER_N"
+  Y_PARTS: "TURNS ? 1 : CLUSTER_M"
   # The rows of a slab that one block loads. An operand with fewer has a smaller box.
-  X_BOX: "X_K_INNERMOST and CLUSTER_N == 1 ? min(BM, X_ROWS) : cdiv(BM, 8 * CLUSTER_N) * 8"
-  Y_BOX: "Y_K_INNERMOST and CLUSTER_M == 1 ? min(BN, Y_ROWS) : cdiv(BN, 8 * CLUSTER_M) * 8"
+  X_BOX: "cdiv(X_K_INNERMOST ? min(BM, X_ROWS) : BM, X_PARTS)"
+  Y_BOX: "cdiv(Y_K_INNERMOST ? min(BN, Y_ROWS) : BN, Y_PARTS)"
   A_BOX: "SWAP ? Y_BOX : X_BOX"
   B_BOX: "SWAP ? X_BOX : Y_BOX"
   STORE_COLUMNS: "BN % 64 == 0 or BN > 64 and BN % 64 > 32 ? 64 : BN >= 32 ? 32 : 16"
@@ -74,13 +77,19 @@ derived:
   # Clusters lie within one GPC, so those of more than two blocks leave SMs unused.
   ROOM: "CLUSTER <= 2 ? sms : CLUSTER % 4 == 0 ? sms * 10 / 11 : CLUSTER == 3 ? sms * 8 / 9 : sms * 7 / 9"
   LOADED_ROWS: BM / CLUSTER_N + BN / CLUSTER_M
-  SLAB_CYCLES: max(BLOCKS * SHARERS * max(2 * BN, 64 + BN), 15 * (BM + BN) / 8, (not ALIGNED) * 4 * LOADED_ROWS)
+  # Rows that enter the two SMs of a TPC, one in each cycle. What both get by multicast counts once.
+  PAIR_ROWS: "(CLUSTER_M == 1 and CLUSTER_N > 1 ? 1 : 2) * BM + (CLUSTER_M > 1 ? 1 : 2) * BN"
+  # With e4m3, a warpgroup that has the tensor cores to itself leaves them idle while it adds.
+  ADDING_CYCLES: (dtype == e4m3 and SHARERS == 1) * BLOCKS * BN * 11 / 4
+  SLAB_CYCLES: >
+    max(BLOCKS * SHARERS * max(2 * BN, 64 + BN), ADDING_CYCLES, 15 * PAIR_ROWS / 16,
+        (not ALIGNED) * 4 * LOADED_ROWS, 130)
   WORK_CYCLES: cdiv(BLOCKS_IN_ALL, ROOM) * cdiv(k, SLAB_K * SPLIT * PARTS) * SLAB_CYCLES
   # Rows that L2 delivers. Most reads of the smaller operand are merged on the way.
   L2_ROWS: >
     X_ROWS >= Y_ROWS ? X_ROWS * CLUSTERS_N + Y_ROWS * (2 + CLUSTERS_M) / 3
     : Y_ROWS * CLUSTERS_M + X_ROWS * (2 + CLUSTERS_N) / 3
-  MEMORY_CYCLES: (max((m + n) * 5 / 4, L2_ROWS) * 7 + L2_ROWS) / 8 * cdiv(k, SLAB_K) * batch / 26
+  MEMORY_CYCLES: (max((m + n) * 7 / 4, L2_ROWS) * 7 + L2_ROWS) / 8 * cdiv(k, SLAB_K) * batch / 26
   # Tiles may overlap only if their sums cannot differ, and a + b is b + a.
   OVERLAP: SLICES <= 2
 defines:
@@ -88,11 +97,11 @@ defines:
    STORE_BUFFERS: BUFFERS, HELD_REGISTERS: HELD}
 
 constraints:
+  - NEIGHBOURS > 1 or not TURNS
   - CLUSTER <= 8
   - INBOX or SPLIT > 1
   - BM > 64 * (BLOCKS * SHARERS - 1)    # no block is empty
   - SWAP or BN >= 16
-  - BN >= 8 * CLUSTER_M and BM >= 8 * CLUSTER_N
   - X_K_INNERMOST or BM % 64 == 0
   - Y_K_INNERMOST or BN % 64 == 0
   - dtype != e4m3 or layout == nt
@@ -107,14 +116,15 @@ requires:
   - max(m, n, k, TILES) <= 1073741824
 
 suits:
-  - Y_ROWS > BN * CLUSTER_N * 3 / 4 or BN * CLUSTER_N <= 16 or not Y_K_INNERMOST and BN * CLUSTER_N < Y_ROWS + 64
-  - X_ROWS > BM * CLUSTER_M * 3 / 4 or BM * CLUSTER_M <= 16 or not X_K_INNERMOST and BM * CLUSTER_M < X_ROWS + 64
+  - "Y_ROWS > BN * CLUSTER_N * 3 / 4 or BN * CLUSTER_N <= 16 or BN * CLUSTER_N < Y_ROWS + (Y_K_INNERMOST ? 8 : 64)"
+  - "X_ROWS > BM * CLUSTER_M * 3 / 4 or BM * CLUSTER_M < X_ROWS + (X_K_INNERMOST ? 16 : 64)"
   - TILES * NEIGHBOURS <= 2 * sms
   - TILES * CLUSTER <= 2 * sms
   - not STREAM_K or m * n <= 262144
   - STREAM_K == (PARTS > 1)
   - k > (SPLIT - 1) * SLAB_K
   - DEPTH >= SPLIT
+  - SLABS > 1 or BM + BN > 104 or k <= 4 * SLAB_K * SPLIT   # a stage takes about 200 cycles at least
   - BLOCKS_IN_ALL <= ROOM or BLOCKS_IN_ALL <= 2 * ROOM and HELD <= 32 and CLUSTER <= 2
   - BLOCKS_IN_ALL <= ROOM or RING_KB <= 104
   - BLOCKS_IN_ALL > ROOM or RING_KB >= 104
@@ -141,12 +151,12 @@ launch:
   args:
     - tma: A
       dims: ["A_K_INNERMOST ? k : m", "A_K_INNERMOST ? m : k", batch]
-      box: [SLAB_K, "A_K_INNERMOST ? A_BOX : 64 / (SWAP ? CLUSTER_M : CLUSTER_N)", 1]
+      box: [SLAB_K, "A_K_INNERMOST ? A_BOX : 64 / (SWAP ? Y_PARTS : X_PARTS)", 1]
       swizzle: 128
       l2_promotion: PROMOTE
     - tma: B
       dims: ["B_K_INNERMOST ? k : n", "B_K_INNERMOST ? n : k", batch]
-      box: [SLAB_K, "B_K_INNERMOST ? B_BOX : 64 / (SWAP ? CLUSTER_N : CLUSTER_M)", 1]
+      box: [SLAB_K, "B_K_INNERMOST ? B_BOX : 64 / (SWAP ? X_PARTS : Y_PARTS)", 1]
       swizzle: 128
       l2_promotion: PROMOTE
     - tma: D                            # not used unless STORE is 0, but it must be valid
@@ -156,7 +166,7 @@ launch:
       swizzle: "SWAP ? 32 : STORE_COLUMNS * 2"
     # A lead of the whole ring would be a deadlock.
     - struct: [D, bias, scale_a, scale_b, partials, flags, {i32: m}, {i32: n}, {i32: STAGES},
-               {u32: (X_BOX * CLUSTER_N + Y_BOX * CLUSTER_M) * SLABS * 128}, {i32: STREAM_B},
+               {u32: (X_BOX * X_PARTS + Y_BOX * Y_PARTS) * SLABS * 128}, {i32: STREAM_B},
                {i32: "SHARERS > 1 and dtype != e4m3 ? min(LEAD, STAGES - 1) : 0"}, {i32: HEAD_START}]
     - struct:
         - {i32: "OVERLAP ? max(X_ROWS - BM, 0) : 2147483647"}

@@ -32,9 +32,9 @@ static void a_time_does_not_depend_on_what_ran_before(void **state) {
     (void)state;
     static const char TEXT[] = "m=256 n=6144 k=4096 dtype=bf16";
     static const char PARAMS[] =
-        "SWAP=0 BM=64 BN=192 SLABS=1 CONSUMERS=1 PINGPONG=0 CLUSTER_M=1 CLUSTER_N=1 STORE=0 "
-        "DEFER=0 "
-        "STREAM_K=0 EXTRA_WAVE=0 LEAD=0 HEAD_START=0 GROUP=4 ALONG_N=0 PROMOTE=128 STREAM_B=";
+        "SWAP=0 BM=64 BN=192 SLABS=1 CONSUMERS=1 PINGPONG=0 CLUSTER_M=1 CLUSTER_N=1 TURNS=0 "
+        "STORE=0 DEFER=0 STREAM_K=0 EXTRA_WAVE=0 LEAD=0 HEAD_START=0 GROUP=4 ALONG_N=0 BY_GPC=0 "
+        "PROMOTE=128 STREAM_B=";
     Source *source = rig_source("sm_90a", L2_COLD, WORDS(TEXT));
     Shape shape = rig_shape(TEXT);
     Entrant entrants[4];

@@ -113,6 +113,28 @@ static void skinny_candidates_are_right_on_ragged_shapes(void **state) {
     check_kernel("gemm_skinny", 3, 6);
 }
 
+// A number that no cluster gets leaves a tile unwritten.
+static void numbering_by_gpc_reaches_every_tile_with_any_number_of_clusters(void **state) {
+    (void)state;
+    static const char PARAMS[] =
+        "SWAP=0 BM=64 BN=16 SLABS=1 CONSUMERS=1 PINGPONG=0 CLUSTER_M=1 CLUSTER_N=2 TURNS=0 STORE=0 "
+        "DEFER=0 STREAM_K=0 EXTRA_WAVE=0 LEAD=0 HEAD_START=1 GROUP=2 ALONG_N=1 BY_GPC=1 STREAM_B=0 "
+        "PROMOTE=0";
+    Shape shape = shape_of(0, 0);
+    Source *source = source_for_all_forms();
+    Entrant entrant = rig_entrant(&source->device, "kernels/gemm/hopper.yaml", &shape, PARAMS);
+    for (int rows = 2; rows <= 3; rows++) {
+        for (int columns = 2; rows * columns <= 70; columns++) {
+            Verdict verdict;
+            shape = rig_shape(
+                arena_printf(ARENA, "m=%d n=%d k=64 dtype=bf16", 64 * rows, 32 * columns));
+            assert_ok(source->audit(source, STAGE_AUDIT, &shape, &entrant, &verdict, ERROR));
+            if (verdict.outcome != OUTCOME_OK)
+                fail_msg("%d x %d clusters: %s", rows, columns, verdict.detail);
+        }
+    }
+}
+
 static void an_output_of_over_2_to_the_31_elements_is_right(void **state) {
     (void)state;
     static const char TEXT[] = "m=65544 n=32776 k=16 dtype=bf16";
@@ -167,6 +189,7 @@ int main(void) {
         GPU_TEST(persistent_candidates_are_right_on_ragged_shapes),
         GPU_TEST(split_candidates_are_right_on_ragged_shapes),
         GPU_TEST(skinny_candidates_are_right_on_ragged_shapes),
+        GPU_TEST(numbering_by_gpc_reaches_every_tile_with_any_number_of_clusters),
         GPU_TEST(an_output_of_over_2_to_the_31_elements_is_right),
         GPU_TEST(a_search_finds_right_variants_for_the_awkward_sizes),
         GPU_TEST(a_shape_too_large_for_the_card_is_refused_with_its_size),
