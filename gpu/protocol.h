@@ -36,7 +36,8 @@ typedef enum {
     REQUEST_EQUIP,
     // Makes the problem's data, and its reference with runnables[0]. Gives the reference's time.
     REQUEST_PREPARE,
-    // Checks runnables[0] on the prepared problem, `count` times on each kind of data.
+    // Checks runnables[0] on the prepared problem, `count` times on each kind of data. If there is
+    // a second runnable, that is its parent, whose bits it must give.
     REQUEST_VERIFY,
     // Runs the runnables in `order`, each once or as a `chain`, and gives each one's time per call.
     // With `count`, watches for trouble.
@@ -58,7 +59,8 @@ enum {
     MAX_BURST = 256,
     MAX_CHAIN = 16,
     MAX_WINDOWS = MAX_BURST / 2,
-    MAX_SMS = 4096
+    MAX_SMS = 4096,
+    MOST_PARENT_RUNS = 8 // on one kind of data, to see whether it repeats its own bits
 };
 
 // How a REQUEST_WINDOWS runs each runnable: to settle, and then for the window that is measured.

@@ -225,12 +225,13 @@ static bool run_runnables(Worker *worker, const Request *request, size_t calls, 
     return reply->status == STATUS_OK || FAIL(error, reply->status, "%s", reply->verdict.detail);
 }
 
-bool worker_verify(Worker *worker, const Runnable *runnable, size_t repeats, Verdict *verdict,
-                   Error *error) {
-    Request request = {REQUEST_VERIFY, worker->problem, repeats, runnable, 1};
+bool worker_verify(Worker *worker, const Runnable *runnable, const Runnable *parent, size_t repeats,
+                   Verdict *verdict, Error *error) {
+    const Runnable runnables[] = {*runnable, parent ? *parent : *runnable};
+    Request request = {REQUEST_VERIFY, worker->problem, repeats, runnables, parent ? 2 : 1};
+    size_t calls = (repeats + (parent ? MOST_PARENT_RUNS : 0)) * DATA_COUNT;
     Reply reply;
-    if (!prepare(worker, error) ||
-        !run_runnables(worker, &request, repeats * DATA_COUNT, &reply, error))
+    if (!prepare(worker, error) || !run_runnables(worker, &request, calls, &reply, error))
         return false;
     *verdict = reply.verdict;
     return true;

@@ -51,9 +51,10 @@ bool worker_equip(Worker *worker, const Program *harness, bool timing, Error *er
 // Makes the problem's data and reference, unless the worker has them.
 bool worker_prepare(Worker *worker, const Problem *problem, const Program *reference, Error *error);
 
-// Checks a runnable on the problem that was prepared last.
-bool worker_verify(Worker *worker, const Runnable *runnable, size_t repeats, Verdict *verdict,
-                   Error *error);
+// Checks a runnable on the problem that was prepared last. Unless `parent` is NULL, the runnable
+// must also give the same bits as that.
+bool worker_verify(Worker *worker, const Runnable *runnable, const Runnable *parent, size_t repeats,
+                   Verdict *verdict, Error *error);
 
 // Runs a REQUEST_BURST. If the verdict is good, the reply has a positive time for each of `order`.
 bool worker_burst(Worker *worker, const Request *burst, Reply *reply, Error *error);

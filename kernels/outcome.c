@@ -24,6 +24,7 @@ static const struct {
     [OUTCOME_UNSTABLE] = {"varying_results", "results vary between runs", true},
     [OUTCOME_MISSING_WAIT] = {"missing_wait", "missing wait", true},
     [OUTCOME_EARLY_ACCESS] = {"early_access", "access before the wait", true},
+    [OUTCOME_CHANGED_BITS] = {"changed_bits", "other bits than without its passes", false},
     [OUTCOME_OUT_OF_MEMORY] = {"out_of_memory", "out of memory", false},
     [OUTCOME_WORKER_CRASH] = {"worker_crash", "worker crash", false},
 };

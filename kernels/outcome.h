@@ -21,6 +21,7 @@ typedef enum {
     OUTCOME_UNSTABLE,
     OUTCOME_MISSING_WAIT,
     OUTCOME_EARLY_ACCESS,
+    OUTCOME_CHANGED_BITS,
     OUTCOME_OUT_OF_MEMORY,
     OUTCOME_WORKER_CRASH,
     OUTCOME_COUNT,
@@ -39,4 +40,5 @@ bool outcome_parse(const char *name, Outcome *outcome);
 const char *outcome_label(Outcome outcome);
 
 // Whether another try would end alike. Time-outs, crashes and lack of memory are never cached.
+// Nor are changed bits, which are a fault of the code only beside one parent.
 bool outcome_lasts(Outcome outcome);

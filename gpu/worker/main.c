@@ -34,8 +34,9 @@ static bool prepare(Arena *arena, const Request *request, Reply *reply, Error *e
 }
 
 static bool verify(Arena *arena, const Request *request, Reply *reply, Error *error) {
-    return verify_runnable(arena, prepared, &request->runnables[0], request->count, &reply->verdict,
-                           error);
+    const Runnable *parent = request->runnable_count > 1 ? &request->runnables[1] : NULL;
+    return verify_runnable(arena, prepared, &request->runnables[0], parent, request->count,
+                           &reply->verdict, error);
 }
 
 static bool burst(Arena *arena, const Request *request, Reply *reply, Error *error) {

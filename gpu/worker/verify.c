@@ -111,6 +111,10 @@ static bool judge_wrong(const Check *check, const Findings *first, bool passed_b
     return fixture_repair(check->fixture, error); // in case a rerun did more harm
 }
 
+static const char *data_name(const Check *check) {
+    return check->kind == DATA_SHARP ? check->fixture->problem.op->sharp_data : "random";
+}
+
 static bool judge(Arena *arena, const Check *check, const Findings *found, bool passed_before,
                   Verdict *verdict, Error *error) {
     *verdict = (Verdict){OUTCOME_OK, ""};
@@ -135,12 +139,10 @@ static bool judge(Arena *arena, const Check *check, const Findings *found, bool 
     } else if (!judge_wrong(check, found, passed_before, &verdict->outcome, error)) {
         return false;
     }
-    bool sharp = check->kind == DATA_SHARP;
     verdict->detail = arena_printf(arena,
                                    "on %s data%s, %" PRIu64 " of %" PRId64
                                    " elements are %s; the last bad one is %" PRIu64,
-                                   sharp ? check->fixture->problem.op->sharp_data : "random",
-                                   check->bare ? " without scales" : "", count,
+                                   data_name(check), check->bare ? " without scales" : "", count,
                                    check->output.elements, what, found->last_bad - 1);
     return true;
 }
@@ -232,8 +234,52 @@ static bool check_behind_hostile(Arena *arena, Check check, const Runnable *runn
     return true;
 }
 
-bool verify_runnable(Arena *arena, const Fixture *fixture, const Runnable *runnable, size_t repeats,
-                     Verdict *verdict, Error *error) {
+// Of the last run's output. Its last word may end in the guard, which is the same for all runs.
+static bool digest_output(const Check *check, uint64_t *digest, Error *error) {
+    Findings findings;
+    size_t size = (check->output_size + 15) / 16 * 16;
+    if (!harness_begin(error) || !harness_checksum(scratch.address + GUARD_BYTES, size, error) ||
+        !harness_end(&findings, error))
+        return false;
+    *digest = findings.checksum;
+    return true;
+}
+
+// What the parent has given on one kind of data.
+typedef struct {
+    size_t runs;
+    uint64_t digest;
+    bool varies; // as a sum by atomics may, which leaves no bits to match
+} ParentBits;
+
+// Follows a run that passed. The parent runs once, and again only while its bits are not the same.
+static bool judge_bits(Arena *arena, Check check, Runner *parent, ParentBits *known,
+                       Verdict *verdict, Error *error) {
+    uint64_t own = 0;
+    if (!digest_output(&check, &own, error))
+        return false;
+    check.runner = parent;
+    while (known->runs == 0 ||
+           (own != known->digest && !known->varies && known->runs < MOST_PARENT_RUNS)) {
+        Findings found;
+        uint64_t digest = 0;
+        if (!run_once(&check, &found, error) || !digest_output(&check, &digest, error) ||
+            (found.checksum != check.data->checksum && !fixture_repair(check.fixture, error)))
+            return false;
+        known->varies = known->runs++ > 0 && digest != known->digest;
+        known->digest = digest;
+    }
+    if (own != known->digest && !known->varies)
+        *verdict = (Verdict){OUTCOME_CHANGED_BITS,
+                             arena_printf(arena,
+                                          "on %s data it is within the tolerance, but differs "
+                                          "from the same code without passes",
+                                          data_name(&check))};
+    return true;
+}
+
+bool verify_runnable(Arena *arena, const Fixture *fixture, const Runnable *runnable,
+                     const Runnable *parent, size_t repeats, Verdict *verdict, Error *error) {
     const Problem *problem = &fixture->problem;
     size_t output = operation_output(problem->op);
     Check check = {
@@ -241,7 +287,10 @@ bool verify_runnable(Arena *arena, const Fixture *fixture, const Runnable *runna
         .output = problem->op->extent(&problem->shape, output),
         .output_size = (size_t)shape_operand_bytes(problem->op, &problem->shape, output),
     };
-    if (!runner_make(arena, problem, runnable, &check.runner, error))
+    Runner *parent_runner = NULL;
+    ParentBits parent_bits[DATA_COUNT + 1] = {0}; // the last is for the run without scales
+    if (!runner_make(arena, problem, runnable, &check.runner, error) ||
+        (parent && !runner_make(arena, problem, parent, &parent_runner, error)))
         return false;
     *verdict = (Verdict){OUTCOME_OK, ""};
     // A kernel that takes the optional operands must also do without: that is one more run.
@@ -258,6 +307,10 @@ bool verify_runnable(Arena *arena, const Fixture *fixture, const Runnable *runna
         Findings findings;
         if (!run_once(&check, &findings, error) ||
             !judge(arena, &check, &findings, passed_before, verdict, error))
+            return false;
+        ParentBits *known = &parent_bits[run < usual ? check.kind : DATA_COUNT];
+        if (parent && verdict->outcome == OUTCOME_OK &&
+            !judge_bits(arena, check, parent_runner, known, verdict, error))
             return false;
     }
     if (verdict->outcome == OUTCOME_OK && runner_is_dependent(check.runner)) {

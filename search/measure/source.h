@@ -30,8 +30,9 @@ typedef enum {
 typedef struct {
     const Candidate *candidate; // NULL for the vendor library
     Program program;
-    Rival vendor; // RIVAL_VENDOR_FIRST or RIVAL_VENDOR_BEST
-    int64_t sms;  // that its launches are sized for; 0 for the source's
+    Rival vendor;          // RIVAL_VENDOR_FIRST or RIVAL_VENDOR_BEST
+    int64_t sms;           // that its launches are sized for; 0 for the source's
+    const Program *parent; // whose bits it must give, if it has passes; else NULL
 } Entrant;
 
 typedef struct {

@@ -51,14 +51,24 @@ static Runnable candidate_runnable(const Entrant *entrant) {
         .program = entrant->program, kernel->has_tolerance, kernel->tolerance, entrant->sms};
 }
 
+// On the problem that was prepared last.
+static bool verify(GpuSource *gpu, const Entrant *entrant, size_t repeats, Verdict *verdict,
+                   Error *error) {
+    Runnable runnable = candidate_runnable(entrant);
+    Runnable parent = runnable;
+    if (entrant->parent)
+        parent.program = *entrant->parent;
+    return worker_verify(gpu->options.worker, &runnable, entrant->parent ? &parent : NULL, repeats,
+                         verdict, error);
+}
+
 static bool trial(TimingSource *source, const Shape *shape, const Entrant *entrant, double best_ns,
                   Verdict *verdict, Samples *samples, Error *error) {
     GpuSource *gpu = (GpuSource *)source;
     Runnable runnable = candidate_runnable(entrant);
     Problem problem;
     *samples = (Samples){0};
-    if (!prepare(gpu, shape, false, &problem, error) ||
-        !worker_verify(gpu->options.worker, &runnable, 1, verdict, error))
+    if (!prepare(gpu, shape, false, &problem, error) || !verify(gpu, entrant, 1, verdict, error))
         return false;
     return verdict->outcome != OUTCOME_OK ||
            pacer_screen(&gpu->pacer, &problem, &runnable, best_ns, verdict, samples, error);
@@ -68,7 +78,6 @@ static bool audit(TimingSource *source, Stage stage, const Shape *shape, const E
                   Verdict *verdict, Error *error) {
     GpuSource *gpu = (GpuSource *)source;
     const Operation *op = gpu->options.workload->op;
-    Runnable runnable = candidate_runnable(entrant);
     Shape shapes[MAX_RAGGED] = {*shape};
     size_t count =
         stage == STAGE_RAGGED ? fixed_sizes_ragged(entrant->candidate, shape, shapes) : 1;
@@ -81,11 +90,10 @@ static bool audit(TimingSource *source, Stage stage, const Shape *shape, const E
     for (size_t i = 0; i < count && verdict->outcome == OUTCOME_OK; i++) {
         PlanUse use;
         Problem problem;
-        if (!plan_admits(&runnable.program.plan, op, &shapes[i], &sized, &use, NULL))
+        if (!plan_admits(&entrant->program.plan, op, &shapes[i], &sized, &use, NULL))
             continue;
         if (!prepare(gpu, &shapes[i], stage != STAGE_PROBE, &problem, error) ||
-            !worker_verify(gpu->options.worker, &runnable, gpu->options.untimed ? 1 : repeats,
-                           verdict, error))
+            !verify(gpu, entrant, gpu->options.untimed ? 1 : repeats, verdict, error))
             return false;
         if (verdict->outcome != OUTCOME_OK && stage == STAGE_RAGGED)
             verdict->detail = arena_printf(
@@ -130,7 +138,8 @@ static bool choose_algorithms(GpuSource *gpu, const Problem *problem, size_t off
     Race race = {STAGE_HEAT, .rounds = gpu->race_plan->vendor_rounds, .alone = true};
     for (size_t i = 0; i < offered && race.count < most; i++) {
         runnables[race.count] = (Runnable){.vendor = true, .algorithm = i};
-        if (!worker_verify(gpu->options.worker, &runnables[race.count], 1, &race.verdict, error))
+        if (!worker_verify(gpu->options.worker, &runnables[race.count], NULL, 1, &race.verdict,
+                           error))
             return false;
         race.count += race.verdict.outcome == OUTCOME_OK;
     }

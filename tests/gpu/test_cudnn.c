@@ -39,7 +39,7 @@ static bool is_right_and_can_be_timed(const Problem *problem, size_t algorithm) 
     Runnable runnable = {.vendor = true, .algorithm = algorithm};
     Request burst = {REQUEST_BURST, *problem, 0, &runnable, 1, ORDER, COUNT_OF(ORDER), .chain = 2};
     Reply reply = {0};
-    assert_ok(worker_verify(worker, &runnable, 1, &reply.verdict, ERROR));
+    assert_ok(worker_verify(worker, &runnable, NULL, 1, &reply.verdict, ERROR));
     if (reply.verdict.outcome == OUTCOME_OK)
         assert_ok(worker_burst(worker, &burst, &reply, ERROR));
     if (reply.verdict.outcome == OUTCOME_OK)

@@ -143,7 +143,7 @@ static Worker *open_double(int device) {
 
 static Verdict verify(Worker *worker, Script script) {
     Verdict verdict = {0};
-    assert_ok(worker_verify(worker, &(Runnable){.algorithm = script}, 1, &verdict, ERROR));
+    assert_ok(worker_verify(worker, &(Runnable){.algorithm = script}, NULL, 1, &verdict, ERROR));
     return verdict;
 }
 
