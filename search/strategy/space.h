@@ -30,6 +30,11 @@ typedef struct {
     size_t listed_count;
     bool (*allows)(void *context, const Point *point);
     void *context;
+
+    // The axes are choices of methods, with no order among their values. Index 0 leaves a thing as
+    // it is, most other values change little, and a few ruin the time. The earlier axes and values
+    // promise more. The model then works outwards from the point of zeros; see model/centred.h.
+    bool centred;
 } Space;
 
 // How many points belong. Beyond a few million combinations it is an estimate from a seeded sample.

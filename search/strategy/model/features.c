@@ -7,6 +7,7 @@ static const float POSITION_WEIGHT = 0.9F;
 static const float POWER_WEIGHT = 0.7F;
 static const float PRODUCT_WEIGHT = 0.7F;
 static const float IDENTITY_WEIGHT = 0.03F;
+static const float CHOICE_WEIGHT = 0.5F; // both features of a centred space
 
 static const float USUAL_SIGNAL = 2;
 static const float USUAL_NOISE = 0.002F;
@@ -45,6 +46,11 @@ static float is_power_of_two(const Axis *axis, size_t index) {
 static float identity(const Axis *axis, size_t index) {
     (void)axis;
     return (float)index;
+}
+
+static float is_off_centre(const Axis *axis, size_t index) {
+    (void)axis;
+    return index > 0 ? 1 : 0;
 }
 
 static void add(FeatureMap *feature_map, Feature feature, float weight) {
@@ -102,12 +108,18 @@ static void add_products(Arena *arena, FeatureMap *feature_map, const Space *spa
 const FeatureMap *features_create(Arena *arena, const Space *space) {
     _Static_assert(MAX_FEATURES >= 3 * MAX_AXES, "an axis has up to three features of its own");
     FeatureMap *feature_map = NEW(arena, FeatureMap);
-    add_features(arena, feature_map, space, position, 2, POSITION_WEIGHT);
+    if (space->centred)
+        add_features(arena, feature_map, space, is_off_centre, 2, CHOICE_WEIGHT);
+    else
+        add_features(arena, feature_map, space, position, 2, POSITION_WEIGHT);
     size_t varying_axes = feature_map->count;
-    add_features(arena, feature_map, space, is_power_of_two, 3, POWER_WEIGHT);
-    add_products(arena, feature_map, space);
+    if (!space->centred) {
+        add_features(arena, feature_map, space, is_power_of_two, 3, POWER_WEIGHT);
+        add_products(arena, feature_map, space);
+    }
     feature_map->ordered_count = feature_map->count;
-    add_features(arena, feature_map, space, identity, 3, IDENTITY_WEIGHT);
+    add_features(arena, feature_map, space, identity, 3,
+                 space->centred ? CHOICE_WEIGHT : IDENTITY_WEIGHT);
     for (size_t i = 0; i < feature_map->count; i++)
         feature_map->usual.weights[i] /= (float)varying_axes;
     feature_map->usual.signal = USUAL_SIGNAL;

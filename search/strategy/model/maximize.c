@@ -148,7 +148,8 @@ void maximize_acquisition(Maximizer *maximizer, size_t rounds) {
         consider_neighbours(&sweep, own->leaders[i]->point);
     consider_guides(&sweep, own);
     consider_mutants(&sweep, own, MUTANTS);
-    consider_sample(&sweep);
+    if (!maximizer->strategy->space->centred) // where a random point has several ruinous values
+        consider_sample(&sweep);
     for (size_t round = 0; round < rounds; round++)
         expand_shortlist(&sweep);
     arena_free(&scratch);

@@ -4,7 +4,8 @@
 // process over those, and fit.h fits its scales. surrogate.h keeps one such process for a problem,
 // at a bounded cost. Each prior has a surrogate of its own, whose prediction is a further input, a
 // "guide", to the problem's. acquisition.h gives a point's expected improvement, and maximize.h
-// looks for the point that has most.
+// looks for the point that has most. A centred space starts and ends as centred.h says.
+#include "search/strategy/model/centred.h"
 #include "search/strategy/model/maximize.h"
 
 #include <math.h>
@@ -72,7 +73,27 @@ static float choose_margin(Strategy *strategy) {
     return BOLD_MARGIN;
 }
 
+// Untried values take two turns in three, and the model combines them in the third. With guides it
+// has something to say sooner, and takes every other turn.
+static bool propose_near_centre(Strategy *strategy, Point *point) {
+    bool guided = get_model(strategy)->acquisition.prior_count > 0;
+    bool informed = guided || strategy->observed.list.count >= RANDOM_STARTS;
+    bool models_turn = informed && strategy->taken.count % (guided ? 2 : 3) == 0;
+    if (!models_turn && centred_untried(strategy, point))
+        return true;
+    if (informed && !centred_has_stalled(strategy)) {
+        Model *model = updated_model(strategy, 0);
+        maximize_acquisition(&model->maximizer, SEARCH_ROUNDS);
+        *point = model->maximizer.shortlist[0].point;
+        if (model->maximizer.shortlist_count > 0)
+            return true;
+    }
+    return centred_untried(strategy, point) || centred_neighbour(strategy, point);
+}
+
 static bool propose(Strategy *strategy, Point *point) {
+    if (strategy->space->centred)
+        return propose_near_centre(strategy, point);
     Model *model = updated_model(strategy, choose_margin(strategy));
     if (wants_random_start(strategy, &model->acquisition.own) &&
         strategy_enumerate(strategy, point))
