@@ -2,27 +2,7 @@
 
 #include "kernels/candidate/cost.h"
 #include "kernels/runtime/predict.h"
-#include "kernels/shape.h"
-
-#include <math.h>
-#include <stdlib.h>
-
-enum {
-    MOST_PREDICTED = 48, // for one band
-    SAMPLES = 5          // shapes of it that they are predicted on
-};
-
-// A contender's time on one shape that it won.
-typedef struct {
-    Contender *contender;
-    const Shape *shape;
-    tc_rate rate;
-} Victory;
-
-struct WinnerPool {
-    LIST(Victory) victories;
-    Map by_code;
-};
+#include "search/run/audit.h"
 
 bool contender_admits(const Search *search, const Contender *contender, const Shape *shape) {
     return plan_admits(contender->winner->plan, search->op, shape, search->device, NULL, NULL);
@@ -33,32 +13,80 @@ double contender_cost(const Search *search, const Contender *contender, const Sh
     return tc_cost(contender->cost.words, contender->cost.count, &facts, shape->field);
 }
 
-static void add_victory(Search *search, WinnerPool *pool, const ShapeSearch *shape_search,
-                        Winner *winner) {
-    const Digest key[] = {winner->build->code, plan_digest(winner->plan)};
-    Contender *contender = map_get(&pool->by_code, key, sizeof key);
+typedef struct {
+    Search *search;
+    Map by_code;
+} Gatherer;
+
+// The contender with the winner's code and launch. A new one is like `fresh`.
+static Contender *find_or_add(Gatherer *gatherer, Contender fresh) {
+    Arena *arena = gatherer->search->arena;
+    const Digest key[] = {fresh.winner->build->code, plan_digest(fresh.winner->plan)};
+    Contender *contender = map_get(&gatherer->by_code, key, sizeof key);
     if (!contender) {
-        contender = NEW(search->arena, Contender);
-        *contender = (Contender){winner, cost_make(search->arena, winner->candidate, search->device,
-                                                   shape_search->shape)};
-        map_put(&pool->by_code, key, sizeof key, contender);
+        contender = arena_copy(arena, &fresh, sizeof fresh);
+        contender->cost.words =
+            arena_copy(arena, fresh.cost.words, fresh.cost.count * sizeof *fresh.cost.words);
+        map_put(&gatherer->by_code, key, sizeof key, contender);
     }
+    return contender;
+}
+
+static void add_winner(Gatherer *gatherer, const ShapeSearch *shape_search, Winner *winner,
+                       Showings *showings) {
+    Search *search = gatherer->search;
+    Arena scratch = {0};
+    Expr cost = cost_make(&scratch, winner->candidate, search->device, shape_search->shape);
+    Contender *contender = find_or_add(gatherer, (Contender){winner, cost});
+    arena_free(&scratch);
     contender->winner->tuned_only |= winner->tuned_only;
     tc_rate rate = {(double)shape_search->winner.evidence.time.median_ns,
                     contender_cost(search, contender, shape_search->shape)};
-    PUSH(search->arena, &pool->victories, (Victory){contender, shape_search->shape, rate});
+    PUSH(search->arena, showings, (Showing){contender, rate, true});
 }
 
-WinnerPool *winner_pool_create(Search *search) {
-    WinnerPool *pool = NEW(search->arena, WinnerPool);
-    pool->by_code.arena = search->arena;
+// Trials are timed alone and winners in chains, so the trials' times are scaled to the winner's.
+static void add_runners_up(Gatherer *gatherer, const ShapeSearch *shape_search,
+                           Showings *showings) {
+    static const double REACH = 1.3;
+    Search *search = gatherer->search;
+    Arena scratch = {0};
+    Map costs = {.arena = &scratch};
+    const Expr *own = &showings->items[0].contender->cost;
+    map_put(&costs, own->words, own->count * sizeof *own->words, showings);
+    Trials ranking = shape_search_ranking(&scratch, shape_search);
+    for (size_t i = 0; i < ranking.count; i++) {
+        Trial *trial = ranking.items[i];
+        double slowness = trial->result->ns / ranking.items[0]->result->ns;
+        if (slowness > REACH || trial->candidate.flags.count > 0)
+            continue;
+        Expr cost = cost_make(&scratch, &trial->candidate, search->device, shape_search->shape);
+        if (map_get(&costs, cost.words, cost.count * sizeof *cost.words))
+            continue;
+        map_put(&costs, cost.words, cost.count * sizeof *cost.words, showings);
+        Winner *winner = NEW(search->arena, Winner);
+        *winner = (Winner){&trial->candidate, &trial->shared->build, &trial->plan};
+        Contender *contender = find_or_add(gatherer, (Contender){winner, cost, trial});
+        tc_rate rate = {slowness * showings->items[0].rate.ns,
+                        contender_cost(search, contender, shape_search->shape)};
+        PUSH(search->arena, showings, (Showing){contender, rate});
+    }
+    arena_free(&scratch);
+}
+
+const Showings *contenders_gather(Search *search) {
+    Gatherer gatherer = {search, {.arena = search->arena}};
+    Showings *all = NEW_ARRAY(search->arena, Showings, search->shape_count);
     for (size_t i = 0; i < search->shape_count; i++) {
         ShapeSearch *shape_search = &search->shapes[i];
-        add_victory(search, pool, shape_search, &shape_search->winner);
+        add_winner(&gatherer, shape_search, &shape_search->winner, &all[i]);
         if (shape_search->winner.twin)
-            add_victory(search, pool, shape_search, shape_search->winner.twin);
+            add_winner(&gatherer, shape_search, shape_search->winner.twin, &all[i]);
     }
-    return pool;
+    bool limited = search->options.objective->workload.max_variants > 0;
+    for (size_t i = 0; i < search->shape_count && !limited; i++)
+        add_runners_up(&gatherer, &search->shapes[i], &all[i]);
+    return all;
 }
 
 // A kernel may need a size to be a multiple of something. `step` is 1 or -1.
@@ -86,151 +114,15 @@ bool contender_fit(const Search *search, const Contender *contender, Box *box) {
            move_corner(search, contender, box, 1, &box->from);
 }
 
-// A contender with its predicted times across a band.
-typedef struct {
-    const Victory *victory;
-    double distance; // from the band's anchor
-    double ns[SAMPLES];
-} Prospect;
-
-typedef LIST(Prospect) Prospects;
-
-static int compare_prospects(const void *a, const void *b) {
-    const Prospect *left = a;
-    const Prospect *right = b;
-    if (left->distance != right->distance)
-        return left->distance < right->distance ? -1 : 1;
-    return (left->victory > right->victory) - (left->victory < right->victory);
-}
-
-// Of the anchor's form, nearest first.
-static Prospects list_prospects(Arena *arena, const Search *search, const WinnerPool *pool,
-                                const Shape *anchor) {
-    Prospects all = {NEW(arena, Prospect), 0, 1};
-    for (size_t i = 0; i < pool->victories.count; i++) {
-        const Victory *victory = &pool->victories.items[i];
-        double distance = shape_distance(search->op, victory->shape, anchor);
-        if (isfinite(distance) && !victory->contender->winner->tuned_only)
-            PUSH(arena, &all, (Prospect){victory, distance});
-    }
-    qsort(all.items, all.count, sizeof *all.items, compare_prospects);
-    return all;
-}
-
-// Along the diagonal, from the smallest shape to the largest.
-static Shape sample_of(const Box *box, size_t sample) {
-    Shape shape = box->from;
-    for (size_t i = 0; i < MAX_FIELDS; i++)
-        shape.field[i] += (box->to.field[i] - shape.field[i]) * (int64_t)sample / (SAMPLES - 1);
-    return shape;
-}
-
-static void predict(const Search *search, const Box *box, Prospect *prospect) {
-    const Victory *victory = prospect->victory;
-    for (size_t i = 0; i < SAMPLES; i++) {
-        Shape shape = sample_of(box, i);
-        prospect->ns[i] =
-            tc_predict(victory->rate, contender_cost(search, victory->contender, &shape), 0,
-                       exp(shape_distance(search->op, victory->shape, &shape)));
-    }
-}
-
-// Fits the box to the nearest prospect that can run more than one of its shapes, which one that is
-// compiled for the anchor's sizes cannot. Failing that, one shape will do.
-static void fit_box(const Search *search, const Prospects *prospects, Box *box) {
-    const Box whole = *box;
-    size_t fits = 0;
-    for (size_t i = 0; i < prospects->count && fits < MOST_PREDICTED; i++) {
-        Box fitted = whole;
-        if (!contender_fit(search, prospects->items[i].victory->contender, &fitted))
-            continue;
-        if (fits++ == 0 || box_count(&fitted) > 1)
-            *box = fitted;
-        if (box_count(box) > 1)
-            return;
-    }
-}
-
-// Leaves the nearest that can run both corners of the box.
-static void narrow(const Search *search, Prospects *prospects, const Box *box) {
-    size_t kept = 0;
-    for (size_t i = 0; i < prospects->count && kept < MOST_PREDICTED; i++) {
-        Prospect prospect = prospects->items[i];
-        const Contender *contender = prospect.victory->contender;
-        if (!contender_admits(search, contender, &box->from) ||
-            !contender_admits(search, contender, &box->to))
-            continue;
-        predict(search, box, &prospect);
-        prospects->items[kept++] = prospect;
-    }
-    prospects->count = kept;
-}
-
-static bool is_among(const Contenders *contenders, const Contender *contender) {
-    for (size_t i = 0; i < contenders->count; i++) {
-        if (contenders->items[i] == contender)
-            return true;
-    }
-    return false;
-}
-
-// Of those that are not chosen yet, the one that comes closest to the best prediction on some
-// sample; of equals, the nearest. NULL if none comes close.
-static Contender *most_promising(const Prospects *prospects, const Contenders *chosen) {
-    static const double REACH = 1.2;
-    double least[SAMPLES];
-    for (size_t i = 0; i < SAMPLES; i++) {
-        least[i] = DBL_MAX;
-        for (size_t j = 0; j < prospects->count; j++)
-            least[i] = fmin(least[i], prospects->items[j].ns[i]);
-    }
-    Contender *best = NULL;
-    double closest = REACH;
-    for (size_t j = 0; j < prospects->count; j++) {
-        const Prospect *prospect = &prospects->items[j];
-        for (size_t i = 0; i < SAMPLES && !is_among(chosen, prospect->victory->contender); i++) {
-            if (prospect->ns[i] / least[i] < closest) {
-                closest = prospect->ns[i] / least[i];
-                best = prospect->victory->contender;
-            }
-        }
-    }
-    return best;
-}
-
-// The winner of the family's shape that is nearest to the box's small end, if that is a new one.
-// It races whatever is predicted, since a cost knows nothing of persistent blocks' tiles.
-static Contender *from_below(const Search *search, const Prospects *prospects, const Box *box) {
-    Shape family = shape_family(search->op, &box->from);
-    Contender *nearest = NULL;
-    double least = INFINITY;
-    for (size_t i = 0; i < prospects->count; i++) {
-        const Victory *victory = prospects->items[i].victory;
-        Shape own = shape_family(search->op, victory->shape);
-        double distance = shape_distance(search->op, victory->shape, &box->from);
-        if (distance < least && shape_compare(&own, &family) == 0) {
-            least = distance;
-            nearest = victory->contender;
-        }
-    }
-    return nearest;
-}
-
-Contenders contenders_choose(const Search *search, const WinnerPool *pool,
-                             const ShapeSearch *shape_search, Box *box) {
-    Arena scratch = {0};
-    *box = entry_box(shape_search->entry);
-    Prospects prospects = list_prospects(&scratch, search, pool, shape_search->shape);
-    fit_box(search, &prospects, box);
-    narrow(search, &prospects, box);
-    Contenders chosen = {0};
-    if (prospects.count > 0)
-        chosen.items[chosen.count++] = prospects.items[0].victory->contender;
-    Contender *next = from_below(search, &prospects, box);
-    if (next && !is_among(&chosen, next))
-        chosen.items[chosen.count++] = next;
-    while (chosen.count < MOST_CONTENDERS && (next = most_promising(&prospects, &chosen)))
-        chosen.items[chosen.count++] = next;
-    arena_free(&scratch);
-    return chosen;
+bool contender_audit(Search *search, Contender *contender, Error *error) {
+    Trial *trial = contender->unaudited;
+    contender->unaudited = NULL;
+    bool general = false;
+    if (!trial)
+        return true;
+    if ((trial_is_sound(trial) && !audit_trial(search, trial, error)) ||
+        (trial_is_sound(trial) && !audit_ragged(search, trial, &general, error)))
+        return false;
+    contender->winner->tuned_only |= !general;
+    return true;
 }

@@ -12,28 +12,29 @@ typedef struct {
     const Contenders *contenders;
     const Shape *shape;
     Entrant entrants[MOST_CONTENDERS + 1];
-    size_t places[MOST_CONTENDERS]; // among the contenders
+    Contender *entered[MOST_CONTENDERS];
     size_t count;
 } Lineup;
 
-static void disqualify(Search *search, const Winner *winner, const Shape *shape,
-                       const Verdict *verdict) {
+static void disqualify(Search *search, Winner *winner, const Shape *shape, const Verdict *verdict) {
     const Candidate *candidate = winner->candidate;
     const Workload *workload = &search->options.objective->workload;
     const WeightedShape *entry = workload_find(workload, shape);
     ShapeSearch *tuned = entry ? &search->shapes[entry - workload->shapes.items] : NULL;
     audit_narrow(search, winner, *verdict);
+    winner->tuned_only = true; // also if it is a runner-up
     if (tuned && winner_same_code(&tuned->winner, winner)) {
         tuned->overturned = *verdict;
         return;
     }
-    search_warn(search,
-                "%s %s is right on the shapes that it won, but not on %s (%s: %s). The launcher "
-                "will send it no others. To lift that, add the missing condition to 'requires' in "
-                "%s",
-                candidate->kernel->name, candidate_params_text(search->arena, candidate),
-                shape_describe(search->arena, search->op, shape), outcome_label(verdict->outcome),
-                verdict->detail, candidate->kernel->path);
+    search_warn(
+        search,
+        "%s %s is right on the shapes that it was tuned for, but not on %s (%s: %s). The launcher "
+        "will send it no others. To lift that, add the missing condition to 'requires' in "
+        "%s",
+        candidate->kernel->name, candidate_params_text(search->arena, candidate),
+        shape_describe(search->arena, search->op, shape), outcome_label(verdict->outcome),
+        verdict->detail, candidate->kernel->path);
 }
 
 // Enters each contender that passes the check of that stage. A replay has only those that the
@@ -55,7 +56,7 @@ static bool line_up(Lineup *lineup, Stage stage, Error *error) {
         if (!source->audit(source, stage, lineup->shape, &entrant, &verdict, error))
             return false;
         if (verdict.outcome == OUTCOME_OK) {
-            lineup->places[lineup->count] = i;
+            lineup->entered[lineup->count] = lineup->contenders->items[i];
             lineup->entrants[lineup->count++] = entrant;
             continue;
         }
@@ -94,11 +95,24 @@ static void read_race(const Lineup *lineup, const Race *race, Probed *probed) {
     const Samples *scores = race_scores(race);
     double vendor = race->count > lineup->count ? half_median(&scores[lineup->count], true) : 0;
     for (size_t i = 0; i < lineup->count; i++) {
-        size_t place = lineup->places[i];
-        probed->scores[place] = half_median(&scores[i], false);
-        probed->reports[place] = (Probe){llround(half_median(&race->samples[i], true)),
-                                         vendor / half_median(&scores[i], true)};
+        contenders_add(&probed->contenders, lineup->entered[i]);
+        probed->scores[i] = half_median(&scores[i], false);
+        probed->reports[i] = (Probe){llround(half_median(&race->samples[i], true)),
+                                     vendor / half_median(&scores[i], true)};
     }
+}
+
+const Probe *probed_report(const Probed *probed, const Contender *contender) {
+    for (size_t i = 0; i < probed->contenders.count; i++) {
+        if (probed->contenders.items[i] == contender)
+            return &probed->reports[i];
+    }
+    return NULL;
+}
+
+double probed_score(const Probed *probed, const Contender *contender) {
+    const Probe *report = probed_report(probed, contender);
+    return report ? probed->scores[report - probed->reports] : 0;
 }
 
 static bool is_whole(const Race *race) {

@@ -1,18 +1,23 @@
-// Verifying and racing a band's contenders on one of its shapes.
+// Verifying and racing a few contenders on one shape of a band.
 #pragma once
 
-#include "search/table/contenders.h"
+#include "search/table/prospects.h"
 
 enum {
     PROBE_WINDOWS = 2 // of each entrant, under sustained load
 };
 
-// For each contender. The rounds that choose among them are not those that are reported.
+// The rounds that choose among the contenders are not those that are reported.
 typedef struct {
     Shape shape;
-    double scores[MOST_CONTENDERS]; // of what is minimized; 0 if it did not run
+    Contenders contenders;          // those that passed and were raced
+    double scores[MOST_CONTENDERS]; // of what is minimized
     Probe reports[MOST_CONTENDERS];
 } Probed;
+
+// 0 and NULL for a contender that was not raced there.
+double probed_score(const Probed *probed, const Contender *contender);
+const Probe *probed_report(const Probed *probed, const Contender *contender);
 
 // A contender that is wrong becomes `tuned_only`, with a warning. If it is the winner of that
 // very shape, the shape is marked `overturned` instead of the warning. `anchor` is the band's.

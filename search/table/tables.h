@@ -1,10 +1,11 @@
 // The dispatch tables of a search's bands.
 //
-// Once every shape has its winner, those winners are all the variants there will be. For each band,
-// contenders.h picks the few whose costs promise most within it. probe.h verifies and races them on
-// a shape, beside the vendor library. A band starts as one row, probed on both corners. While there
-// is time, the row with most to gain is then cut in two where boundary.h finds that a variant
-// starts another tile or wave, and the two sides of the cut are probed.
+// Once every shape has its winner, contenders.h gathers those and the runners-up with other tiles.
+// prospects.h picks the few whose costs promise most on a shape, and probe.h verifies and races
+// them there, beside the vendor library. A band starts as one row, probed on both corners. While
+// there is time, the row with most to gain is then cut in two where boundary.h finds that a variant
+// starts another tile or wave, and the two sides of the cut are probed. rows.h does that for one
+// band.
 #pragma once
 
 #include "search/run/state.h"

@@ -10,6 +10,7 @@
 #include "tests/support/support.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -154,6 +155,50 @@ static void a_row_is_verified_and_timed_on_both_corners(void **state) {
     assert_int_equal(tile_at(tuned, 385), 16);
 }
 
+static Stage failing_stage;
+static bool checked_at[STAGE_COUNT];
+
+static Outcome check_runner_up(Stage stage, const Candidate *candidate, const Shape *shape) {
+    (void)shape;
+    if (model_param(candidate, "TILE") != 16)
+        return OUTCOME_OK;
+    checked_at[stage] = true;
+    return stage == failing_stage ? OUTCOME_WRONG_VALUES : OUTCOME_OK;
+}
+
+// The band's one anchor goes to the largest tile, but a tile of 16 is faster up to m=416.
+static const Tuned *tune_one_band(Stage failing, const char *cap) {
+    write_project("385..432");
+    edit_file(OBJECTIVE, "shapes:", cap);
+    failing_stage = failing;
+    memset(checked_at, 0, sizeof checked_at);
+    ModelGpu *gpu = wave_gpu();
+    gpu->outcome = check_runner_up;
+    setenv("TUNECTL_CACHE", arena_printf(ARENA, "cache-%d.db", (int)failing), true);
+    return tune(gpu);
+}
+
+static void a_runner_up_serves_the_sizes_that_its_tiles_fit(void **state) {
+    (void)state;
+    const Tuned *tuned = tune_one_band(STAGE_COUNT, "shapes:");
+    for (int64_t m = 385; m <= 432; m++)
+        assert_int_equal(tile_at(tuned, m), m <= 416 ? 16 : 32);
+    assert_true(checked_at[STAGE_PROBE] && checked_at[STAGE_AUDIT] && checked_at[STAGE_RAGGED]);
+    assert_int_equal(tile_at(tuned, 64), 32); // it has no tuned shape to be near to
+}
+
+static void a_runner_up_that_fails_a_check_or_a_limit_does_not_ship(void **state) {
+    (void)state;
+    static const Stage FAILING[] = {STAGE_PROBE, STAGE_AUDIT, STAGE_RAGGED, STAGE_COUNT};
+    for (size_t i = 0; i < COUNT_OF(FAILING); i++) {
+        const Tuned *tuned = tune_one_band(
+            FAILING[i], FAILING[i] == STAGE_COUNT ? "max_variants: 1\nshapes:" : "shapes:");
+        assert_int_equal(tuned->result.controls.variants.count, 1);
+        for (int64_t m = 385; m <= 432; m++)
+            assert_int_equal(tile_of(tuned, row_at(tuned, m)->variant), 32);
+    }
+}
+
 static Outcome wrong_on_odd_sizes(Stage stage, const Candidate *candidate, const Shape *shape) {
     bool wrong = stage == STAGE_PROBE && model_param(candidate, "TILE") == 32 &&
                  shape->field[GEMM_M] % 2 == 1 && shape->field[GEMM_M] > 300;
@@ -295,7 +340,7 @@ static void probes_in_windows_are_given_the_time_that_they_take(void **state) {
         // Two probes of two rounds, with two contenders and the vendor library.
         double least = 2 * 2 * 3 * 1e-3 * (double)(windows->settle_ms + windows->window_ms);
         assert_true(tables_reserve(&search, 1000) >= least);
-        assert_true(tables_reserve(&search, 4) <= 1);
+        assert_true(tables_reserve(&search, 4) <= 2);
     }
 }
 
@@ -406,6 +451,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(every_size_gets_the_best_tile_and_a_true_forecast),
         TEST(a_row_is_verified_and_timed_on_both_corners),
+        TEST(a_runner_up_serves_the_sizes_that_its_tiles_fit),
+        TEST(a_runner_up_that_fails_a_check_or_a_limit_does_not_ship),
         TEST(a_variant_that_is_wrong_on_a_probe_keeps_only_its_own_shapes),
         TEST(what_is_wrong_on_a_probe_is_wrong_under_every_name),
         TEST(a_winner_that_is_wrong_on_its_own_shape_is_replaced),
