@@ -122,7 +122,7 @@ static bool assemble(Arena *arena, const PassSubject *subject, const PassHeading
     CompileJob job = subject->job;
     job.assembler = heading->ptxas;
     job.source = side->ptx == subject->ptx ? job.source : "(rewritten)"; // only for messages
-    Reassembly input = {side->ptx};
+    Translation input = {side->ptx};
     const char *old = subject->symbols.items[heading->entry];
     for (size_t i = 0; i < subject->symbols.count; i++) {
         const char *other = subject->symbols.items[i];
@@ -141,7 +141,7 @@ static bool assemble(Arena *arena, const PassSubject *subject, const PassHeading
 
 static void check_guards(Arena *arena, const PassSubject *subject, PassReport *report) {
     for (size_t i = 0; i < report->choices.count; i++) {
-        const Guards *guards = &report->results[i].guards;
+        const PassGuards *guards = &report->results[i].guards;
         for (size_t j = 0; j < guards->count; j++) {
             CheckedGuard checked = {guards->items[j]};
             for (size_t k = 0; k < subject->launches.count; k++) {

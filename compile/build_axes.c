@@ -1,5 +1,6 @@
 #include "compile/build_axes.h"
 
+#include "compile/pass_axes.h"
 #include "compile/select_compiler.h"
 #include "compile/toolchain/catalog.h"
 #include "compile/toolchain/search_paths.h"
@@ -130,7 +131,8 @@ static bool list_flags(Arena *arena, const Kernel *kernel, const Compiler *compi
 bool build_axes_for_kernel(Arena *arena, const Kernel *kernel, const Compiler *compiler,
                            bool relaxed, BuildAxes *options, Error *error) {
     *options = (BuildAxes){0};
-    if (!list_flags(arena, kernel, compiler, relaxed, &options->flags, error))
+    if (!list_flags(arena, kernel, compiler, relaxed, &options->flags, error) ||
+        !pass_axes_check(arena, kernel, error))
         return false;
     if (kernel->compiler_list.compilers.count == 0 && kernel->compiler_list.acfs.count == 0)
         return true;
@@ -173,12 +175,14 @@ static bool sets_all(const Candidate *candidate, const Settings *flags) {
 }
 
 bool build_axes_include(const BuildAxes *options, const Candidate *candidate) {
-    size_t naming_compilers = 0;
+    size_t naming_compilers = candidate_count(candidate, SETTING_COMPILER);
     for (size_t i = 0; i < candidate->flags.count; i++) {
         const Setting *flag = &candidate->flags.items[i];
-        if (flag_names_compiler(flag->name))
-            naming_compilers++;
-        else if (strcmp(flag->name, DEPENDENT_FLAG) != 0 && !has_flag(&options->flags, flag))
+        SettingKind kind = setting_kind(flag->name);
+        if (kind == SETTING_COMPILER || kind == SETTING_DEPENDENT)
+            continue;
+        if (kind == SETTING_PASS ? !pass_axes_allow(candidate->kernel, flag->name)
+                                 : !has_flag(&options->flags, flag))
             return false;
     }
     for (size_t i = 0; i < options->compilers.count; i++) {

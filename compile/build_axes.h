@@ -16,7 +16,8 @@ typedef struct {
 bool build_axes_for_kernel(Arena *arena, const Kernel *kernel, const Compiler *compiler,
                            bool relaxed, BuildAxes *options, Error *error);
 
-// Whether the candidate's flags are among them. A dependent form counts as its base.
+// Whether the candidate's flags are among them. A dependent form counts as its base, and a pass is
+// among them if the manifest allows it.
 bool build_axes_include(const BuildAxes *options, const Candidate *candidate);
 
 // These append the candidates that have another value of one flag, and those that have other

@@ -13,10 +13,12 @@ typedef struct {
     void *context;
 } Precompiled;
 
-// From now on no compiler is run or looked for. NULL ends that.
+// From now on no compiler is run or looked for, except that passes use this machine's ptxas if it
+// is the recorded one. NULL ends that.
 void precompiled_use(const Precompiled *precompiled);
 bool precompiled_in_use(void);
 
-// A job that was not precompiled gets a failed build that says so.
+// A job with passes may be assembled from precompiled PTX. Any other that was not precompiled gets
+// a failed build that says so.
 bool precompiled_builds(Arena *arena, const CompileJob *jobs, size_t count, Build *builds,
                         Error *error);

@@ -9,20 +9,19 @@
 
 typedef struct {
     const CompileJob *job;
-    const Reassembly *input;
+    const Translation *input;
 } Request;
 
 static void assemble_in_child(int fd, void *context) {
     const Request *request = context;
     Arena arena = {0};
-    Artifact artifact = {.symbols = request->input->symbols, .ptx = request->input->ptx};
-    Build build = pipeline_assemble(&arena, request->job, artifact, request->input->hook);
+    Build build = pipeline_assemble(&arena, request->job, request->input);
     Text message = {.arena = &arena};
     build_encode(&message, &build);
     wire_send(fd, &message, INFINITY);
 }
 
-bool reassemble(Arena *arena, const CompileJob *job, const Reassembly *input, Build *build,
+bool reassemble(Arena *arena, const CompileJob *job, const Translation *input, Build *build,
                 Error *error) {
     Request request = {job, input};
     double limit = 0;

@@ -27,6 +27,7 @@ static const struct {
     [OUTCOME_CHANGED_BITS] = {"changed_bits", "other bits than without its passes", false},
     [OUTCOME_OUT_OF_MEMORY] = {"out_of_memory", "out of memory", false},
     [OUTCOME_WORKER_CRASH] = {"worker_crash", "worker crash", false},
+    [OUTCOME_PASS_REFUSED] = {"pass_refused", "pass refused", true},
 };
 
 const char *outcome_name(Outcome outcome) {

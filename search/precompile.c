@@ -50,9 +50,10 @@ typedef struct {
     Builds *builds;
     double started;
     LIST(Subspace) subspaces;
-    Map orders;      // by name_order
-    Orders settings; // those without flags
-    Map cubins;      // by code hash and symbols
+    Map orders;       // by name_order
+    Orders settings;  // those without flags
+    Orders rewritten; // earlier winners that have passes, for a search that has no ptxas
+    Map cubins;       // by code hash and symbols
     Error *error;
 } Precompiler;
 
@@ -78,7 +79,8 @@ static void share_cubin(Precompiler *run, Build *build) {
                 arena_copy(run->arena, &build->cubin, sizeof build->cubin));
 }
 
-static bool finish(Precompiler *run, Order *order, Build *build, bool is_new) {
+static bool finish(Precompiler *run, Order *order, SharedBuild *shared, bool is_new) {
+    Build *build = &shared->build;
     const Candidate *candidate = &order->candidate;
     const char *params = candidate_params_text(run->arena, candidate);
     PrecompileResult *result = run->result;
@@ -98,7 +100,7 @@ static bool finish(Precompiler *run, Order *order, Build *build, bool is_new) {
     if (run->options->progress)
         run->options->progress(run->options->context, result);
     Cache *cache = run->options->cache;
-    return (!is_new || cache_put_packed_build(cache, &order->key, build, run->error)) &&
+    return (!is_new || builds_store(run->builds, shared, run->error)) &&
            (!order->sound || candidate->flags.count > 0 ||
             cache_put_setting(cache, candidate->kernel->name, params, run->error));
 }
@@ -110,7 +112,7 @@ static bool collect(Precompiler *run, size_t most) {
     while (builds_pending(run->builds) > most && !(stop && *stop)) {
         SharedBuild *shared = builds_take(run->builds, WAIT);
         for (size_t i = 0; shared && i < shared->waiting.count; i++) {
-            if (!finish(run, shared->waiting.items[i], &shared->build, i == 0))
+            if (!finish(run, shared->waiting.items[i], shared, i == 0))
                 return false;
         }
     }
@@ -155,7 +157,7 @@ static bool place(Precompiler *run, const Subspace *subspace, const Candidate *c
                      run->error))
         return false;
     if (shared->ready)
-        return finish(run, kept, &shared->build, false);
+        return finish(run, kept, shared, false);
     PUSH(run->arena, &shared->waiting, kept);
     return collect(run, builds_cores(run->builds) - 1);
 }
@@ -228,6 +230,13 @@ static bool place_leader(Precompiler *run, const Subspace *subspace, const Candi
            place(run, subspace, candidate, true);
 }
 
+// With its parent, whose bits it must give.
+static bool place_rewritten(Precompiler *run, const Subspace *subspace,
+                            const Candidate *candidate) {
+    Candidate parent = candidate_parent(run->arena, candidate);
+    return place(run, subspace, &parent, true) && place(run, subspace, candidate, true);
+}
+
 typedef bool Visit(Precompiler *run, const Subspace *subspace, const Candidate *candidate);
 
 static bool visit(Precompiler *run, const Orders *orders, Visit *action) {
@@ -289,6 +298,9 @@ static void add_winner(Precompiler *run, Orders *winners, const Subspace *subspa
         candidate_parse(run->arena, kernel_space->base.kernel, kernel_space->shape, variant->params,
                         variant->flags, &candidate, &other_space)) {
         Candidate base = candidate_base(run->arena, &candidate);
+        if (candidate_count(&candidate, SETTING_PASS) > 0)
+            add_leader(run->arena, &run->rewritten, subspace, candidate);
+        base = candidate_parent(run->arena, &base);
         add_leader(run->arena, winners, subspace,
                    candidate_with_flag(run->arena, &base, CONSTANTS_FLAG, "default"));
     }
@@ -310,12 +322,13 @@ static bool compile_candidates(Precompiler *run) {
              arena_printf(run->arena, "%s: none of its winners is a candidate of this objective",
                           run->options->around->path));
     return visit(run, &defaults, place_leader) && visit(run, &winners, place_leader) &&
-           visit(run, &winners, vary_compilers) && visit(run, &winners, vary_flags) &&
-           visit(run, &winners, vary_params) && visit(run, &winners, vary_both) &&
-           visit(run, &defaults, vary_params) && draw_settings(run, EXPLORE_FLAGS_FROM) &&
-           visit(run, &defaults, vary_compilers) && visit(run, &defaults, vary_flags) &&
-           draw_settings(run, 1) && collect(run, 0) && visit(run, &run->settings, vary_compilers) &&
-           visit(run, &run->settings, vary_flags) && collect(run, 0);
+           visit(run, &run->rewritten, place_rewritten) && visit(run, &winners, vary_compilers) &&
+           visit(run, &winners, vary_flags) && visit(run, &winners, vary_params) &&
+           visit(run, &winners, vary_both) && visit(run, &defaults, vary_params) &&
+           draw_settings(run, EXPLORE_FLAGS_FROM) && visit(run, &defaults, vary_compilers) &&
+           visit(run, &defaults, vary_flags) && draw_settings(run, 1) && collect(run, 0) &&
+           visit(run, &run->settings, vary_compilers) && visit(run, &run->settings, vary_flags) &&
+           collect(run, 0);
 }
 
 static bool add_kernel(Precompiler *run, const Kernel *kernel, const StrategyKind *random) {
@@ -334,6 +347,8 @@ static bool add_kernel(Precompiler *run, const Kernel *kernel, const StrategyKin
         if (!kernel_is_eligible(&run->options->objective->kernels, kernel, device, shape))
             continue;
         KernelSpace *kernel_space = kernel_space_create(arena, kernel, device, shape);
+        // Asking puts the ptxas for passes among the compilers that are recorded.
+        pass_axes_unavailable(arena, &kernel_space->base, device);
         Shortlist *shortlist = shortlist_narrow(arena, kernel_space);
         Strategy *strategy =
             strategy_create(arena, random, &kernel_space->space, run->options->seed + i);
@@ -420,8 +435,9 @@ bool precompile_run(Arena *arena, const PrecompileOptions *options, PrecompileRe
     const Kernels *kernels = &options->objective->kernels;
     const StrategyKind *random = NULL;
     // A search that has no compilers cannot build its winners again to check them.
-    BuildsOptions builds = {options->cache, &run.nvrtc, options->device, .cores = pool_cores(),
-                            .needs_lookups = true};
+    BuildsOptions builds = {options->cache,        &run.nvrtc,
+                            options->device,       .cores = pool_cores(),
+                            .needs_lookups = true, .packs = true};
     if (!kernel_space_check_objective(arena, options->objective, options->device, error) ||
         !strategy_find("random", &random, error) ||
         !pool_time_limit(COMPILE_LIMIT, &builds.time_limit, error) ||

@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -251,4 +252,11 @@ bool number_duration(const char *text, double *seconds, Error *error) {
                     "'%s' is not a positive duration, such as 500ms, 90s, 1.5m, 2h or 30d", text);
     *seconds = result;
     return true;
+}
+
+bool number_within(const char *text, int64_t least, int64_t most, int64_t *value, Error *error) {
+    return number_integer(text, value, error) &&
+           ((*value >= least && *value <= most) ||
+            FAIL(error, STATUS_BAD_INPUT, "%s is not from %" PRId64 " to %" PRId64, text, least,
+                 most));
 }

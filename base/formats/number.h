@@ -8,6 +8,9 @@
 // 4096, -3, 0x1000, 4_096, "4,096", 4096.0. Refuses what is ambiguous, such as 4.096 or 010.
 bool number_integer(const char *text, int64_t *value, Error *error);
 
+// The same, from `least` to `most`.
+bool number_within(const char *text, int64_t least, int64_t most, int64_t *value, Error *error);
+
 // What separates the fraction. It only matters for numbers such as 1,500 and 1.500, which are
 // refused while it is unknown.
 typedef enum {

@@ -213,7 +213,7 @@ static cJSON *report_json(Arena *arena, const PassReport *report) {
     }
     array = cJSON_AddArrayToObject(json, "guards");
     for (size_t i = 0; i < report->guards.count; i++) {
-        const Guard *guard = &report->guards.items[i].guard;
+        const PassGuard *guard = &report->guards.items[i].guard;
         cJSON *item = add_item(array);
         cJSON_AddStringToObject(item, "argument", argument_name(arena, guard->place));
         cJSON_AddNumberToObject(item, "bytes", (double)guard->bytes);

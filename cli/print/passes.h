@@ -29,7 +29,7 @@ typedef struct {
 } PassSide;
 
 typedef struct {
-    Guard guard;
+    PassGuard guard;
     Strings broken_by; // shapes that the variant runs
 } CheckedGuard;
 

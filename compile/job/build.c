@@ -19,12 +19,16 @@ static void encode_entry(Text *message, const BuiltEntry *entry) {
         wire_put_integer(message, (int64_t)entry->parameters.items[i]);
 }
 
+static void put_bytes(Text *message, Bytes bytes) {
+    wire_put_bytes(message, bytes.size > 0 ? bytes.data : "", bytes.size);
+}
+
 void build_encode(Text *message, const Build *build) {
     wire_put_string(message, outcome_name(build->outcome));
     wire_put_integer(message, build->lasting);
     wire_put_string(message, build->summary ? build->summary : "");
     wire_put_string(message, build->log ? build->log : "");
-    wire_put_bytes(message, build->cubin.size > 0 ? build->cubin.data : "", build->cubin.size);
+    put_bytes(message, build->cubin);
     wire_put_string(message, build->code.hex);
     wire_put_string(message, build->lookups.hex);
     wire_put_integer(message, build->registers);
@@ -40,10 +44,16 @@ void build_encode(Text *message, const Build *build) {
     wire_put_integer(message, (int64_t)build->notes.count);
     for (size_t i = 0; i < build->notes.count; i++)
         wire_put_string(message, build->notes.items[i]);
+    put_bytes(message, build->translation);
 }
 
 static const char *decode_string(Arena *arena, WireReader *reader) {
     return arena_strdup(arena, wire_get_string(reader));
+}
+
+static Bytes decode_bytes(Arena *arena, WireReader *reader) {
+    Bytes bytes = wire_get_bytes(reader);
+    return (Bytes){arena_copy(arena, bytes.data, bytes.size), bytes.size};
 }
 
 static Digest decode_digest(WireReader *reader) {
@@ -79,8 +89,7 @@ bool build_decode(Arena *arena, WireReader *reader, Build *build) {
     build->lasting = wire_get_count(reader, 1) == 1;
     build->summary = decode_string(arena, reader);
     build->log = decode_string(arena, reader);
-    Bytes cubin = wire_get_bytes(reader);
-    build->cubin = (Bytes){arena_copy(arena, cubin.data, cubin.size), cubin.size};
+    build->cubin = decode_bytes(arena, reader);
     build->code = decode_digest(reader);
     build->lookups = decode_digest(reader);
     build->registers = decode_amount(reader);
@@ -94,6 +103,7 @@ bool build_decode(Arena *arena, WireReader *reader, Build *build) {
         PUSH(arena, &build->entries, decode_entry(arena, reader));
     for (size_t left = decode_length(reader); left > 0; left--)
         PUSH(arena, &build->notes, decode_string(arena, reader));
+    build->translation = decode_bytes(arena, reader);
     return !reader->broken;
 }
 

@@ -21,7 +21,7 @@ typedef struct {
     int64_t max_threads; // that its registers and launch bounds allow in one block
 } BuiltEntry;
 
-typedef struct {
+typedef struct Build {
     Outcome outcome;
     bool lasting;        // the same job on the same sources would end alike, so it may be cached
     const char *summary; // of a failure: one line, with the file and line of the first error
@@ -34,6 +34,7 @@ typedef struct {
     int64_t registers;   // of a thread, in the entry that has most
     int64_t spill_bytes; // of spill stores, over all entries
     Strings notes;       // ptxas's "Potential Performance Loss" lines
+    Bytes translation; // packed (translation.h), if it has just been made; the cache keeps it apart
 
     // Not encoded, so only the compiling process has them: see compile/transcript.h.
     Strings command;

@@ -58,6 +58,32 @@ static bool set_compilers(Arena *arena, const Candidate *candidate, CompileJob *
     return !acf || set_acf(kernel, acf, job, error);
 }
 
+// A chosen NVRTC gets the ptxas of its own release, which can read its PTX.
+void job_prepare_passes(Arena *arena, const Candidate *candidate, CompileJob *job) {
+    job->launch = launch_traits(arena, candidate);
+    if (!job->assembler.name)
+        job->assembler = seek(candidate->kernel, TOOL_PTXAS,
+                              job->nvrtc.name ? catalog_release_text(arena, &job->nvrtc) : NULL);
+    if (job->assembler.id && !job->assembler.path) // it is known from precompiled code
+        job->assembler.path = catalog_path_of(TOOL_PTXAS, &job->assembler);
+}
+
+static bool set_passes(Arena *arena, const Candidate *candidate, CompileJob *job, Error *error) {
+    PassChoices choices = {0};
+    if (!passes_of_flags(arena, &candidate->flags, &choices, error))
+        return false;
+    if (choices.count > 0 && job->language == LANGUAGE_TILE)
+        return FAIL(error, STATUS_BAD_INPUT, "%s is Tile C++, which has no PTX for passes",
+                    candidate->kernel->name);
+    for (size_t i = 0; i < choices.count; i++) {
+        if (choices.items[i].pass->reach != REACH_LAUNCH)
+            PUSH(arena, &job->passes, choices.items[i]);
+    }
+    if (job->passes.count > 0)
+        job_prepare_passes(arena, candidate, job);
+    return true;
+}
+
 // nvcc declares cudaGridDependencySynchronize in every file, but NVRTC does not.
 static const char *prelude_of(Arena *arena, const Candidate *candidate) {
     const Kernel *kernel = candidate->kernel;
@@ -96,11 +122,11 @@ bool job_for_candidate(Arena *arena, const Candidate *candidate, const Device *d
     // Flags come last, since the last of two settings holds.
     for (size_t i = 0; i < candidate->flags.count; i++) {
         const Setting *flag = &candidate->flags.items[i];
-        if (!flag_is_for_source(flag->name) && !flag_names_compiler(flag->name) &&
+        if (setting_kind(flag->name) == SETTING_OPTION &&
             !flag_spell(arena, flag->name, flag->value, &job->options, error))
             return false;
     }
-    return set_compilers(arena, candidate, job, error);
+    return set_compilers(arena, candidate, job, error) && set_passes(arena, candidate, job, error);
 }
 
 bool job_uses_default_nvrtc(const CompileJob *job) {
@@ -151,6 +177,16 @@ static void hash_compiler(Hasher *hasher, const Compiler *compiler) {
     hash_string(hasher, compiler->id ? compiler->id : "");
 }
 
+static void hash_passes(Hasher *hasher, const CompileJob *job) {
+    for (size_t i = 0; i < job->passes.count; i++) {
+        const PassChoice *choice = &job->passes.items[i];
+        hash_string(hasher, choice->pass->reach == REACH_CODE ? choice->text : choice->pass->name);
+        hash_integer(hasher, choice->pass->version);
+    }
+    if (job->passes.count > 0)
+        launch_traits_hash(hasher, &job->launch);
+}
+
 Digest job_key(const CompileJob *job, const Compiler *compiler) {
     Hasher *hasher = hash_begin();
     hash_integer(hasher, BUILD_FORMAT);
@@ -173,5 +209,6 @@ Digest job_key(const CompileJob *job, const Compiler *compiler) {
         hash_string(hasher, job->hook);
         hook_hash_tools(hasher);
     }
+    hash_passes(hasher, job);
     return hash_end(hasher);
 }

@@ -13,6 +13,7 @@
 // Caches store the key. Hashing anything else into it makes their builds unreachable.
 #pragma once
 
+#include "compile/passes/sequence.h"
 #include "compile/toolchain/compiler.h"
 #include "kernels/candidate/candidate.h"
 
@@ -39,11 +40,21 @@ typedef struct {
 
     const char *hook;       // its source, relative to the folder; may be NULL
     const char *assertions; // C++ that follows the source; may be NULL
+
+    PassChoices passes;  // in the order in which they are applied; a job with any has an assembler
+    LaunchTraits launch; // that they rewrite
+
+    // A translation (translation.h) to start from. It may be NULL, and is no part of the key.
+    const struct Build *translation;
 } CompileJob;
 
-// STATUS_BAD_INPUT if a flag is unknown: a controls file or a recording may hold anything.
+// STATUS_BAD_INPUT if a flag or a pass is unknown: a controls file or a recording may hold
+// anything.
 bool job_for_candidate(Arena *arena, const Candidate *candidate, const Device *device,
                        CompileJob *job, Error *error);
+
+// Gives the candidate's job the `launch` and the assembler that passes need.
+void job_prepare_passes(Arena *arena, const Candidate *candidate, CompileJob *job);
 
 // Whether the job runs the toolkit's own NVRTC.
 bool job_uses_default_nvrtc(const CompileJob *job);

@@ -4,35 +4,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MAX_DIGITS = 5 // parameters take at most 32 KiB
-};
-
-static bool take_number(char **text, int64_t *number) {
-    size_t digits = strspn(*text, "0123456789");
-    *number = strtol(*text, NULL, 10);
-    *text += digits;
-    return digits > 0 && digits <= MAX_DIGITS;
-}
-
-bool argument_parse_terms(Arena *arena, const char *text, ArgumentTerms *terms, Error *error) {
-    char *rest = arena_strdup(arena, text);
-    for (char *term = strsep(&rest, ","); term; term = strsep(&rest, ",")) {
-        char *at = term;
-        int64_t parameter = 0;
-        int64_t offset = 0;
-        bool ok = take_number(&at, &parameter);
-        if (ok && *at == '+') {
-            at++;
-            ok = take_number(&at, &offset);
+bool argument_check_distinct(Arena *arena, const ArgumentTerms *terms, Error *error) {
+    for (size_t i = 0; i < terms->count; i++) {
+        for (size_t j = 0; j < i; j++) {
+            if (ptx_same_place(terms->items[i].place, terms->items[j].place))
+                return FAIL(error, STATUS_BAD_INPUT, "argument %s is given twice",
+                            argument_name(arena, terms->items[i].place));
         }
-        if (!ok || *at != ':')
-            return FAIL(
-                error, STATUS_BAD_INPUT,
-                "'%s' does not start with an argument and a colon, such as 3: or 3+16:", term);
-        PUSH(arena, terms, (ArgumentTerm){{(size_t)parameter, offset}, at + 1});
     }
     return true;
+}
+
+const char *argument_axis(Arena *arena, const char *words, const char *setting) {
+    if (strchr(setting, ','))
+        return NULL;
+    return arena_printf(arena, "%s %.*s", words, (int)strcspn(setting, ":"), setting);
 }
 
 int argument_compare(const void *a, const void *b) {
@@ -55,11 +41,6 @@ void argument_choose(PtxPlaces *places) {
     places->count = kept;
 }
 
-const char *argument_name(Arena *arena, PtxPlace place) {
-    return place.offset == 0 ? arena_printf(arena, "%zu", place.parameter)
-                             : arena_printf(arena, "%zu+%" PRId64, place.parameter, place.offset);
-}
-
 bool argument_check(const PtxFunction *entry, PtxPlace place, Error *error) {
     if (place.parameter >= entry->parameters.count)
         return FAIL(error, STATUS_BAD_INPUT, "the entry has %zu arguments, which count from 0",
@@ -70,12 +51,6 @@ bool argument_check(const PtxFunction *entry, PtxPlace place, Error *error) {
     return place.offset < parameter->bytes ||
            FAIL(error, STATUS_BAD_INPUT, "argument %zu has only %" PRId64 " bytes", place.parameter,
                 parameter->bytes);
-}
-
-int64_t argument_extend(int64_t value, int64_t bytes, bool is_signed) {
-    uint64_t sign = UINT64_C(1) << (8 * bytes - 1);
-    uint64_t low = (uint64_t)value & (2 * sign - 1);
-    return (int64_t)(is_signed ? (low ^ sign) - sign : low);
 }
 
 bool argument_value(const tc_launch *launch, PtxPlace place, int64_t bytes, int64_t *value) {
@@ -105,7 +80,7 @@ bool argument_value(const tc_launch *launch, PtxPlace place, int64_t bytes, int6
     return false;
 }
 
-const char *guard_describe(Arena *arena, const Guard *guard) {
+const char *guard_describe(Arena *arena, const PassGuard *guard) {
     const char *name = argument_name(arena, guard->place);
     if (guard->kind == GUARD_UNWRITTEN)
         return arena_printf(
@@ -115,13 +90,13 @@ const char *guard_describe(Arena *arena, const Guard *guard) {
                         guard->value);
 }
 
-bool guard_admits(const Guard *guard, int64_t value) {
+bool guard_admits(const PassGuard *guard, int64_t value) {
     value = argument_extend(value, guard->bytes, true);
     return guard->kind == GUARD_EQUALS ? value == argument_extend(guard->value, guard->bytes, true)
                                        : value % guard->value == 0;
 }
 
-bool guard_is_broken(const Guard *guard, const tc_launch *launch) {
+bool guard_is_broken(const PassGuard *guard, const tc_launch *launch) {
     int64_t value = 0;
     return guard->kind != GUARD_UNWRITTEN &&
            argument_value(launch, guard->place, guard->bytes, &value) &&

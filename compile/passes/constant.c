@@ -2,7 +2,7 @@
 #include "compile/passes/integers.h"
 
 static bool parse(Arena *arena, const char *text, const void **setting, Error *error) {
-    Guards *guards = NEW(arena, Guards);
+    PassGuards *guards = NEW(arena, PassGuards);
     *setting = guards;
     return integers_parse(arena, text, GUARD_EQUALS, guards, error);
 }
@@ -25,11 +25,12 @@ static bool propose(Arena *arena, const PassKernel *kernel, Strings *settings, E
 }
 
 const Pass CONSTANT_PASS = {
-    .name = "constant",
+    .name = PASS_CONSTANT,
     .version = 1,
     .form = "ARGUMENT:VALUE, or several with commas",
     .condition = "the launch passes these values, which is the guard",
     .parse = parse,
     .propose = propose,
+    .axis = integers_axis,
     .rewrite = integers_rewrite,
 };

@@ -129,7 +129,8 @@ static bool propose(Arena *arena, const PassKernel *kernel, Strings *settings, E
     for (size_t i = 0; i < places.count; i++) {
         PtxPlace place = places.items[i];
         for (const Hint *hint = HINTS; hint < HINTS + COUNT_OF(HINTS); hint++) {
-            if (hint->proposed && forms_changed(kernel, &(Term){place, hint}))
+            bool lasts = hint->suffix != SUFFIX_NC || !kernel->facts.has_dependent_forms;
+            if (hint->proposed && lasts && forms_changed(kernel, &(Term){place, hint}))
                 PUSH(arena, settings,
                      arena_printf(arena, "%s:%s", argument_name(arena, place), hint->name));
         }
@@ -138,13 +139,28 @@ static bool propose(Arena *arena, const PassKernel *kernel, Strings *settings, E
            REFUSE(error, "no access that takes a hint can be traced to an argument");
 }
 
+static const char *axis(Arena *arena, const char *setting) {
+    static const char *const WORDS[] = {[SUFFIX_NC] = "nc loads of",
+                                        [SUFFIX_L1] = "L1 policy of",
+                                        [SUFFIX_POLICY] = "L2 policy of",
+                                        [SUFFIX_PREFETCH] = "L2 prefetch of"};
+    const Hint *hint = HINTS;
+    while (strcmp(hint->name, strchr(setting, ':') + 1) != 0)
+        hint++;
+    return argument_axis(arena, WORDS[hint->suffix], setting);
+}
+
 // A non-coherent load may be stale, and may be moved above a wait for the kernel before. Whether
-// another pointer reaches the same memory is left to the guard.
+// another pointer reaches the same memory is left to the guard, which an input of a manifest meets.
 static bool check_unwritten(const PassKernel *kernel, PtxPlace place, Error *error) {
     const PtxStatement *wait = ptx_calls_find(&kernel->calls, "griddepcontrol");
     if (wait)
         return REFUSE(error, "an nc load may move above the griddepcontrol at line %zu",
                       wait->line);
+    const LaunchTraits *traits = kernel->facts.traits;
+    const LaunchArgument *passed = traits ? launch_traits_argument(traits, place) : NULL;
+    if (traits && !(passed && passed->is_input))
+        return REFUSE(error, "the operand is not known to be an input of the operation");
     if (kernel->calls.functions.count > 1 || kernel->calls.unseen)
         return REFUSE(error, "a callee might write what the nc loads read");
     for (size_t i = 0; i < kernel->origins.accesses.count; i++) {
@@ -176,7 +192,7 @@ static bool check(Arena *arena, const PassKernel *kernel, const Term *term, Pass
                       RELEASE_OF_HINTED_COPIES / 100, RELEASE_OF_HINTED_COPIES % 100);
     if (hint->suffix != SUFFIX_NC)
         return true;
-    PUSH(arena, &edits->guards, (Guard){GUARD_UNWRITTEN, term->place, sizeof(uint64_t)});
+    PUSH(arena, &edits->guards, (PassGuard){GUARD_UNWRITTEN, term->place, sizeof(uint64_t)});
     return check_unwritten(kernel, term->place, error);
 }
 
@@ -262,5 +278,6 @@ const Pass HINT_PASS = {
                  "guard, and that a policy on cp.async needs ptxas 13.5",
     .parse = parse,
     .propose = propose,
+    .axis = axis,
     .rewrite = rewrite,
 };

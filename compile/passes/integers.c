@@ -2,18 +2,15 @@
 
 #include <inttypes.h>
 
-bool integers_parse(Arena *arena, const char *text, GuardKind kind, Guards *guards, Error *error) {
+bool integers_parse(Arena *arena, const char *text, GuardKind kind, PassGuards *guards,
+                    Error *error) {
     ArgumentTerms terms = {0};
-    if (!argument_parse_terms(arena, text, &terms, error))
+    if (!argument_parse_terms(arena, text, &terms, error) ||
+        !argument_check_distinct(arena, &terms, error))
         return false;
     for (size_t i = 0; i < terms.count; i++) {
-        Guard guard = {kind, terms.items[i].place};
-        for (size_t j = 0; j < i; j++) {
-            if (ptx_same_place(guard.place, terms.items[j].place))
-                return REFUSE(error, "argument %s is given twice",
-                              argument_name(arena, guard.place));
-        }
-        if (!pass_parse_integer(terms.items[i].value, INT64_MIN, INT64_MAX, &guard.value, error))
+        PassGuard guard = {kind, terms.items[i].place};
+        if (!number_integer(terms.items[i].value, &guard.value, error))
             return false;
         PUSH(arena, guards, guard);
     }
@@ -50,7 +47,14 @@ static bool find_size(Arena *arena, const PassKernel *kernel, PtxPlace place, in
     if (*bytes == 0 || (!parameter->is_array && parameter->bytes > 8))
         return REFUSE(error, "the entry loads no integer from argument %s", name);
     *bytes = parameter->is_array ? *bytes : parameter->bytes;
-    return true;
+    if (!kernel->facts.traits)
+        return true;
+    // The plan guards one argument, and a load may cover two.
+    const LaunchArgument *passed = launch_traits_argument(kernel->facts.traits, place);
+    return (launch_argument_is_integer(passed) &&
+            (int64_t)tc_argument_size(passed->kind) == *bytes) ||
+           REFUSE(error, "the launch passes no integer of %" PRId64 " bits as argument %s",
+                  8 * *bytes, name);
 }
 
 static bool choose_for(Arena *arena, const PassKernel *kernel, PtxPlace place,
@@ -91,7 +95,11 @@ bool integers_propose(Arena *arena, const PassKernel *kernel, IntegerChooser *ch
     return count > 0;
 }
 
-static bool check_range(Arena *arena, const Guard *guard, Error *error) {
+const char *integers_axis(Arena *arena, const char *setting) {
+    return argument_axis(arena, "argument", setting);
+}
+
+static bool check_range(Arena *arena, const PassGuard *guard, Error *error) {
     bool fits = argument_extend(guard->value, guard->bytes, true) == guard->value ||
                 (guard->kind == GUARD_EQUALS &&
                  argument_extend(guard->value, guard->bytes, false) == guard->value);
@@ -102,7 +110,7 @@ static bool check_range(Arena *arena, const Guard *guard, Error *error) {
 // A constant replaces its load. Otherwise an instruction follows the load, which ptxas drops if
 // nothing is left that uses it.
 static void rewrite_load(Arena *arena, const PassKernel *kernel, const PtxArgumentLoad *load,
-                         const Guard *guard, PtxWriter *writer) {
+                         const PassGuard *guard, PtxWriter *writer) {
     const PtxStatement *old = &kernel->entry->body.items[load->statement];
     int64_t bytes = register_bytes(kernel, load);
     bool is_constant = guard->kind == GUARD_EQUALS;
@@ -124,9 +132,9 @@ static void rewrite_load(Arena *arena, const PassKernel *kernel, const PtxArgume
 
 bool integers_rewrite(Arena *arena, const PassKernel *kernel, const void *guards, PassEdits *edits,
                       Error *error) {
-    const Guards *wanted = guards;
+    const PassGuards *wanted = guards;
     for (size_t i = 0; i < wanted->count; i++) {
-        Guard guard = wanted->items[i];
+        PassGuard guard = wanted->items[i];
         if (!find_size(arena, kernel, guard.place, &guard.bytes, error) ||
             !check_range(arena, &guard, error))
             return false;

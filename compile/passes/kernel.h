@@ -10,6 +10,15 @@ typedef struct {
     int release;              // of the ptxas that will assemble it: 1305 for 13.5
     int64_t registers;        // that it takes without passes; 0 if that is not known
     LIST(tc_launch) launches; // some of the entry's, or none
+
+    // What holds on every shape that the launch may get. NULL if the PTX comes without a manifest.
+    const LaunchTraits *traits;
+
+    // Like the registers and the launches, these only guide proposals.
+    const tc_map *maps; // that the launches' arguments refer to; may be NULL
+    int64_t static_shared;
+    int64_t shared_max;       // that a block can have on the GPU; 0 if that is not known
+    bool has_dependent_forms; // which must be able to keep their base's passes
 } PassFacts;
 
 typedef struct {

@@ -11,24 +11,20 @@ enum {
 static bool parse(Arena *arena, const char *text, const void **setting, Error *error) {
     int64_t *cap = NEW(arena, int64_t);
     *setting = cap;
-    return pass_parse_integer(text, LEAST_REGISTERS, MOST_REGISTERS, cap, error);
+    return number_within(text, LEAST_REGISTERS, MOST_REGISTERS, cap, error);
 }
 
-// 0 if it is not known.
-static int64_t block_threads(const PassKernel *kernel) {
-    int64_t most = occupancy_declared_threads(kernel);
-    for (size_t i = 0; i < kernel->facts.launches.count; i++) {
-        const uint32_t *sides = kernel->facts.launches.items[i].block;
-        int64_t threads = (int64_t)sides[0] * sides[1] * sides[2];
-        most = threads > most ? threads : most;
-    }
-    return most;
+// A cap may also raise the registers, so the largest block of any shape must be known.
+static bool check(const PassKernel *kernel, Error *error) {
+    return occupancy_check(kernel, error) &&
+           (!kernel->facts.traits || occupancy_threads(kernel) > 0 ||
+            REFUSE(error, "the size of its blocks may vary, and it has no launch bounds"));
 }
 
 static bool propose(Arena *arena, const PassKernel *kernel, Strings *settings, Error *error) {
-    if (!occupancy_check(kernel, error))
+    if (!check(kernel, error))
         return false;
-    int64_t threads = block_threads(kernel);
+    int64_t threads = occupancy_threads(kernel);
     threads = threads > 0 ? threads : USUAL_THREADS;
     PtxIndexes steps = occupancy_steps(arena, kernel, threads);
     for (size_t i = 0; i < steps.count; i++)
@@ -41,8 +37,8 @@ static bool propose(Arena *arena, const PassKernel *kernel, Strings *settings, E
 static bool rewrite(Arena *arena, const PassKernel *kernel, const void *setting, PassEdits *edits,
                     Error *error) {
     int64_t cap = *(const int64_t *)setting;
-    int64_t threads = block_threads(kernel);
-    if (!occupancy_check(kernel, error) || !occupancy_check_cap(arena, kernel, cap, error))
+    int64_t threads = occupancy_threads(kernel);
+    if (!check(kernel, error) || !occupancy_check_cap(arena, kernel, cap, error))
         return false;
     if (threads > 0 && cap > occupancy_registers(threads, 1))
         return REFUSE(error,
@@ -59,5 +55,6 @@ const Pass MAXNREG_PASS = {
     .condition = OCCUPANCY_CONDITION,
     .parse = parse,
     .propose = propose,
+    .axis = occupancy_register_axis,
     .rewrite = rewrite,
 };

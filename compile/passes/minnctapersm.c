@@ -6,7 +6,7 @@
 static bool parse(Arena *arena, const char *text, const void **setting, Error *error) {
     int64_t *blocks = NEW(arena, int64_t);
     *setting = blocks;
-    return pass_parse_integer(text, 1, MOST_SM_BLOCKS, blocks, error);
+    return number_within(text, 1, MOST_SM_BLOCKS, blocks, error);
 }
 
 static bool check(const PassKernel *kernel, Error *error) {
@@ -45,5 +45,6 @@ const Pass MINNCTAPERSM_PASS = {
     .condition = OCCUPANCY_CONDITION,
     .parse = parse,
     .propose = propose,
+    .axis = occupancy_register_axis,
     .rewrite = rewrite,
 };

@@ -2,22 +2,19 @@
 // without tying the code to one size.
 #include "compile/passes/integers.h"
 
-#include <inttypes.h>
-
 enum {
     USUAL_FACTOR = 16, // for an integer whose values are not known
     MOST_PROPOSED = 256
 };
 
 static bool parse(Arena *arena, const char *text, const void **setting, Error *error) {
-    Guards *guards = NEW(arena, Guards);
+    PassGuards *guards = NEW(arena, PassGuards);
     *setting = guards;
     if (!integers_parse(arena, text, GUARD_MULTIPLE, guards, error))
         return false;
     for (size_t i = 0; i < guards->count; i++) {
-        int64_t factor = guards->items[i].value;
-        if (factor < 2 || (factor & (factor - 1)) != 0)
-            return REFUSE(error, "%" PRId64 " is not a power of two from 2 on", factor);
+        if (!multiple_check(guards->items[i].value, error))
+            return false;
     }
     return true;
 }
@@ -39,11 +36,12 @@ static bool propose(Arena *arena, const PassKernel *kernel, Strings *settings, E
 }
 
 const Pass MULTIPLE_PASS = {
-    .name = "multiple",
+    .name = PASS_MULTIPLE,
     .version = 1,
     .form = "ARGUMENT:POWER_OF_TWO, or several with commas",
     .condition = "the launch passes such multiples, which is the guard",
     .parse = parse,
     .propose = propose,
+    .axis = integers_axis,
     .rewrite = integers_rewrite,
 };

@@ -56,6 +56,56 @@ int64_t occupancy_declared_threads(const PassKernel *kernel) {
     return threads;
 }
 
+int64_t occupancy_threads(const PassKernel *kernel) {
+    const LaunchTraits *traits = kernel->facts.traits;
+    int64_t most = occupancy_declared_threads(kernel);
+    if (traits)
+        return traits->threads > most ? traits->threads : most;
+    for (size_t i = 0; i < kernel->facts.launches.count; i++) {
+        const uint32_t *sides = kernel->facts.launches.items[i].block;
+        int64_t threads = (int64_t)sides[0] * sides[1] * sides[2];
+        most = threads > most ? threads : most;
+    }
+    return most;
+}
+
+int64_t occupancy_sm_shared(const PassKernel *kernel) {
+    return kernel->facts.shared_max + RESERVED_SHARED;
+}
+
+int64_t occupancy_block_shared(const PassKernel *kernel) {
+    int64_t most = 0;
+    for (size_t i = 0; i < kernel->facts.launches.count; i++) {
+        int64_t bytes = kernel->facts.launches.items[i].shared;
+        most = bytes > most ? bytes : most;
+    }
+    return most + kernel->facts.static_shared + RESERVED_SHARED;
+}
+
+int64_t occupancy_blocks(const PassKernel *kernel) {
+    int64_t threads = occupancy_threads(kernel);
+    if (threads == 0 || kernel->facts.launches.count == 0 || kernel->facts.registers == 0)
+        return 0;
+    int64_t blocks = occupancy_sm_shared(kernel) / occupancy_block_shared(kernel);
+    blocks = blocks < MOST_SM_BLOCKS ? blocks : MOST_SM_BLOCKS;
+    while (blocks > 0 && (blocks * threads > MOST_SM_THREADS ||
+                          occupancy_registers(threads, blocks) < kernel->facts.registers))
+        blocks--;
+    return blocks;
+}
+
+const char *occupancy_register_axis(Arena *arena, const char *setting) {
+    (void)arena;
+    (void)setting;
+    return "registers";
+}
+
+const char *occupancy_shared_axis(Arena *arena, const char *setting) {
+    (void)arena;
+    (void)setting;
+    return "shared memory";
+}
+
 int64_t occupancy_registers(int64_t threads, int64_t blocks) {
     int64_t warps = blocks * ((threads + WARP_THREADS - 1) / WARP_THREADS);
     int64_t in_quarter = (warps + SM_QUARTERS - 1) / SM_QUARTERS;

@@ -1,4 +1,4 @@
-// What the passes that trade registers for blocks on an SM share.
+// What the passes that trade registers or shared memory for blocks on an SM share.
 #pragma once
 
 #include "compile/passes/pass.h"
@@ -8,6 +8,7 @@ enum {
     MOST_REGISTERS = 255,
     MOST_SM_THREADS = 2048,
     MOST_SM_BLOCKS = 32,
+    RESERVED_SHARED = 1024, // that the driver takes for each block
 };
 
 #define OCCUPANCY_CONDITION "it has no setmaxnreg, and blocks do not wait for each other"
@@ -23,6 +24,20 @@ bool occupancy_check_cap(Arena *arena, const PassKernel *kernel, int64_t registe
 
 // The threads of a block by .reqntid or .maxntid; 0 if the entry has neither.
 int64_t occupancy_declared_threads(const PassKernel *kernel);
+
+// The same, but by the manifest or the known launches where there are any.
+int64_t occupancy_threads(const PassKernel *kernel);
+
+// The shared memory of an SM, and the most of it that one block of the known launches takes.
+int64_t occupancy_sm_shared(const PassKernel *kernel);
+int64_t occupancy_block_shared(const PassKernel *kernel);
+
+// The blocks that an SM holds without passes; 0 if that is not known.
+int64_t occupancy_blocks(const PassKernel *kernel);
+
+// Each of these is the `axis` of two passes that do one thing in different ways.
+const char *occupancy_register_axis(Arena *arena, const char *setting);
+const char *occupancy_shared_axis(Arena *arena, const char *setting);
 
 // The most registers that a thread can have if so many blocks are to share an SM.
 int64_t occupancy_registers(int64_t threads, int64_t blocks);

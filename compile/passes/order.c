@@ -54,7 +54,7 @@ static bool parse_term(char *term, Order *order, Error *error) {
         if (order->strips)
             return REFUSE(error, "strips are given twice");
         order->strips = &STRIPS[i];
-        return pass_parse_integer(term, 1, MAX_WIDTH, &order->width, error);
+        return number_within(term, 1, MAX_WIDTH, &order->width, error);
     }
     return REFUSE(error, "expected strips or a reversal");
 }
@@ -116,6 +116,11 @@ static bool check(Arena *arena, const PassKernel *kernel, unsigned *axes, Error 
     const char *clusters = ptx_find_clusters(arena, &kernel->calls);
     if (clusters)
         return REFUSE(error, "blocks form clusters: %s", clusters);
+    const LaunchTraits *traits = kernel->facts.traits;
+    if (traits && traits->may_cluster)
+        return REFUSE(error, "blocks form clusters: %s",
+                      traits->has_hook ? "its hook may launch it in them"
+                                       : "it is launched in them");
     for (size_t i = 0; i < kernel->facts.launches.count; i++) {
         const uint32_t *sides = kernel->facts.launches.items[i].cluster;
         if (sides[0] * sides[1] * sides[2] > 1)

@@ -1,18 +1,28 @@
 #include "compile/passes/pass.h"
 
-#include "base/formats/number.h"
-
-#include <inttypes.h>
 #include <string.h>
 
 enum {
     MAX_CHOICE_LENGTH = 4096
 };
 
-const Pass *const PASSES[] = {&ORDER_PASS,   &CONSTANT_PASS,     &MULTIPLE_PASS, &HINT_PASS,
-                              &MAXNREG_PASS, &MINNCTAPERSM_PASS, &PRAGMA_PASS,   &NAME_PASS};
+const Pass *const PASSES[] = {&ORDER_PASS,     &CONSTANT_PASS,     &MULTIPLE_PASS, &HINT_PASS,
+                              &MAXNREG_PASS,   &MINNCTAPERSM_PASS, &PRAGMA_PASS,   &NAME_PASS,
+                              &PROMOTION_PASS, &SHARED_PASS,       &CARVEOUT_PASS};
 
 const size_t PASS_COUNT = COUNT_OF(PASSES);
+
+bool pass_find(Arena *arena, const char *name, const Pass **pass, Error *error) {
+    const char *names[COUNT_OF(PASSES)];
+    for (size_t i = 0; i < PASS_COUNT; i++) {
+        *pass = PASSES[i];
+        names[i] = PASSES[i]->name;
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    }
+    return REFUSE(error, "there is no pass '%s'; %s", name,
+                  text_suggest(arena, name, names, PASS_COUNT));
+}
 
 bool pass_parse(Arena *arena, const char *text, PassChoice *choice, Error *error) {
     if (strlen(text) > MAX_CHOICE_LENGTH)
@@ -20,16 +30,9 @@ bool pass_parse(Arena *arena, const char *text, PassChoice *choice, Error *error
                       MAX_CHOICE_LENGTH);
     size_t length = strcspn(text, "=");
     const char *name = arena_copy(arena, text, length);
-    const char *names[COUNT_OF(PASSES)];
     *choice = (PassChoice){.text = text};
-    for (size_t i = 0; i < PASS_COUNT; i++) {
-        names[i] = PASSES[i]->name;
-        if (strcmp(name, names[i]) == 0)
-            choice->pass = PASSES[i];
-    }
-    if (!choice->pass)
-        return REFUSE(error, "there is no pass '%s'; %s", name,
-                      text_suggest(arena, name, names, PASS_COUNT));
+    if (!pass_find(arena, name, &choice->pass, error))
+        return false;
     if (text[length] == '\0' || text[length + 1] == '\0')
         error_set(error, STATUS_BAD_INPUT, "it has no setting");
     else if (choice->pass->parse(arena, text + length + 1, &choice->setting, error))
@@ -59,23 +62,33 @@ bool pass_apply(Arena *arena, const PassKernel *kernel, const PassChoice *choice
     return true;
 }
 
+static bool takes(const PassKernel *kernel, const Pass *pass, const char *text, Error *error) {
+    Arena scratch = {0};
+    const void *setting = NULL;
+    PassEdits edits;
+    bool taken = pass->parse(&scratch, text, &setting, error) &&
+                 make_edits(&scratch, kernel, pass, setting, &edits, error);
+    arena_free(&scratch);
+    return taken;
+}
+
 PassSpace pass_space(Arena *arena, const PassKernel *kernel, const Pass *pass) {
     PassSpace space = {0};
     Strings proposed = {0};
     Error error = {0};
+    PassKernel newer = *kernel;
+    newer.facts.release = PASS_NEWEST_RELEASE;
     if (!pass->propose(arena, kernel, &proposed, &error))
-        PUSH(arena, &space.refusals, (PassRefusal){NULL, arena_strdup(arena, error.message)});
+        PUSH(arena, &space.refusals, (PassRefusal){NULL, arena_strdup(arena, error.message), pass});
     for (size_t i = 0; i < proposed.count; i++) {
-        Arena scratch = {0};
-        const void *setting = NULL;
-        PassEdits edits;
-        if (pass->parse(&scratch, proposed.items[i], &setting, &error) &&
-            make_edits(&scratch, kernel, pass, setting, &edits, &error))
-            PUSH(arena, &space.settings, proposed.items[i]);
-        else
-            PUSH(arena, &space.refusals,
-                 (PassRefusal){proposed.items[i], arena_strdup(arena, error.message)});
-        arena_free(&scratch);
+        const char *text = proposed.items[i];
+        if (takes(kernel, pass, text, &error)) {
+            PUSH(arena, &space.settings, text);
+            continue;
+        }
+        PassRefusal refusal = {text, arena_strdup(arena, error.message), pass};
+        refusal.needs_newer = takes(&newer, pass, text, &error);
+        PUSH(arena, &space.refusals, refusal);
     }
     error_clear(&error);
     return space;
@@ -94,9 +107,7 @@ bool pass_need(const PassKernel *kernel, const char *feature, PassNeeds needs, P
     return true;
 }
 
-bool pass_parse_integer(const char *text, int64_t least, int64_t most, int64_t *value,
-                        Error *error) {
-    return number_integer(text, value, error) &&
-           ((*value >= least && *value <= most) ||
-            REFUSE(error, "%s is not from %" PRId64 " to %" PRId64, text, least, most));
+bool pass_need_launch(const PassKernel *kernel, Error *error) {
+    return kernel->facts.traits ||
+           REFUSE(error, "it changes a launch, and only a manifest has one");
 }

@@ -8,18 +8,32 @@
 // and refuses with a reason if that fails. The part that depends on a launch's arguments it hands
 // back as guards (argument.h), which whoever launches the code must check.
 //
+// A few passes change the launch and leave the PTX alone. kernels/candidate/pass_flags.h puts those
+// into the plan, along with the guards on integers.
+//
 // Passes make text and run no compiler. Several are applied in turn, each to the text of the one
 // before. sequence.h does that. integers.h and occupancy.h hold what some passes share.
 #pragma once
 
+#include "base/formats/number.h"
 #include "compile/passes/argument.h"
 #include "compile/passes/kernel.h"
 #include "compile/ptx/writer.h"
 
+enum {
+    PASS_NEWEST_RELEASE = 1305 // of ptxas, that any pass asks for
+};
+
+typedef enum {
+    REACH_CODE,
+    REACH_CHECKED_LAUNCH, // its condition is on the code, and is the same for all of its settings
+    REACH_LAUNCH,         // no compilation knows of it
+} PassReach;
+
 // What a pass fills in.
 typedef struct {
     PtxWriter writer;
-    Guards guards;
+    PassGuards guards;
     const char *symbol; // of the entry afterwards
     int version;        // of PTX that the result needs
 } PassEdits;
@@ -29,6 +43,7 @@ typedef struct {
     int version;           // raised whenever the same setting would give other PTX
     const char *form;      // of its settings, for messages
     const char *condition; // under which it is sound
+    PassReach reach;
 
     // Looks at the text alone.
     bool (*parse)(Arena *arena, const char *text, const void **setting, Error *error);
@@ -37,6 +52,11 @@ typedef struct {
     // are none, it fails with the reason.
     bool (*propose)(Arena *arena, const PassKernel *kernel, Strings *settings, Error *error);
 
+    // Names what a proposed setting decides. A search tries one setting of each axis at a time, and
+    // joins those of one pass with commas. NULL for a setting that is such a join already. A pass
+    // without this function is one axis.
+    const char *(*axis)(Arena *arena, const char *setting);
+
     // Checks the condition, and fails with the reason if that does not hold or nothing would
     // change.
     bool (*rewrite)(Arena *arena, const PassKernel *kernel, const void *setting, PassEdits *edits,
@@ -44,10 +64,13 @@ typedef struct {
 } Pass;
 
 extern const Pass ORDER_PASS, CONSTANT_PASS, MULTIPLE_PASS, HINT_PASS, MAXNREG_PASS,
-    MINNCTAPERSM_PASS, PRAGMA_PASS, NAME_PASS;
+    MINNCTAPERSM_PASS, PRAGMA_PASS, NAME_PASS, PROMOTION_PASS, SHARED_PASS, CARVEOUT_PASS;
 
 extern const Pass *const PASSES[];
 extern const size_t PASS_COUNT;
+
+// STATUS_BAD_INPUT, with a suggestion, if there is none.
+bool pass_find(Arena *arena, const char *name, const Pass **pass, Error *error);
 
 // A pass with its setting.
 typedef struct {
@@ -62,7 +85,7 @@ bool pass_parse(Arena *arena, const char *text, PassChoice *choice, Error *error
 typedef struct {
     const char *ptx;
     const char *symbol;
-    Guards guards;
+    PassGuards guards;
     PtxChanges changes;
 } PassResult;
 
@@ -73,6 +96,8 @@ bool pass_apply(Arena *arena, const PassKernel *kernel, const PassChoice *choice
 typedef struct {
     const char *setting; // NULL if it is the whole pass that is refused
     const char *reason;
+    const Pass *pass;
+    bool needs_newer; // a ptxas of PASS_NEWEST_RELEASE would take it
 } PassRefusal;
 
 typedef struct {
@@ -97,6 +122,5 @@ typedef struct {
 bool pass_need(const PassKernel *kernel, const char *feature, PassNeeds needs, PassEdits *edits,
                Error *error);
 
-// An integer from `least` to `most`.
-bool pass_parse_integer(const char *text, int64_t least, int64_t most, int64_t *value,
-                        Error *error);
+// Refuses a change of the launch for PTX that comes without one.
+bool pass_need_launch(const PassKernel *kernel, Error *error);

@@ -31,6 +31,8 @@ static bool check_mma(const PassKernel *kernel, Error *error) {
 static bool check_spilling(const PassKernel *kernel, Error *error) {
     if (ptx_find(&kernel->module->directives, ".extern.shared"))
         return REFUSE(error, "it is not allowed with dynamic shared memory");
+    if (kernel->facts.traits && !kernel->facts.traits->fixed_shared)
+        return REFUSE(error, "the launch's shared memory may vary");
     if (ptx_calls_find(&kernel->calls, "setmaxnreg"))
         return REFUSE(error, "it is not allowed with setmaxnreg");
     if (ptx_calls_find(&kernel->calls, "call"))
@@ -47,16 +49,30 @@ static const Pragma PRAGMAS[] = {
     {"mma_throughput", "mma_throughput", IN_BODY, {903, 1303}, check_mma},
 };
 
+// The setting has a bit for each of PRAGMAS.
 static bool parse(Arena *arena, const char *text, const void **setting, Error *error) {
+    unsigned *chosen = NEW(arena, unsigned);
+    *setting = chosen;
     const char *names[COUNT_OF(PRAGMAS)];
-    for (size_t i = 0; i < COUNT_OF(PRAGMAS); i++) {
-        names[i] = PRAGMAS[i].name;
-        *setting = &PRAGMAS[i];
-        if (strcmp(text, names[i]) == 0)
-            return true;
+    char *rest = arena_strdup(arena, text);
+    for (char *term = strsep(&rest, ","); term; term = strsep(&rest, ",")) {
+        unsigned bit = 0;
+        for (size_t i = 0; i < COUNT_OF(PRAGMAS); i++) {
+            names[i] = PRAGMAS[i].name;
+            bit |= (unsigned)(strcmp(term, names[i]) == 0) << i;
+        }
+        if (bit == 0)
+            return REFUSE(error, "there is no pragma '%s'; %s", term,
+                          text_suggest(arena, term, names, COUNT_OF(PRAGMAS)));
+        if (*chosen & bit)
+            return REFUSE(error, "%s is given twice", term);
+        *chosen |= bit;
     }
-    return REFUSE(error, "there is no pragma '%s'; %s", text,
-                  text_suggest(arena, text, names, COUNT_OF(PRAGMAS)));
+    return true;
+}
+
+static const char *axis(Arena *arena, const char *setting) {
+    return arena_printf(arena, "pragma %s", setting);
 }
 
 static bool propose(Arena *arena, const PassKernel *kernel, Strings *settings, Error *error) {
@@ -92,9 +108,8 @@ static void mark_innermost_loops(const PassKernel *kernel, const char *text, Ptx
     }
 }
 
-static bool rewrite(Arena *arena, const PassKernel *kernel, const void *setting, PassEdits *edits,
-                    Error *error) {
-    const Pragma *pragma = setting;
+static bool add_pragma(Arena *arena, const PassKernel *kernel, const Pragma *pragma,
+                       PassEdits *edits, Error *error) {
     if (has_pragma(arena, kernel, pragma))
         return REFUSE(error, "the entry already has that");
     if (!pragma->check(kernel, error) ||
@@ -110,12 +125,23 @@ static bool rewrite(Arena *arena, const PassKernel *kernel, const void *setting,
     return true;
 }
 
+static bool rewrite(Arena *arena, const PassKernel *kernel, const void *setting, PassEdits *edits,
+                    Error *error) {
+    for (size_t i = 0; i < COUNT_OF(PRAGMAS); i++) {
+        if (*(const unsigned *)setting >> i & 1 &&
+            !add_pragma(arena, kernel, &PRAGMAS[i], edits, error))
+            return false;
+    }
+    return true;
+}
+
 const Pass PRAGMA_PASS = {
     .name = "pragma",
     .version = 1,
-    .form = "NAME",
+    .form = "NAME, or several with commas",
     .condition = "the PTX ISA allows the pragma in this kernel, and ptxas knows it",
     .parse = parse,
     .propose = propose,
+    .axis = axis,
     .rewrite = rewrite,
 };

@@ -1,4 +1,5 @@
 #include "compile/ptx/calls.h"
+#include <string.h>
 
 // What the driver supplies.
 #define SYSTEM_CALLS "vprintf __assertfail malloc free"
@@ -68,4 +69,17 @@ const PtxStatement *ptx_calls_find(const PtxCalls *calls, const char *stems) {
     for (size_t i = 0; i < calls->functions.count && !found; i++)
         found = ptx_find(&calls->functions.items[i]->body, stems);
     return found;
+}
+
+const PtxStatement *ptx_calls_find_register(const PtxCalls *calls, const char *part) {
+    for (size_t i = 0; i < calls->functions.count; i++) {
+        const PtxStatements *body = &calls->functions.items[i]->body;
+        for (const PtxStatement *at = body->items; at < body->items + body->count; at++) {
+            for (size_t j = 0; j < at->operands.count; j++) {
+                if (strstr(at->operands.items[j], part))
+                    return at;
+            }
+        }
+    }
+    return NULL;
 }

@@ -16,3 +16,6 @@ PtxCalls ptx_calls_of_others(Arena *arena, const PtxModule *module, const PtxFun
 
 // The first statement of the functions for which ptx_is holds, or NULL.
 const PtxStatement *ptx_calls_find(const PtxCalls *calls, const char *stems);
+
+// The first that names a special register with this part in its name, or NULL.
+const PtxStatement *ptx_calls_find_register(const PtxCalls *calls, const char *part);

@@ -2,12 +2,10 @@
 #pragma once
 
 #include "compile/ptx/access.h"
+#include "kernels/candidate/launch_traits.h"
 
-// An argument, or a member of one that is a struct.
-typedef struct {
-    size_t parameter; // PTX_NOWHERE if it is not known
-    int64_t offset;
-} PtxPlace;
+// Its parameter is PTX_NOWHERE if it is not known.
+typedef ArgumentPlace PtxPlace;
 
 // One element of an ld.param. It is certain to come from this place.
 typedef struct {

@@ -2,8 +2,6 @@
 
 #include "compile/ptx/access.h"
 
-#include <string.h>
-
 // The first statements of a loop that could be part of a wait.
 typedef struct {
     const PtxStatement *strong;
@@ -36,24 +34,10 @@ static const char *judge(Arena *arena, const Signs *signs, const char *place) {
     return NULL;
 }
 
-// The first instruction that names a special register with this start.
-static const PtxStatement *find_register(const PtxCalls *calls, const char *start) {
-    for (size_t i = 0; i < calls->functions.count; i++) {
-        const PtxStatements *body = &calls->functions.items[i]->body;
-        for (const PtxStatement *at = body->items; at < body->items + body->count; at++) {
-            for (size_t j = 0; j < at->operands.count; j++) {
-                if (strstr(at->operands.items[j], start))
-                    return at;
-            }
-        }
-    }
-    return NULL;
-}
-
 const char *ptx_find_wait(Arena *arena, const PtxCalls *calls, const PtxFlow *flow) {
     if (calls->unseen)
         return arena_printf(arena, "line %zu calls code outside the module", calls->unseen->line);
-    const PtxStatement *grid = find_register(calls, "%envreg");
+    const PtxStatement *grid = ptx_calls_find_register(calls, "%envreg");
     if (grid)
         return arena_printf(arena, "line %zu reads %%envreg, as a cooperative grid does",
                             grid->line);
@@ -98,7 +82,7 @@ const char *ptx_find_clusters(Arena *arena, const PtxCalls *calls) {
     if (sign)
         return arena_printf(arena, "line %zu has %s", sign->line, sign->opcode);
     for (size_t i = 0; i < COUNT_OF(REGISTERS); i++) {
-        if ((sign = find_register(calls, REGISTERS[i])))
+        if ((sign = ptx_calls_find_register(calls, REGISTERS[i])))
             return arena_printf(arena, "line %zu reads a register of the cluster", sign->line);
     }
     return NULL;

@@ -45,7 +45,7 @@ bool assembly_run(Assembly *assembly, const char *input, Error *error) {
     Text said = {.arena = arena};
     output->outcome = tool_run(assembly->scratch_dir.folder, assembly->words.items, &said);
     const char *log = text_string(&said);
-    if (job->language == LANGUAGE_PTX)
+    if (job->language == LANGUAGE_PTX && job->passes.count == 0) // passes move its lines
         log = with_own_name(arena, log, PTX_FILE, job->source);
     if (job->acf)
         log = with_own_name(arena, log, ACF_FILE, job->acf->name);

@@ -7,10 +7,12 @@
 #include "compile/job/include_path.h"
 #include "compile/job/lookups.h"
 #include "compile/job/sources.h"
+#include "compile/job/translation.h"
 #include "compile/stages/hook.h"
 #include "compile/stages/inspect.h"
 #include "compile/stages/nvcc.h"
 #include "compile/stages/ptxas.h"
+#include "compile/stages/rewrite.h"
 #include "compile/stages/tileiras.h"
 #include "compile/stages/tool.h"
 #include "compile/toolchain/hazards.h"
@@ -248,6 +250,31 @@ static Artifact translate(Execution *run) {
     return output;
 }
 
+// Applies the job's passes and runs its ptxas.
+static void assemble(Arena *arena, const CompileJob *job, Artifact *output) {
+    if (job->passes.count > 0)
+        rewrite_ptx(arena, job, output);
+    if (output->outcome == OUTCOME_OK)
+        ptxas_assemble(arena, job, output);
+}
+
+static void read_output(Arena *arena, const Artifact *output, Build *build) {
+    build->outcome = output->outcome;
+    build->log = output->log;
+    if (output->outcome == OUTCOME_OK)
+        read_success(arena, output, build);
+    else
+        build->summary =
+            output->outcome == OUTCOME_PASS_REFUSED ? output->log : log_summary(arena, output->log);
+}
+
+// Users can do nothing about the built-ins, which the tests look at instead.
+static void note_hazards(Arena *arena, const CompileJob *job, const char *ptx, Artifact *output) {
+    if (output->outcome == OUTCOME_OK && ptx && !job->embedded)
+        output->log =
+            hazards_add_to_log(arena, output->log, hazards_find(ptx, job->assembler.version));
+}
+
 static Build run_stages(Arena *arena, const CompileJob *job) {
     Execution run = {.arena = arena, .job = *job, .embedded = {.arena = arena}};
     clock_gettime(CLOCK_REALTIME, &run.start);
@@ -263,42 +290,43 @@ static Build run_stages(Arena *arena, const CompileJob *job) {
     source_digest(&memo, &run.job, job->source); // now, while the file is as it was read
     Artifact output =
         job->language == LANGUAGE_TILE ? tileiras_compile(arena, job, run.input) : translate(&run);
-    if (output.outcome == OUTCOME_OK && job->assembler.name && job->language != LANGUAGE_TILE)
-        ptxas_assemble(arena, job, &output);
+    Translation translation = {output.ptx, output.symbols};
+    if (output.outcome == OUTCOME_OK && translation_serves(job))
+        assemble(arena, job, &output);
     if (output.outcome == OUTCOME_OK && job->hook)
         hook_compile(arena, &run.job, &output);
-    // Users can do nothing about the built-ins, which the tests look at instead.
-    if (output.outcome == OUTCOME_OK && output.ptx && !job->embedded)
-        output.log =
-            hazards_add_to_log(arena, output.log, hazards_find(output.ptx, job->assembler.version));
-    build.outcome = output.outcome;
-    build.log = output.log;
+    note_hazards(arena, job, translation.ptx, &output);
     build.lasting = would_repeat(&output);
     record_sources(&run, &output.included, &memo, &build);
-    if (output.outcome == OUTCOME_OK)
-        read_success(arena, &output, &build);
-    else
-        build.summary = log_summary(arena, output.log);
+    read_output(arena, &output, &build);
+    translation.hook = hook_trailer_image(build.cubin);
+    if (build.outcome == OUTCOME_OK && job->language != LANGUAGE_TILE)
+        build.translation = translation_pack(arena, &translation);
     return build;
 }
 
-Build pipeline_run(Arena *arena, const CompileJob *job) {
-    Build build = run_stages(arena, job);
+Build pipeline_assemble(Arena *arena, const CompileJob *job, const Translation *translation) {
+    Artifact output = {
+        .log = "", .traced = true, .symbols = translation->symbols, .ptx = translation->ptx};
+    assemble(arena, job, &output);
+    if (translation->hook.size > 0)
+        output.cubin = hook_trailer_append(arena, output.cubin, translation->hook);
+    note_hazards(arena, job, translation->ptx, &output);
+    Build build = {.lasting = would_repeat(&output), .summary = ""};
+    read_output(arena, &output, &build);
     build_name_machine_fault(arena, job->source, &build);
     return build;
 }
 
-Build pipeline_assemble(Arena *arena, const CompileJob *job, Artifact artifact, Bytes hook) {
-    artifact.log = "";
-    artifact.traced = true;
-    ptxas_assemble(arena, job, &artifact);
-    if (hook.size > 0)
-        artifact.cubin = hook_trailer_append(arena, artifact.cubin, hook);
-    Build build = {.outcome = artifact.outcome, .summary = "", .log = artifact.log};
-    if (artifact.outcome == OUTCOME_OK)
-        read_success(arena, &artifact, &build);
-    else
-        build.summary = log_summary(arena, artifact.log);
+Build pipeline_run(Arena *arena, const CompileJob *job) {
+    const Build *earlier = job->translation;
+    Translation translation;
+    if (earlier && job->assembler.path && translation_unpack(arena, earlier->cubin, &translation)) {
+        Build build = pipeline_assemble(arena, job, &translation);
+        translation_pass_on(earlier, &build);
+        return build;
+    }
+    Build build = run_stages(arena, job);
     build_name_machine_fault(arena, job->source, &build);
     return build;
 }

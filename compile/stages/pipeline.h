@@ -9,19 +9,19 @@
 // two assemblers share. If the manifest has a hook, hook.h compiles it with g++ and appends it to
 // the cubin.
 //
+// A job with passes always has a ptxas, and rewrite.h changes the PTX before that runs. A job that
+// brings a translation (compile/job/translation.h) starts there.
+//
 // Last, the artifact becomes a Build. The pipeline records the digest of each file that was read,
 // inspect.h reads the entries and the code hash from the cubin, and the build is marked as lasting
 // if the same job would end the same way again. A failure of the machine never is: tool.h notices
 // those of the compilers that are programs, and the log tells the rest.
 #pragma once
 
-#include "compile/job/build.h"
-#include "compile/job/job.h"
-#include "compile/toolchain/artifact.h"
+#include "compile/job/translation.h"
 
 // For a fresh child: it changes the current folder and the environment.
 Build pipeline_run(Arena *arena, const CompileJob *job);
 
-// Runs only the job's ptxas, on an artifact that has its PTX and symbols. `hook` is an image that
-// is already compiled, or empty.
-Build pipeline_assemble(Arena *arena, const CompileJob *job, Artifact artifact, Bytes hook);
+// Runs only the job's passes and its ptxas. The build lists no sources.
+Build pipeline_assemble(Arena *arena, const CompileJob *job, const Translation *translation);

@@ -69,6 +69,15 @@ Compilers catalog_list(Tool tool) {
     return *list;
 }
 
+const char *catalog_path_of(Tool tool, const Compiler *recorded) {
+    Compilers list = catalog_list(tool);
+    for (size_t i = 0; i < list.count; i++) {
+        if (text_same(list.items[i].id, recorded->id))
+            return list.items[i].path;
+    }
+    return NULL;
+}
+
 static bool answer(const char *question, const Compiler *found, Compiler *compiler) {
     *compiler = *found;
     for (size_t i = 0; i < answers.count; i++) {

@@ -28,6 +28,9 @@ bool catalog_newest(Tool tool, int release, Compiler *compiler, Error *error);
 
 bool catalog_resolve(const CompilerSpec *spec, Compiler *compiler, Error *error);
 
+// Where this machine has the very compiler that a record describes; NULL if it does not.
+const char *catalog_path_of(Tool tool, const Compiler *recorded);
+
 // All that this process has been given.
 CompilerAnswers catalog_answers(void);
 

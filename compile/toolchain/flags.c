@@ -164,7 +164,7 @@ bool flag_spell(Arena *arena, const char *name, const char *value, Strings *opti
     if (strcmp(value, DEFAULT) == 0)
         return true;
     Text option = {.arena = arena};
-    text_printf(&option, "%s--%s", has_prefix(name, "ptxas.") ? "--ptxas-options=" : "",
+    text_printf(&option, "%s--%s", has_prefix(name, "ptxas.") ? PTXAS_OPTIONS : "",
                 option_of(name));
     if (flag ? flag->kind != FLAG_SWITCH : strcmp(value, SWITCH_ON) != 0)
         text_printf(&option, "=%s", value);

@@ -5,6 +5,9 @@
 #include "compile/toolchain/flag_table.h"
 #include "kernels/manifest/kernel.h"
 
+// How NVRTC is given an option for its ptxas.
+#define PTXAS_OPTIONS "--ptxas-options="
+
 typedef struct {
     const char *name;
     Strings values; // in canonical spelling, without "default"

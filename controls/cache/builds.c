@@ -1,47 +1,11 @@
 #include "controls/cache/builds.h"
 
 #include "base/formats/json.h"
+#include "base/packing.h"
 #include "compile/job/lookups.h"
 #include "controls/cache/database.h"
 
 #include <string.h>
-#include <zlib.h>
-
-// Comes before a cubin that zlib has compressed.
-typedef struct {
-    char mark[4];
-    uint32_t size;
-} Packing;
-
-static const Packing PACKING = {{'z', 'l', 'i', 'b'}};
-
-static Bytes pack(Arena *arena, Bytes cubin) {
-    Packing head = PACKING;
-    head.size = (uint32_t)cubin.size;
-    uLongf size = compressBound(cubin.size);
-    Bytef *data = arena_alloc(arena, sizeof head + size, 1);
-    memcpy(data, &head, sizeof head);
-    bool packed = compress(data + sizeof head, &size, cubin.data, cubin.size) == Z_OK;
-    return packed ? (Bytes){data, sizeof head + size} : cubin;
-}
-
-// What is not packed, or is damaged, is returned as it is.
-static Bytes unpack(Arena *arena, Bytes stored) {
-    enum {
-        GREATEST_RATIO = 1032 // of deflate
-    };
-    Packing head;
-    if (stored.size <= sizeof head || memcmp(stored.data, PACKING.mark, sizeof head.mark) != 0)
-        return stored;
-    memcpy(&head, stored.data, sizeof head);
-    uLongf size = head.size;
-    if (size > GREATEST_RATIO * stored.size)
-        return stored;
-    Bytef *data = arena_alloc(arena, size + 1, 1);
-    const Bytef *stream = (const Bytef *)stored.data + sizeof head;
-    bool whole = uncompress(data, &size, stream, stored.size - sizeof head) == Z_OK;
-    return whole ? (Bytes){data, size} : stored;
-}
 
 // Stands among the sources, for their lookups_digest.
 static const char LOOKUPS[] = "<lookups>";
@@ -148,7 +112,7 @@ static bool get_build(Query *query, Arena *arena, const CompileJob *job, Map *me
     if (!digest_parse(query_get_text(query, arena), &build->code) ||
         !digest_parse(query_get_text(query, arena), &stored))
         return false;
-    build->cubin = unpack(arena, query_get_bytes(query, arena));
+    build->cubin = packing_unpack(arena, query_get_bytes(query, arena));
     Digest actual = digest_of(build->cubin.data, build->cubin.size);
     return digest_equal(&stored, &actual) && build->entries.count == job->entries.count;
 }
@@ -216,7 +180,8 @@ static bool put_build(Cache *cache, const Digest *key, const Build *build, bool 
     Arena arena = {0};
     bool has_cubin = build->outcome == OUTCOME_OK;
     Digest cubin = has_cubin ? digest_of(build->cubin.data, build->cubin.size) : (Digest){0};
-    Bytes stored = has_cubin && packed ? pack(&arena, build->cubin) : build->cubin;
+    Bytes stored =
+        has_cubin && packed ? packing_pack(&arena, build->cubin, PACK_TIGHTLY) : build->cubin;
     bool ok = database_begin(cache, error) &&
               (!has_cubin || put_cubin(cache, &cubin, stored, error)) &&
               put_row(cache, &arena, key, build, has_cubin ? &cubin : NULL, error);

@@ -1,10 +1,15 @@
 #include "controls/cache/prune.h"
 
+#include "compile/job/translation.h"
 #include "controls/cache/database.h"
 
 #include <math.h>
 
 static const char SIZE[] = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+
+// The rows that hold PTX are no builds to the user.
+#define IS_CODE "summary IS NOT '" TRANSLATION_SUMMARY "'"
+#define CUBINS " FROM cubins WHERE digest IN (SELECT cubin FROM builds WHERE " IS_CODE ")"
 
 static bool get_number(Cache *cache, const char *sql, int64_t *number, Error *error) {
     Query query = query_start(cache, sql);
@@ -30,12 +35,12 @@ static bool get_kernels(Cache *cache, Arena *arena, CacheSummary *summary, Error
 bool cache_summarize(Cache *cache, Arena *arena, CacheSummary *summary, Error *error) {
     *summary = (CacheSummary){0};
     return get_number(cache, SIZE, &summary->bytes, error) &&
-           get_number(cache, "SELECT count(*) FROM builds", &summary->builds, error) &&
+           get_number(cache, "SELECT count(*) FROM builds WHERE " IS_CODE, &summary->builds,
+                      error) &&
            get_number(cache, "SELECT count(*) FROM builds WHERE outcome != 'ok'",
                       &summary->failed_builds, error) &&
-           get_number(cache, "SELECT count(*) FROM cubins", &summary->cubins, error) &&
-           get_number(cache, "SELECT sum(length(data)) FROM cubins", &summary->cubin_bytes,
-                      error) &&
+           get_number(cache, "SELECT count(*)" CUBINS, &summary->cubins, error) &&
+           get_number(cache, "SELECT sum(length(data))" CUBINS, &summary->cubin_bytes, error) &&
            get_kernels(cache, arena, summary, error);
 }
 
@@ -50,7 +55,9 @@ static bool remove_before(Cache *cache, const char *sql, int64_t time, int64_t *
 }
 
 static bool remove_rows(Cache *cache, int64_t time, bool all, Pruned *pruned, Error *error) {
-    return remove_before(cache, "DELETE FROM builds WHERE used_at < ?", time, &pruned->builds,
+    return remove_before(cache, "DELETE FROM builds WHERE used_at < ? AND " IS_CODE, time,
+                         &pruned->builds, error) &&
+           remove_before(cache, "DELETE FROM builds WHERE used_at < ?", time, &(int64_t){0},
                          error) &&
            remove_before(cache, "DELETE FROM trials WHERE used_at < ?", time, &pruned->trials,
                          error) &&

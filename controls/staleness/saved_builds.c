@@ -6,7 +6,7 @@
 #include <string.h>
 
 // Raised whenever build_encode changes, if the release does not.
-static const char FORMAT[] = "tunectl " TUNECTL_VERSION " builds 1";
+static const char FORMAT[] = "tunectl " TUNECTL_VERSION " builds 2";
 
 enum {
     MAX_FILE_BYTES = 1 << 30

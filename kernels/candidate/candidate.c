@@ -3,6 +3,7 @@
 #include "base/formats/number.h"
 #include "base/sort.h"
 #include "kernels/candidate/fixed_sizes.h"
+#include "kernels/candidate/pass_flags.h"
 #include "kernels/candidate/source_flags.h"
 #include "kernels/manifest/rules.h"
 #include "kernels/shape.h"
@@ -84,13 +85,7 @@ const char *candidate_flag(const Candidate *candidate, const char *name) {
 }
 
 Candidate candidate_with_default_compiler(Arena *arena, const Candidate *candidate) {
-    Candidate plain = *candidate;
-    plain.flags = (Settings){0};
-    for (size_t i = 0; i < candidate->flags.count; i++) {
-        if (!flag_names_compiler(candidate->flags.items[i].name))
-            PUSH(arena, &plain.flags, candidate->flags.items[i]);
-    }
-    return plain;
+    return candidate_without(arena, candidate, SETTING_COMPILER);
 }
 
 static tc_value evaluate(const Expr *expr, const Candidate *candidate, const Device *device,
@@ -116,7 +111,7 @@ bool candidate_allowed(const Candidate *candidate, const Device *device) {
 
 bool candidate_suits(const Candidate *candidate, const Device *device, const Shape *shape) {
     const Rules *rules = candidate->kernel->rules;
-    return fixed_sizes_match(candidate, shape) &&
+    return fixed_sizes_match(candidate, shape) && pass_flags_admit(candidate, device, shape) &&
            !first_unmet(&rules->requirements, candidate, device, shape) &&
            !first_unmet(&rules->suits, candidate, device, shape);
 }
@@ -141,6 +136,8 @@ const char *candidate_unmet_requirement(const Candidate *candidate, const Device
     const Rules *rules = candidate->kernel->rules;
     if (!fixed_sizes_match(candidate, shape))
         return "the sizes that it is compiled for";
+    if (!pass_flags_admit(candidate, device, shape))
+        return "the arguments that its passes count on";
     const Condition *unmet = first_unmet(&rules->requirements, candidate, device, shape);
     return unmet ? unmet->text : NULL;
 }

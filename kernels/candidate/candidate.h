@@ -14,8 +14,9 @@
 //
 // eligible.h says which kernels compete for a shape. estimate.h ranks a kernel's settings without
 // running them, which incremental_expr.h makes quick. fixed_sizes.h is for candidates that have
-// sizes compiled in, source_flags.h for those with switches or a dependent launch, and
-// hook_trailer.h for those that bring host code.
+// sizes compiled in, source_flags.h for those with switches or a dependent launch, pass_flags.h for
+// those with passes, and hook_trailer.h for those that bring host code. settings.h tells these
+// kinds of flag apart.
 #pragma once
 
 #include "kernels/manifest/kernel.h"

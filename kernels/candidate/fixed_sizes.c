@@ -1,5 +1,6 @@
 #include "kernels/candidate/fixed_sizes.h"
 
+#include "kernels/candidate/pass_flags.h"
 #include "kernels/shape.h"
 
 #include <inttypes.h>
@@ -55,6 +56,10 @@ bool candidate_fixed_sizes(const Candidate *candidate, Shape *sizes) {
     return false;
 }
 
+bool candidate_needs_twin(const Candidate *candidate) {
+    return candidate_fixed_sizes(candidate, NULL) || pass_flags_guarded(candidate);
+}
+
 static Shape with_sizes(const Shape *shape, const Shape *sizes) {
     Shape changed = *shape;
     for (size_t i = 0; i < MAX_FIELDS; i++) {
@@ -86,8 +91,13 @@ size_t fixed_sizes_ragged(const Candidate *candidate, const Shape *shape,
     const Operation *op = candidate->kernel->op;
     size_t count = op->ragged(shape, relatives);
     Shape sizes;
-    if (!candidate_fixed_sizes(candidate, &sizes))
+    uint32_t guarded = pass_flags_guarded_sizes(candidate);
+    if (!candidate_fixed_sizes(candidate, &sizes) && guarded == 0)
         return count;
+    for (size_t i = 0; i < op->field_count; i++) {
+        if (guarded >> i & 1)
+            sizes.field[i] = shape->field[i];
+    }
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         Shape relative = with_sizes(&relatives[i], &sizes);

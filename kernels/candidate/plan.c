@@ -1,6 +1,7 @@
 #include "kernels/candidate/plan.h"
 
 #include "kernels/candidate/fixed_sizes.h"
+#include "kernels/candidate/pass_flags.h"
 #include "kernels/candidate/source_flags.h"
 #include "kernels/manifest/rules.h"
 #include "kernels/runtime/resolve.h"
@@ -20,6 +21,7 @@ static_assert(5 + 3 * TC_MAX_RANK + EXPR_MAX_DEPTH <= TC_MAX_STACK,
 typedef struct {
     Arena *scratch;
     const Candidate *candidate;
+    LaunchChanges changes;
     Words words;
 } Planner;
 
@@ -55,15 +57,10 @@ static void require_form(const Planner *planner, Exprs *conditions) {
     }
 }
 
-static bool always_holds(const Expr *condition) {
-    return condition->count == 2 && condition->words[0] == TC_OP_CONSTANT &&
-           condition->words[1] != 0;
-}
-
 // Sorted and without repeats, so that the manifest's order does not reach the digest.
 static bool add_requirements(Planner *planner, Error *error) {
     const Kernel *kernel = planner->candidate->kernel;
-    Exprs conditions = {0};
+    Exprs conditions = planner->changes.guards;
     require_form(planner, &conditions);
     for (size_t i = 0; i < kernel->rules->requirements.count; i++) {
         const Condition *condition = &kernel->rules->requirements.items[i];
@@ -73,7 +70,7 @@ static bool add_requirements(Planner *planner, Error *error) {
                         "%s: requires: '%s' overflows or divides by zero with %s",
                         condition->node ? condition->node->file : kernel->path, condition->text,
                         candidate_params_text(planner->scratch, planner->candidate));
-        if (!always_holds(&folded))
+        if (!expr_always_holds(&folded))
             PUSH(planner->scratch, &conditions, folded);
     }
     if (conditions.count > 1)
@@ -115,7 +112,29 @@ static bool add_extent(const Planner *planner, const Step *step, Exprs *values, 
     return true;
 }
 
-static bool add_manifest_step(Planner *planner, const Step *step, Error *error) {
+// Adds one of the manifest's steps, as the candidate's passes change it.
+static void add_changed_step(Planner *planner, size_t index, int64_t kind, const Exprs *values) {
+    Arena *arena = planner->scratch;
+    const LaunchChanges *changes = &planner->changes;
+    for (size_t i = 0; i < changes->promotions.count; i++) {
+        const Promotion *promotion = &changes->promotions.items[i];
+        if (promotion->step == index && values->count > TC_MAP_PROMOTION)
+            values->items[TC_MAP_PROMOTION] = expr_constant(arena, promotion->bytes);
+    }
+    if (index == changes->step && changes->shared > 0 && values->count > TC_LAUNCH_SHARED) {
+        Expr *shared = &values->items[TC_LAUNCH_SHARED];
+        Expr least = expr_constant(arena, changes->shared);
+        *shared = expr_binary(arena, TC_OP_MAX, shared, &least);
+    }
+    add_step(planner, kind, values->items, values->count);
+    if (index == changes->step && changes->carveout >= 0) {
+        Expr percent = expr_constant(arena, changes->carveout);
+        add_step(planner, TC_STEP_CARVEOUT, &percent, 1);
+    }
+}
+
+static bool add_manifest_step(Planner *planner, size_t index, Error *error) {
+    const Step *step = &planner->candidate->kernel->rules->steps.items[index];
     Exprs values = {0};
     if (step->sized && !add_extent(planner, step, &values, error))
         return false;
@@ -127,7 +146,7 @@ static bool add_manifest_step(Planner *planner, const Step *step, Error *error) 
                              candidate_params_text(planner->scratch, planner->candidate));
         PUSH(planner->scratch, &values, folded);
     }
-    add_step(planner, step->kind, values.items, values.count);
+    add_changed_step(planner, index, step->kind, &values);
     return true;
 }
 
@@ -137,9 +156,10 @@ bool plan_make(Arena *arena, const Candidate *candidate, Plan *plan, Error *erro
     Planner planner = {.scratch = &scratch, .candidate = candidate};
     Expr align = expr_constant(&scratch, rules->align);
     add_step(&planner, TC_STEP_ALIGN, &align, 1);
-    bool ok = add_requirements(&planner, error);
+    bool ok = pass_flags_changes(&scratch, candidate, &planner.changes, error) &&
+              add_requirements(&planner, error);
     for (size_t i = 0; ok && i < rules->steps.count; i++)
-        ok = add_manifest_step(&planner, &rules->steps.items[i], error);
+        ok = add_manifest_step(&planner, i, error);
     Expr yes = expr_constant(&scratch, 1);
     if (candidate_is_dependent(candidate))
         add_step(&planner, TC_STEP_DEPENDENT, &yes, 1);
@@ -171,6 +191,8 @@ static void hash_launch(Hasher *hasher, const tc_launch *launch) {
     hash_bytes(hasher, launch->block, sizeof launch->block);
     hash_bytes(hasher, launch->cluster, sizeof launch->cluster);
     hash_integer(hasher, launch->shared);
+    if (launch->carveout > 0)
+        hash_integer(hasher, launch->carveout);
     hash_bytes(hasher, launch->arguments, launch->argument_count * sizeof *launch->arguments);
 }
 
@@ -189,12 +211,17 @@ static Digest call_digest(const tc_call *call) {
     return hash_end(hasher);
 }
 
+const char *plan_resolve(const Plan *plan, const Shape *shape, const Device *device,
+                         tc_call *call) {
+    tc_facts facts = {device->sms, device->shared_max};
+    return tc_plan_resolve(plan->words, plan->count, shape->field, &facts, call);
+}
+
 bool plan_admits(const Plan *plan, const Operation *op, const Shape *shape, const Device *device,
                  PlanUse *use, Error *why) {
     (void)op; // the plan holds all that it needs of the operation
-    tc_facts facts = {device->sms, device->shared_max};
     tc_call call;
-    const char *reason = tc_plan_resolve(plan->words, plan->count, shape->field, &facts, &call);
+    const char *reason = plan_resolve(plan, shape, device, &call);
     if (reason && why)
         error_set(why, STATUS_BAD_INPUT, "%s", reason);
     if (reason || !use)
@@ -233,9 +260,8 @@ void plan_alignments(const Plan *plan, const Shape *shape, const Device *device,
         if (plan->words[at] != TC_STEP_REQUIRE)
             words_append(&scratch, &words, plan->words + at, next_step(plan, at) - at);
     }
-    tc_facts facts = {device->sms, device->shared_max};
     tc_call call;
-    tc_plan_resolve(words.items, words.count, shape->field, &facts, &call);
+    plan_resolve(&(Plan){words.items, words.count}, shape, device, &call);
     memcpy(align, call.align, sizeof call.align);
     arena_free(&scratch);
 }

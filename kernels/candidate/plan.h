@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/candidate/candidate.h"
+#include "kernels/runtime/call.h"
 
 // Parameters are folded in. Shape fields and device facts are left to the runtime.
 typedef struct {
@@ -17,11 +18,15 @@ typedef struct {
     Plan plan;
 } Program;
 
-// Fails, as STATUS_BAD_INPUT, if an expression of the parameters overflows or divides by zero.
+// Fails, as STATUS_BAD_INPUT, if an expression of the parameters overflows or divides by zero, or
+// a pass does not fit the launch.
 bool plan_make(Arena *arena, const Candidate *candidate, Plan *plan, Error *error);
 
 // Equal for plans that mean the same, however their manifests spell them.
 Digest plan_digest(const Plan *plan);
+
+// Works the plan out for a shape. NULL if it admits the shape, and otherwise the reason.
+const char *plan_resolve(const Plan *plan, const Shape *shape, const Device *device, tc_call *call);
 
 // What a plan comes to on one shape.
 typedef struct {

@@ -14,11 +14,6 @@ static bool has_dependent_launch(const Device *device) {
     return arch_number(device->arch) >= DEPENDENT_LAUNCH_ARCH;
 }
 
-bool flag_is_for_source(const char *name) {
-    return strcmp(name, CONSTANTS_FLAG) == 0 || strcmp(name, DEPENDENT_FLAG) == 0 ||
-           switch_name(name);
-}
-
 bool source_flag_check(const Kernel *kernel, const Setting *flag, Error *error) {
     const char *name = switch_name(flag->name);
     if (strcmp(flag->name, CONSTANTS_FLAG) == 0)

@@ -12,13 +12,9 @@
 // for that kernel. The value names the place of its trigger, which lets the next kernel start.
 #pragma once
 
-#include "kernels/candidate/candidate.h"
+#include "kernels/candidate/settings.h"
 
-#define DEPENDENT_FLAG "dependent_launch"
-#define SWITCH_PREFIX "switch."
 #define SWITCH_VALUE "on"
-
-bool flag_is_for_source(const char *name);
 
 // Fails, as STATUS_BAD_INPUT without a place, if the flag is one of these and its value is
 // malformed or is not one that the kernel's manifest lists.

@@ -132,6 +132,17 @@ static void hash_source_flags(Arena *arena, Hasher *hasher, const Kernel *kernel
         hash_set(hasher, &set);
 }
 
+// Without limits nothing is hashed, so that controls stay fresh when tunectl gains a pass.
+static void hash_passes(Arena *arena, Hasher *hasher, const Kernel *kernel) {
+    Set set = {.arena = arena};
+    for (size_t i = 0; i < kernel->passes.names.count; i++)
+        set_add_pair(&set, "passes", kernel->passes.names.items[i]);
+    if (!kernel->passes.limited || kernel->builtin)
+        return;
+    hash_string(hasher, "passes");
+    hash_set(hasher, &set);
+}
+
 static Digest space_digest(Arena *arena, const Kernel *kernel) {
     Hasher *hasher = hash_begin();
     hash_string(hasher, kernel->op->name);
@@ -150,6 +161,7 @@ static Digest space_digest(Arena *arena, const Kernel *kernel) {
     if (kernel->rules->estimate.words)
         hash_expr(hasher, kernel, &kernel->rules->estimate);
     hash_source_flags(arena, hasher, kernel);
+    hash_passes(arena, hasher, kernel);
     return hash_end(hasher);
 }
 
@@ -216,6 +228,8 @@ static Digest recipe_digest(Arena *arena, const Kernel *kernel) {
     hash_conditions(arena, hasher, kernel, &rules->requirements);
     for (size_t i = 0; i < rules->steps.count; i++)
         hash_step(hasher, kernel, &rules->steps.items[i]);
+    if (kernel->passes.launch > 0)
+        hash_integer(hasher, (int64_t)kernel->passes.launch);
     return hash_end(hasher);
 }
 

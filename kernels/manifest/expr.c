@@ -146,3 +146,7 @@ bool expr_fold(Arena *arena, const Expr *expr, const int64_t *params, const Oper
     *folded = (Expr){folder.words, folder.count};
     return !folder.parts[0].value.poisoned;
 }
+
+bool expr_always_holds(const Expr *folded) {
+    return folded->count == 2 && folded->words[0] == TC_OP_CONSTANT && folded->words[1] != 0;
+}

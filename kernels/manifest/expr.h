@@ -48,6 +48,9 @@ tc_value expr_evaluate(const Expr *expr, const tc_inputs *inputs);
 bool expr_fold(Arena *arena, const Expr *expr, const int64_t *params, const Operation *op,
                const Shape *form, Expr *folded);
 
+// Whether a folded expression is a constant other than 0.
+bool expr_always_holds(const Expr *folded);
+
 // A total order, for qsort.
 int expr_compare(const void *a, const void *b);
 

@@ -53,6 +53,14 @@ typedef struct {
     const char *version; // of ptxas for PTX, or tileiras for Tile; NULL for the default one
 } Toolchain;
 
+// The manifest's `passes`. compile/pass_axes.h knows what the names mean.
+typedef struct {
+    bool limited;     // else a search may try every pass
+    Strings names;    // of those that it may try
+    const Node *node; // for messages
+    size_t launch;    // that they rewrite, from 0
+} PassLimits;
+
 typedef struct Kernel {
     const char *name;     // distinct within one list of kernels
     const char *path;     // of the manifest: usable from the current folder, or an embedded path
@@ -80,6 +88,7 @@ typedef struct Kernel {
     Strings triggers;   // the places that `dependent_launch` names; see
                         // kernels/candidate/source_flags.h, also for the switches
     Strings switches;
+    PassLimits passes;
     bool has_tolerance; // the manifest's own, which replaces the operation's
     Tolerance tolerance;
 

@@ -19,6 +19,7 @@ static const char *const KEYS[] = {
     "launch",      "compiler",  "prelude",  "table",
     "language",    "constants", "estimate", "hook",
     "ptxas",       "extends",   "switches", "dependent_launch",
+    "passes",
 };
 
 const Node *manifest_get(const Node *map, const char *key) {
@@ -405,7 +406,7 @@ static bool read_manifest(Arena *arena, const char *path, bool builtin, Kernel *
         !read_archs(&manifest) || !read_forms(&manifest) || !read_flags(&manifest) ||
         !read_tolerance(&manifest) || !read_constants(&manifest) ||
         !manifest_read_source_flags(&manifest) || !read_align(&manifest) ||
-        !read_expressions(&manifest))
+        !read_expressions(&manifest) || !manifest_read_passes(&manifest))
         return false;
     const Node *stand_in = manifest_get(root, "stand_in");
     manifest.kernel->stand_in = stand_in && strcmp(stand_in->text, "true") == 0;

@@ -32,6 +32,9 @@ bool manifest_map(Manifest *manifest, const char *key, const char *example, cons
 // `dependent_launch` and `switches`. Comes after the language and the architectures.
 bool manifest_read_source_flags(Manifest *manifest);
 
+// After the launches.
+bool manifest_read_passes(Manifest *manifest);
+
 // `params` and `runtime`; and, after `derived`, `default`.
 bool manifest_read_params(Manifest *manifest);
 bool manifest_read_defaults(Manifest *manifest);

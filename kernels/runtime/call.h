@@ -44,7 +44,16 @@ enum {
     TC_STEP_STRUCT,      // how many of the next arguments are its members
     TC_STEP_HOOK,        // how many of the next arguments are the inputs that it is built from
 
-    TC_STEP_DEPENDENT // 1: every kernel waits for the one before it, and so may be started early
+    TC_STEP_DEPENDENT, // 1: every kernel waits for the one before it, and so may be started early
+    TC_STEP_CARVEOUT   // the percentage of shared memory that the launch before it prefers
+};
+
+// Where some values stand among those of their step.
+enum {
+    TC_LAUNCH_BLOCK = 3,
+    TC_LAUNCH_CLUSTER = 6,
+    TC_LAUNCH_SHARED = 9,
+    TC_MAP_PROMOTION = 4
 };
 
 // Element types. The values are stored in plans: append only.
@@ -66,6 +75,7 @@ typedef struct {
     uint32_t block[3];
     uint32_t cluster[3];
     uint32_t shared;
+    uint32_t carveout; // one more than its percentage; 0 leaves it to the driver
     size_t argument_count;
     tc_argument arguments[TC_MAX_ARGUMENTS];
 } tc_launch;

@@ -10,9 +10,13 @@
 #include <cuda.h>
 #include <string.h>
 
-// The oldest driver whose graphs take a programmatic dependency, as cuDriverGetVersion counts.
+// Drivers are numbered as cuDriverGetVersion does.
 enum {
-    TC_DEPENDENT_DRIVER = 12030
+    TC_DEPENDENT_DRIVER = 12030, // the oldest whose graphs take a programmatic dependency
+    TC_CARVEOUT_DRIVER = 12080,  // from which a launch is given its own carve-out
+
+    // CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, which older headers lack.
+    TC_CARVEOUT_ATTRIBUTE = 14
 };
 
 typedef struct {
@@ -204,13 +208,21 @@ static inline CUresult tc_launch_enqueue(const tc_call *call, const tc_launch *l
             i += argument->index;
         }
     }
-    CUlaunchAttribute attributes[2];
+    CUlaunchAttribute attributes[3];
     CUlaunchConfig config = tc_launch_config(launch, stream, attributes);
     if (early) {
         CUlaunchAttribute *attribute = &attributes[config.numAttrs++];
         memset(attribute, 0, sizeof *attribute);
         attribute->id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
         attribute->value.programmaticStreamSerializationAllowed = 1;
+        config.attrs = attributes;
+    }
+    if (launch->carveout > 0 && tc_driver_version() >= TC_CARVEOUT_DRIVER) {
+        CUlaunchAttribute *attribute = &attributes[config.numAttrs++];
+        unsigned percent = launch->carveout - 1;
+        memset(attribute, 0, sizeof *attribute);
+        attribute->id = (CUlaunchAttributeID)TC_CARVEOUT_ATTRIBUTE;
+        memcpy(&attribute->value, &percent, sizeof percent);
         config.attrs = attributes;
     }
     return TC_DRIVER(cuLaunchKernelEx)(&config, (CUfunction)kernel, arguments, NULL);

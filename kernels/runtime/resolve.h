@@ -74,9 +74,9 @@ static inline const char *tc_resolve_launch(tc_resolver *resolver) {
         return TC_MALFORMED;
     tc_launch *launch = &resolver->call->launches[resolver->call->launch_count++];
     const int64_t *grid = resolver->values;
-    const int64_t *block = grid + 3;
-    const int64_t *cluster = grid + 6;
-    int64_t shared = resolver->values[9];
+    const int64_t *block = grid + TC_LAUNCH_BLOCK;
+    const int64_t *cluster = grid + TC_LAUNCH_CLUSTER;
+    int64_t shared = resolver->values[TC_LAUNCH_SHARED];
     for (size_t i = 0; i < 3; i++) {
         if (!tc_within(grid[i], 1, i == 0 ? INT32_MAX : 65535))
             return "the grid is empty, or larger than (2^31 - 1) x 65535 x 65535";
@@ -168,7 +168,7 @@ static inline const char *tc_resolve_map(tc_resolver *resolver, tc_argument *arg
     const int64_t *dims = values + 6;
     const char *reason = tc_map_layout(map, values[0], dims, dense ? NULL : dims + 2 * rank);
     if (!reason)
-        reason = tc_map_box(map, dims + rank, values[3], values[4]);
+        reason = tc_map_box(map, dims + rank, values[3], values[TC_MAP_PROMOTION]);
     if (!reason && resolver->kind == TC_STEP_MAP_POINTER)
         reason = tc_reserve(call, TC_MAP_BYTES, &map->offset);
     return reason;
@@ -260,6 +260,12 @@ static inline const char *tc_resolve_step(tc_resolver *resolver) {
         return tc_resolve_launch(resolver);
     case TC_STEP_DEPENDENT:
         resolver->call->dependent = values[0] != 0;
+        return NULL;
+    case TC_STEP_CARVEOUT:
+        if (resolver->call->launch_count == 0 || !tc_within(values[0], 0, 100))
+            return TC_MALFORMED;
+        resolver->call->launches[resolver->call->launch_count - 1].carveout =
+            (uint32_t)values[0] + 1;
         return NULL;
     default:
         return tc_resolve_argument(resolver);

@@ -4,6 +4,7 @@
 #include "compile/pool.h"
 #include "compile/precompiled.h"
 #include "controls/cache/builds.h"
+#include "kernels/candidate/settings.h"
 
 #include <string.h>
 
@@ -12,6 +13,7 @@ struct Builds {
     BuildsOptions options;
     Pool *pool;
     Map by_key;
+    Map translations; // to a Build, by translation_key
     Map source_memo;
     SharedBuilds submitted; // to the pool, or held
     size_t next_held;       // none before this place is held
@@ -26,8 +28,12 @@ struct Builds {
 };
 
 Builds *builds_create(Arena *arena, const BuildsOptions *options) {
-    Builds builds = {arena, *options, pool_open(arena, options->cores, options->time_limit),
-                     .by_key = {.arena = arena}, .source_memo = {.arena = arena}};
+    Builds builds = {arena,
+                     *options,
+                     pool_open(arena, options->cores, options->time_limit),
+                     .by_key = {.arena = arena},
+                     .translations = {.arena = arena},
+                     .source_memo = {.arena = arena}};
     return arena_copy(arena, &builds, sizeof builds);
 }
 
@@ -38,6 +44,52 @@ bool builds_key(const Builds *builds, const Candidate *candidate, Digest *key, E
     *key = ok ? job_key(&job, builds->options.compiler) : (Digest){0};
     arena_free(&scratch);
     return ok;
+}
+
+// A job's key leaves out its folder, so two kernels may have the same.
+typedef struct {
+    const Kernel *kernel;
+    char job[sizeof(Digest) - 1];
+} KernelKey;
+
+static KernelKey kernel_key(const Kernel *kernel, const Digest *digest) {
+    KernelKey key = {kernel};
+    memcpy(key.job, digest->hex, sizeof key.job);
+    return key;
+}
+
+// Gives NULL if neither this search nor the cache has the PTX that the build starts from.
+static bool find_translation(Builds *builds, const SharedBuild *shared, const Build **found,
+                             Error *error) {
+    Digest digest = translation_key(&shared->job, builds->options.compiler);
+    KernelKey key = kernel_key(shared->candidate.kernel, &digest);
+    *found = map_get(&builds->translations, &key, sizeof key);
+    Build stored;
+    bool cached = false;
+    if (!*found && !cache_find_build(builds->options.cache, builds->arena, &digest, &shared->job,
+                                     &builds->source_memo, &stored, &cached, error))
+        return false;
+    if (cached) {
+        Build *kept = arena_copy(builds->arena, &stored, sizeof stored);
+        map_put(&builds->translations, &key, sizeof key, kept);
+        *found = kept;
+    }
+    return true;
+}
+
+// `build` is one that the job of `shared` has just given.
+static bool keep_translation(Builds *builds, const SharedBuild *shared, const Build *build,
+                             Error *error) {
+    if (build->translation.size == 0)
+        return true;
+    Digest digest = translation_key(&shared->job, builds->options.compiler);
+    KernelKey key = kernel_key(shared->candidate.kernel, &digest);
+    if (map_get(&builds->translations, &key, sizeof key))
+        return true;
+    Build stored = translation_as_build(build);
+    map_put(&builds->translations, &key, sizeof key,
+            arena_copy(builds->arena, &stored, sizeof stored));
+    return cache_put_build(builds->options.cache, &digest, &stored, error);
 }
 
 static void set_ready(Builds *builds, SharedBuild *shared) {
@@ -122,17 +174,19 @@ bool builds_find(Builds *builds, const Candidate *candidate, const Shape *shape,
     Digest digest;
     if (!builds_key(builds, candidate, &digest, error))
         return false;
-    // A job's key leaves out its folder, so two kernels may have the same.
-    struct {
-        const Kernel *kernel;
-        char job[sizeof(Digest) - 1];
-    } key = {candidate->kernel};
-    memcpy(key.job, digest.hex, sizeof key.job);
+    KernelKey key = kernel_key(candidate->kernel, &digest);
     SharedBuild *found = map_get(&builds->by_key, &key, sizeof key);
     if (!found && !add_build(builds, candidate, &digest, &found, error))
         return false;
     map_put(&builds->by_key, &key, sizeof key, found);
-    if (!found->ready && (policy == BUILD_IF_AT_HAND || precompiled_in_use()))
+    if (!found->ready && policy == BUILD_IF_AT_HAND)
+        return true;
+    if (!found->ready && translation_serves(&found->job) &&
+        !find_translation(builds, found, &found->job.translation, error))
+        return false;
+    const CompileJob *job = &found->job;
+    if (!found->ready && precompiled_in_use() &&
+        !(job->passes.count > 0 && job->translation && job->assembler.path))
         return true;
     if (!found->ready)
         compile(builds, found, policy == BUILD_REQUIRED);
@@ -150,7 +204,7 @@ SharedBuild *builds_take(Builds *builds, double wait) {
     shared->build = build;
     builds->all_builds++;
     builds->all_seconds += clock_now() - shared->started;
-    if (!shared->candidate.kernel->builtin) {
+    if (!shared->candidate.kernel->builtin && !shared->job.translation) {
         builds->user_builds++;
         builds->user_seconds += clock_now() - shared->started;
     }
@@ -159,6 +213,50 @@ SharedBuild *builds_take(Builds *builds, double wait) {
     shared->compiling = shared->required = false;
     release_optional(builds);
     return shared;
+}
+
+bool builds_store(Builds *builds, const SharedBuild *shared, Error *error) {
+    Cache *cache = builds->options.cache;
+    return (builds->options.packs ? cache_put_packed_build
+                                  : cache_put_build)(cache, &shared->key, &shared->build, error) &&
+           keep_translation(builds, shared, &shared->build, error);
+}
+
+// A cache from before there were passes has the build without its PTX.
+static bool need_translation(Builds *builds, const SharedBuild *shared, const Build **found,
+                             Error *error) {
+    Build again;
+    return find_translation(builds, shared, found, error) &&
+           (*found || precompiled_in_use() ||
+            (compile_all(builds->arena, &shared->job, 1, &again, error) &&
+             keep_translation(builds, shared, &again, error) &&
+             find_translation(builds, shared, found, error)));
+}
+
+bool builds_pass_axes(Builds *builds, const SharedBuild *parent, const Shape *shapes, size_t count,
+                      bool twins, PassAxes *axes, Error *error) {
+    Arena *arena = builds->arena;
+    const Device *device = builds->options.device;
+    Candidate candidate = candidate_parent(arena, &parent->candidate);
+    *axes = (PassAxes){.unavailable = builds->options.replaying
+                                          ? ""
+                                          : pass_axes_unavailable(arena, &candidate, device)};
+    const Build *stored = NULL;
+    if (axes->unavailable)
+        return true;
+    if (!need_translation(builds, parent, &stored, error))
+        return false;
+    Arena scratch = {0};
+    Translation translation;
+    PassRequest request = {&candidate, &parent->build, device, shapes, count, twins};
+    if (stored && translation_unpack(&scratch, stored->cubin, &translation))
+        *axes = pass_axes_make(arena, &request, &translation);
+    else
+        axes->unavailable = precompiled_in_use() ? "passes are not searched: the precompiled code "
+                                                   "has no PTX. Run `tunectl precompile` again"
+                                                 : "";
+    arena_free(&scratch);
+    return true;
 }
 
 size_t builds_cores(const Builds *builds) {

@@ -2,7 +2,7 @@
 // Candidates that come to the same compilation share one build.
 #pragma once
 
-#include "compile/job/job.h"
+#include "compile/pass_axes.h"
 #include "controls/cache/cache.h"
 #include "search/measure/recording.h"
 
@@ -29,6 +29,7 @@ typedef struct {
     size_t cores;
     bool needs_lookups; // a cached build that recorded none is compiled again
     double time_limit;  // as pool_open takes it
+    bool packs;         // cubins are stored compressed, for a cache that is to travel
 } BuildsOptions;
 
 typedef struct Builds Builds;
@@ -46,13 +47,21 @@ typedef enum {
 } BuildPolicy;
 
 // In a replay, gives NULL for a candidate that was not recorded on the shape, and with precompiled
-// code for one that is not among it.
+// code for one that is not among it and cannot be made from its PTX by passes.
 bool builds_find(Builds *builds, const Candidate *candidate, const Shape *shape, BuildPolicy policy,
                  SharedBuild **shared, Error *error);
 
-// A build that has just become ready, or NULL if none did within `wait` seconds. Storing it in the
-// cache is left to the caller.
+// A build that has just become ready, or NULL if none did within `wait` seconds. The caller
+// gives it to builds_store.
 SharedBuild *builds_take(Builds *builds, double wait);
+
+// Puts it in the cache, and its PTX with it.
+bool builds_store(Builds *builds, const SharedBuild *shared, Error *error);
+
+// The passes worth trying on a build that is ready and sound, for code that must run these shapes.
+// Without `twins`, none is offered that would need one. This reads the PTX, so keep the result.
+bool builds_pass_axes(Builds *builds, const SharedBuild *parent, const Shape *shapes, size_t count,
+                      bool twins, PassAxes *axes, Error *error);
 
 // How many compilations can run at once, and how many were started and not yet taken.
 size_t builds_cores(const Builds *builds);

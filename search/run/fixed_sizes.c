@@ -21,6 +21,7 @@ static int compare_claims(const void *a, const void *b) {
 }
 
 static void offer(Arena *arena, KernelSearch *kernel_search) {
+    kernel_search->twins_allowed = true;
     const char *sizes = fixed_sizes_text(arena, kernel_search->kernel_space->base.kernel,
                                          kernel_search->shape_search->shape);
     if (!sizes)
@@ -76,7 +77,7 @@ double fixed_sizes_audit_cost(const Trial *trial) {
 
 bool fixed_sizes_twin(Search *search, const Trial *winner, Winner **twin, Error *error) {
     *twin = NULL;
-    if (!candidate_fixed_sizes(&winner->candidate, NULL))
+    if (!candidate_needs_twin(&winner->candidate))
         return true;
     Candidate plain = winner->candidate;
     plain.flags = (Settings){0};

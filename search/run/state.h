@@ -71,6 +71,7 @@ struct KernelSearch {
     bool declined;       // it wants none of the code that has been compiled so far
     Candidates next;     // neighbours in flags and compilers that are still to be tried
     double ragged_calls; // fixed_sizes_ragged_calls, if it offers constants
+    bool twins_allowed;  // max_variants leaves room for a winner that needs a twin
 };
 
 // What ships for one shape.

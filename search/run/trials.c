@@ -1,7 +1,6 @@
 #include "search/run/trials.h"
 
 #include "base/clock.h"
-#include "controls/cache/builds.h"
 #include "controls/cache/trials.h"
 #include "kernels/candidate/source_flags.h"
 #include "kernels/shape.h"
@@ -377,7 +376,7 @@ bool trials_collect(Search *search, double wait, Error *error) {
         for (size_t i = 0; i < shared->waiting.count; i++)
             PUSH(search->arena, &search->queue->ready, shared->waiting.items[i]);
         shared->waiting.count = 0;
-        if (!cache_put_build(search->options.cache, &shared->key, &shared->build, error))
+        if (!builds_store(search->builds, shared, error))
             return false;
     }
     return true;

@@ -204,13 +204,13 @@ static const char LOADS[] =
 
 static void integers_that_meet_the_guard_keep_their_values(void **state) {
     (void)state;
-    static const Guard INTEGERS[] = {{.place = {2}, 4},    {.place = {3}, 8},
-                                     {.place = {4, 8}, 4}, {.place = {4, 12}, 4},
-                                     {.place = {4, 1}, 1}, {.place = {4, 2}, 2}};
+    static const PassGuard INTEGERS[] = {{.place = {2}, 4},    {.place = {3}, 8},
+                                         {.place = {4, 8}, 4}, {.place = {4, 12}, 4},
+                                         {.place = {4, 1}, 1}, {.place = {4, 2}, 2}};
     Machine *plain = machine_load(wrap(LOADS));
     Random random = {3};
     for (int round = 0; round < 300; round++) {
-        const Guard *integer = &INTEGERS[random_below(&random, COUNT_OF(INTEGERS))];
+        const PassGuard *integer = &INTEGERS[random_below(&random, COUNT_OF(INTEGERS))];
         int64_t factor = (int64_t)2 << random_below(&random, 8 * (size_t)integer->bytes - 2);
         int64_t value =
             argument_extend((int64_t)random_next(&random) & -factor, integer->bytes, round % 4 < 2);
@@ -263,7 +263,7 @@ static void integers_are_proposed_from_the_launches(void **state) {
     PUSH(ARENA, &kernel.facts.launches, launch_with(-(uint64_t)40, 7));
     assert_string_equal(space_of(&kernel, &CONSTANT_PASS), "3:1048576 4+8:7 3:1048576,4+8:7");
     assert_string_equal(space_of(&kernel, &MULTIPLE_PASS), "2:8 3:256 2:8,3:256");
-    Guard guard = sample_rewrite(wrap(LOADS), "multiple=2:16").guards.items[0];
+    PassGuard guard = sample_rewrite(wrap(LOADS), "multiple=2:16").guards.items[0];
     assert_string_equal(guard_describe(ARENA, &guard),
                         "argument 2, of 32 bits, is a multiple of 16");
     assert_false(guard_is_broken(&guard, &kernel.facts.launches.items[0]));

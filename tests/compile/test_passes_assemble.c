@@ -128,7 +128,7 @@ static void a_hook_stays_in_the_code_hash(void **state) {
     Build build = good_build_of(job);
     Transcript transcript;
     assert_ok(transcript_make(ARENA, &job, &build.code, &transcript, ERROR));
-    Reassembly input = {transcript.ptx, job.entries, hook_trailer_image(build.cubin)};
+    Translation input = {transcript.ptx, job.entries, hook_trailer_image(build.cubin)};
     Build again;
     assert_ok(reassemble(ARENA, &job, &input, &again, ERROR));
     assert_string_equal(again.code.hex, build.code.hex);

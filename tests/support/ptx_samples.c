@@ -64,7 +64,7 @@ Build sample_assemble(const char *ptx) {
                       .arch = module.target,
                       .language = LANGUAGE_PTX,
                       .assembler = sample_ptxas()};
-    Reassembly input = {ptx};
+    Translation input = {ptx};
     PUSH(ARENA, &input.symbols, last_entry(&module));
     Build build;
     assert_ok(reassemble(ARENA, &job, &input, &build, ERROR));
