@@ -6,6 +6,7 @@ const char *const RIVAL_NAMES[RIVAL_COUNT] = {
     [RIVAL_DEFAULT] = "default",         [RIVAL_NO_FLAGS] = "no_flags",
     [RIVAL_UNCAPPED] = "uncapped",       [RIVAL_VENDOR_FIRST] = "vendor_first",
     [RIVAL_VENDOR_BEST] = "vendor_best", [RIVAL_DEFAULT_COMPILER] = "default_compiler",
+    [RIVAL_NO_PASSES] = "no_passes",     [RIVAL_BEST_PLAIN] = "best_plain",
 };
 
 static Timing read_timing(JsonReader *reader, const cJSON *object) {
@@ -66,4 +67,12 @@ void evidence_read(JsonReader *reader, const cJSON *row, Evidence *evidence) {
             read_speedup(reader, json_object(reader, row, "from_parameters"));
     if (json_optional(row, "from_flags"))
         evidence->from_flags = read_speedup(reader, json_object(reader, row, "from_flags"));
+    if (json_optional(row, "from_compiler"))
+        evidence->from_compiler = read_speedup(reader, json_object(reader, row, "from_compiler"));
+    const cJSON *without =
+        json_optional(row, "without") ? json_array(reader, row, "without") : NULL;
+    const cJSON *item = NULL;
+    cJSON_ArrayForEach (item, without)
+        PUSH(reader->arena, &evidence->without,
+             (Omission){json_string(reader, item, "setting"), read_comparison(reader, item)});
 }

@@ -33,11 +33,15 @@ typedef enum {
     RIVAL_UNCAPPED, // the shape's best candidate; only if max_variants left it out
     RIVAL_VENDOR_FIRST,     // the vendor library's first heuristic
     RIVAL_VENDOR_BEST,      // the fastest of its heuristics
-    RIVAL_DEFAULT_COMPILER, // the winner from the default compiler; only if it has another
+    RIVAL_DEFAULT_COMPILER, // the winner's parent from the default compiler, if it has another
+    // These two only if the winner has passes.
+    RIVAL_NO_PASSES,  // its parent
+    RIVAL_BEST_PLAIN, // the shape's best candidate without passes, flags or another compiler
     RIVAL_COUNT,
 } Rival;
 
-// "default", "no_flags", "uncapped", "vendor_first", "vendor_best", "default_compiler"
+// "default", "no_flags", "uncapped", "vendor_first", "vendor_best", "default_compiler",
+// "no_passes", "best_plain"
 extern const char *const RIVAL_NAMES[RIVAL_COUNT];
 
 typedef struct {
@@ -48,6 +52,14 @@ typedef struct {
     Speedup energy_ratio; // its energy over the winner's, if that was measured
 } Comparison;
 
+// The winner without one of its settings, and with all the others.
+typedef struct {
+    const char *setting; // "pass.order=reverse:y"
+    Comparison comparison;
+} Omission;
+
+typedef LIST(Omission) Omissions;
+
 typedef struct {
     int64_t rounds; // of the race; 0 if the search was interrupted and the time is a trial's
     bool disturbed; // by throttling or another user of the GPU, even after retries
@@ -57,9 +69,11 @@ typedef struct {
 
     // Between two rivals, from the same race; {0} unless both were in it.
     Speedup from_parameters; // the default's time over that of RIVAL_NO_FLAGS
-    Speedup from_flags;      // that over the time of RIVAL_DEFAULT_COMPILER
+    Speedup from_flags;    // that over the time of RIVAL_DEFAULT_COMPILER, or else RIVAL_NO_PASSES
+    Speedup from_compiler; // RIVAL_DEFAULT_COMPILER's time over that of RIVAL_NO_PASSES
 
-    int64_t chain; // the calls that each sample timed back to back; 0 if alone, or in windows
+    int64_t chain;     // the calls that each sample timed back to back; 0 if alone, or in windows
+    Omissions without; // one for each of the winner's passes, from the same race
 } Evidence;
 
 // Reads the evidence in one shape's row of a controls file. A fault is noted in the reader.

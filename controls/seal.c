@@ -90,24 +90,31 @@ static void hash_cost(Hasher *hasher, const Timing *time, const Energy *energy) 
     }
 }
 
+static void hash_comparison(Hasher *hasher, const char *name, const Comparison *rival) {
+    hash_speedup(hasher, name, &rival->speedup);
+    hash_cost(hasher, &rival->time, &rival->energy);
+    if (rival->energy.median_nj > 0)
+        hash_speedup(hasher, "energy_ratio", &rival->energy_ratio);
+}
+
 // What was not measured is left out, so that the evidence can gain a figure.
 static void hash_evidence(Hasher *hasher, const Evidence *evidence) {
     hash_integer(hasher, evidence->rounds);
     hash_integer(hasher, evidence->disturbed);
     hash_cost(hasher, &evidence->time, &evidence->energy);
     for (Rival i = 0; i < RIVAL_COUNT; i++) {
-        const Comparison *rival = &evidence->rivals[i];
-        if (!rival->measured)
-            continue;
-        hash_speedup(hasher, RIVAL_NAMES[i], &rival->speedup);
-        hash_cost(hasher, &rival->time, &rival->energy);
-        if (rival->energy.median_nj > 0)
-            hash_speedup(hasher, "energy_ratio", &rival->energy_ratio);
+        if (evidence->rivals[i].measured)
+            hash_comparison(hasher, RIVAL_NAMES[i], &evidence->rivals[i]);
     }
+    for (size_t i = 0; i < evidence->without.count; i++)
+        hash_comparison(hasher, evidence->without.items[i].setting,
+                        &evidence->without.items[i].comparison);
     if (evidence->from_parameters.ratio > 0)
         hash_speedup(hasher, "from_parameters", &evidence->from_parameters);
     if (evidence->from_flags.ratio > 0)
         hash_speedup(hasher, "from_flags", &evidence->from_flags);
+    if (evidence->from_compiler.ratio > 0)
+        hash_speedup(hasher, "from_compiler", &evidence->from_compiler);
     if (evidence->chain > 0) {
         hash_string(hasher, "chain");
         hash_integer(hasher, evidence->chain);

@@ -206,8 +206,12 @@ static void put_speedup(JsonWriter *writer, const char *key, const Speedup *spee
     json_end_object(writer);
 }
 
-static void put_comparison(JsonWriter *writer, const char *key, const Comparison *comparison) {
+// `setting` is that of an omission, or NULL.
+static void put_comparison(JsonWriter *writer, const char *key, const char *setting,
+                           const Comparison *comparison) {
     json_begin_object(writer, key, JSON_BLOCK);
+    if (setting)
+        json_put_string(writer, "setting", setting);
     put_timing(writer, &comparison->time);
     put_speedup(writer, "speedup", &comparison->speedup);
     if (comparison->energy.median_nj > 0) {
@@ -215,6 +219,15 @@ static void put_comparison(JsonWriter *writer, const char *key, const Comparison
         put_speedup(writer, "energy_ratio", &comparison->energy_ratio);
     }
     json_end_object(writer);
+}
+
+static void put_omissions(JsonWriter *writer, const Omissions *without) {
+    if (without->count == 0)
+        return;
+    json_begin_array(writer, "without", JSON_BLOCK);
+    for (size_t i = 0; i < without->count; i++)
+        put_comparison(writer, NULL, without->items[i].setting, &without->items[i].comparison);
+    json_end_array(writer);
 }
 
 static void put_evidence(JsonWriter *writer, const Controls *controls) {
@@ -236,12 +249,15 @@ static void put_evidence(JsonWriter *writer, const Controls *controls) {
             put_energy(writer, &evidence->energy);
         for (size_t rival = 0; rival < RIVAL_COUNT; rival++) {
             if (evidence->rivals[rival].measured)
-                put_comparison(writer, RIVAL_NAMES[rival], &evidence->rivals[rival]);
+                put_comparison(writer, RIVAL_NAMES[rival], NULL, &evidence->rivals[rival]);
         }
         if (evidence->from_parameters.ratio > 0)
             put_speedup(writer, "from_parameters", &evidence->from_parameters);
         if (evidence->from_flags.ratio > 0)
             put_speedup(writer, "from_flags", &evidence->from_flags);
+        if (evidence->from_compiler.ratio > 0)
+            put_speedup(writer, "from_compiler", &evidence->from_compiler);
+        put_omissions(writer, &evidence->without);
         band_table_put_probes(writer, controls->workload.op, &controls->dispatch[i].table);
         if (!controls->unsealed) // writing never mends a seal
             put_digest(writer, "seal",

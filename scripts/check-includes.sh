@@ -43,6 +43,7 @@ search/measure          base kernels compile gpu objectives draft controls
 search/prepare
 search/analysis
 search/run
+search/explore
 search/table
 search
 cli/frame               base kernels compile gpu objectives draft controls search

@@ -1,6 +1,7 @@
 #include "search/resume.h"
 
 #include "base/file.h"
+#include "kernels/candidate/settings.h"
 #include "search/effort.h"
 #include "search/search.h"
 
@@ -24,6 +25,14 @@ static size_t count_decided(const Controls *previous, const Workload *workload) 
 static bool has_twins(const Controls *controls) {
     for (size_t i = 0; i < controls->workload.shapes.count; i++) {
         if (controls->dispatch[i].has_twin)
+            return true;
+    }
+    return false;
+}
+
+static bool has_passes(const Controls *controls) {
+    for (size_t i = 0; i < controls->variants.count; i++) {
+        if (strstr(controls->variants.items[i].flags, PASS_PREFIX))
             return true;
     }
     return false;
@@ -122,6 +131,8 @@ bool resume_judge(Arena *arena, const Controls *previous, const SearchRequest *r
     }
     resume->reasons = staleness.reasons;
     resume->notes = staleness.notes;
+    if (request->no_passes && has_passes(previous))
+        return true;
     bool trusted = request->replay || !previous->replayed;
     resume->current = trusted && previous->complete && staleness.changes == 0;
     if (!trusted || request->force || effort_raised(&request->effort, previous))

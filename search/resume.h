@@ -9,7 +9,8 @@ typedef struct {
     bool kernels_given;
     bool replay;
     bool force;
-    bool rewrite; // the file must be written even if every winner is kept
+    bool no_passes; // controls that have some are then searched again
+    bool rewrite;   // the file must be written even if every winner is kept
 } SearchRequest;
 
 typedef struct {

@@ -207,6 +207,29 @@ static void write_variants(Page *page) {
     page_end_section(page);
 }
 
+static void write_passes(Page *page) {
+    Text rows = {.arena = page->arena};
+    for (size_t i = 0; i < page->shown.count; i++) {
+        size_t shape = page->shown.items[i];
+        PassGains gains =
+            results_pass_gains(page->arena, &page->controls->dispatch[shape].evidence, "×");
+        for (size_t j = 0; j < gains.count; j++) {
+            const PassGain *row = &gains.items[j];
+            text_printf(&rows, "<tr><th>%s</th><td>%s</td><td>%s%s%s</td></tr>\n",
+                        j == 0 ? escape_html(page->arena, page->labels[shape]) : "", row->gain,
+                        row->is_setting ? "<code>" : "", escape_html(page->arena, row->what),
+                        row->is_setting ? "</code>" : "");
+        }
+    }
+    if (rows.size == 0)
+        return;
+    page_section(page, "Passes",
+                 "What each rewrite of the PTX gives, with its 95% interval, from a race of the "
+                 "winner against itself without that pass.");
+    text_printf(&page->html, "<table>\n%s</table>\n", rows.data);
+    page_end_section(page);
+}
+
 const char *page_make(Arena *arena, const PageInput *input) {
     const Controls *controls = input->controls;
     Page page = {arena,
@@ -235,6 +258,7 @@ const char *page_make(Arena *arena, const PageInput *input) {
     }
     write_totals(&page);
     page_gains(&page);
+    write_passes(&page);
     text_printf(&page.html, "<div class=\"pair\">\n");
     page_roofline(&page);
     page_progress(&page);

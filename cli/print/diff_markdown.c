@@ -163,6 +163,27 @@ static void print_figure_table(const Page *page, bool (*is_listed)(ShapeChange))
     print_rows(page, is_listed, print_figures);
 }
 
+// Of the new winners that differ from the old.
+static void print_passes(const Page *page) {
+    size_t rows = 0;
+    for (size_t i = 0; i < page->diff->both.shapes.count; i++) {
+        const ShapeDiff *shape = &page->diff->shapes[i];
+        if (!shape->after.evidence || !has_other_winner(shape->change))
+            continue;
+        PassGains gains = results_pass_gains(page->arena, shape->after.evidence, "x");
+        for (size_t j = 0; j < gains.count; j++) {
+            const PassGain *row = &gains.items[j];
+            if (rows == 0)
+                printf("\n| Shape | Pass of the new winner | Gain [95%%] |\n|---|---|--:|\n");
+            if (rows++ < page->most_rows)
+                printf("| `%s` | %s | %s |\n", page->labels[i],
+                       row->is_setting ? escape_code_cell(page->arena, row->what) : row->what,
+                       row->gain);
+        }
+    }
+    diff_print_rest(rows, page->most_rows);
+}
+
 void diff_print_markdown(Arena *arena, const Controls *before, const Controls *after,
                          const Diff *diff) {
     bool ranged = diff->ranges.families.count > 0;
@@ -188,6 +209,7 @@ void diff_print_markdown(Arena *arena, const Controls *before, const Controls *a
         if (ranged)
             printf("\nOn the tuned shapes, where each band counts as its largest shape:\n");
         print_figure_table(&page, is_changed);
+        print_passes(&page);
     }
     if (same + diff->counts[SHAPE_TABLE] < diff->both.shapes.count) {
         printf("\n<details><summary>What changed in the winners</summary>\n\n"

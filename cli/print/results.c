@@ -18,8 +18,9 @@ static Standing standing(const Controls *controls, Rival rival, Metric metric) {
     double theirs = 0;
     double logs = 0;
     // These are raced only where they differ from the winner.
-    bool implied =
-        rival == RIVAL_NO_FLAGS || rival == RIVAL_UNCAPPED || rival == RIVAL_DEFAULT_COMPILER;
+    bool implied = rival == RIVAL_NO_FLAGS || rival == RIVAL_UNCAPPED ||
+                   rival == RIVAL_DEFAULT_COMPILER || rival == RIVAL_NO_PASSES ||
+                   rival == RIVAL_BEST_PLAIN;
     for (size_t i = 0; i < controls->workload.shapes.count; i++) {
         const Evidence *evidence = &controls->dispatch[i].evidence;
         const Comparison *comparison = &evidence->rivals[rival];
@@ -218,6 +219,7 @@ void results_print(Arena *arena, const Controls *controls, const Dispatch *recor
         print_variants(arena, controls, labels);
         putchar('\n');
         results_print_gains(arena, controls, labels);
+        results_print_passes(arena, controls, labels);
     }
     Ranges ranges = recorded ? (Ranges){0} : ranges_find(arena, controls);
     results_print_ranges(arena, controls, &ranges);
@@ -251,6 +253,17 @@ void results_add_speedup_json(cJSON *object, const Speedup *speedup) {
     results_add_ratio_json(object, "speedup_high", speedup->high);
 }
 
+static void add_comparison_json(cJSON *rival, const Comparison *comparison) {
+    add_timing_json(rival, &comparison->time);
+    results_add_speedup_json(rival, &comparison->speedup);
+    add_energy_json(rival, &comparison->energy);
+    if (comparison->energy.median_nj == 0)
+        return;
+    results_add_ratio_json(rival, "energy_ratio", comparison->energy_ratio.ratio);
+    results_add_ratio_json(rival, "energy_ratio_low", comparison->energy_ratio.low);
+    results_add_ratio_json(rival, "energy_ratio_high", comparison->energy_ratio.high);
+}
+
 void results_add_evidence_json(cJSON *row, const Operation *op, const Shape *shape,
                                const Evidence *evidence) {
     double ns = (double)evidence->time.median_ns;
@@ -263,18 +276,15 @@ void results_add_evidence_json(cJSON *row, const Operation *op, const Shape *sha
         cJSON_AddNumberToObject(row, "chain", (double)evidence->chain);
     cJSON_AddBoolToObject(row, "disturbed", evidence->disturbed);
     for (Rival i = 0; i < RIVAL_COUNT; i++) {
-        const Comparison *comparison = &evidence->rivals[i];
-        if (!comparison->measured)
-            continue;
-        cJSON *rival = cJSON_AddObjectToObject(row, RIVAL_NAMES[i]);
-        add_timing_json(rival, &comparison->time);
-        results_add_speedup_json(rival, &comparison->speedup);
-        add_energy_json(rival, &comparison->energy);
-        if (comparison->energy.median_nj == 0)
-            continue;
-        results_add_ratio_json(rival, "energy_ratio", comparison->energy_ratio.ratio);
-        results_add_ratio_json(rival, "energy_ratio_low", comparison->energy_ratio.low);
-        results_add_ratio_json(rival, "energy_ratio_high", comparison->energy_ratio.high);
+        if (evidence->rivals[i].measured)
+            add_comparison_json(cJSON_AddObjectToObject(row, RIVAL_NAMES[i]), &evidence->rivals[i]);
+    }
+    cJSON *without = evidence->without.count > 0 ? cJSON_AddArrayToObject(row, "without") : NULL;
+    for (size_t i = 0; i < evidence->without.count; i++) {
+        cJSON *omission = cJSON_CreateObject();
+        cJSON_AddStringToObject(omission, "setting", evidence->without.items[i].setting);
+        add_comparison_json(omission, &evidence->without.items[i].comparison);
+        cJSON_AddItemToArray(without, omission);
     }
 }
 

@@ -57,19 +57,35 @@ void results_warn(const Controls *controls);
 void failures_print(const FailureTally failures[OUTCOME_COUNT]);
 cJSON *failures_json(const FailureTally failures[OUTCOME_COUNT]);
 
-// --- results_gains.c: a winner's gain, divided among its parameters, flags and compiler ---
+// --- results_gains.c: a winner's gain, divided among parameters, flags, compiler and passes ---
 
 // A row for each shape whose winner has flags or another compiler, and an empty line; or nothing.
 // A shape whose label is NULL is left out.
 void results_print_gains(Arena *arena, const Controls *controls, const char **labels);
 
-// Adds "gains", with those of the three that were measured.
+// Adds "gains", with those of the four that were measured.
 void results_add_gains_json(cJSON *row, const Controls *controls, size_t shape);
 
 // The weighted gain, as "1.020x from compiler flags, 1.011x from the compiler", with `times` for
 // the x. NULL if no winner has either.
 const char *results_gains_beyond_parameters(Arena *arena, const Controls *controls,
                                             const char *times);
+
+// What one pass of a winner gives, or all of them.
+typedef struct {
+    const char *what; // a setting, as in "order=reverse:y", or else words
+    bool is_setting;
+    const char *gain; // in what is minimized: "1.041x [1.039, 1.044]"
+} PassGain;
+
+typedef LIST(PassGain) PassGains;
+
+// One for each pass, then one for all if there are several, and then the winner's gain over the
+// best candidate without passes or flags. None if the winner has no passes.
+PassGains results_pass_gains(Arena *arena, const Evidence *evidence, const char *times);
+
+// A table of those, as results_print_gains prints its own.
+void results_print_passes(Arena *arena, const Controls *controls, const char **labels);
 
 // --- results_energy.c: each prints nothing if no energy was measured ---
 

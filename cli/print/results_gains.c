@@ -1,6 +1,7 @@
 #include "cli/print/results.h"
 
 #include "kernels/candidate/fixed_sizes.h"
+#include "kernels/candidate/settings.h"
 #include "kernels/candidate/source_flags.h"
 
 #include <stdio.h>
@@ -10,10 +11,11 @@ enum {
     FROM_PARAMETERS,
     FROM_FLAGS,
     FROM_COMPILER,
+    FROM_PASSES,
     PART_COUNT
 };
 
-static const char *const PART_NAMES[PART_COUNT] = {"parameters", "flags", "compiler"};
+static const char *const PART_NAMES[PART_COUNT] = {"parameters", "flags", "compiler", "passes"};
 
 // A part that is NULL has no share in the winner, or was not measured.
 typedef struct {
@@ -22,15 +24,21 @@ typedef struct {
     bool mixed;
 } Division;
 
-// How many of the variant's flags name compilers, or how many do not.
-static size_t count_flags(const Variant *variant, bool naming_compilers) {
+// Which parts the variant's flags belong to.
+static void find_parts(const Variant *variant, bool has[PART_COUNT]) {
     Arena scratch = {0};
-    size_t count = 0;
     char *rest = arena_strdup(&scratch, variant->flags);
-    for (char *word = strsep(&rest, " "); word && *word != '\0'; word = strsep(&rest, " "))
-        count += flag_names_compiler(strsep(&word, "=")) == naming_compilers;
+    for (char *word = strsep(&rest, " "); word && *word != '\0'; word = strsep(&rest, " ")) {
+        SettingKind kind = setting_kind(strsep(&word, "="));
+        has[kind == SETTING_PASS       ? FROM_PASSES
+            : kind == SETTING_COMPILER ? FROM_COMPILER
+                                       : FROM_FLAGS] = true;
+    }
     arena_free(&scratch);
-    return count;
+}
+
+static const Speedup *if_known(const Speedup *gain) {
+    return gain->ratio > 0 ? gain : NULL;
 }
 
 static const Speedup *against(const Evidence *evidence, Rival rival) {
@@ -40,19 +48,21 @@ static const Speedup *against(const Evidence *evidence, Rival rival) {
 static Division divide(const Controls *controls, size_t shape) {
     const Evidence *evidence = &controls->dispatch[shape].evidence;
     const Variant *variant = &controls->variants.items[controls->dispatch[shape].variant];
-    bool has_flags = count_flags(variant, false) > 0;
-    bool has_compiler = count_flags(variant, true) > 0;
-    Division division = {.divided = has_flags || has_compiler};
-    if (!division.divided)
-        division.parts[FROM_PARAMETERS] = against(evidence, RIVAL_DEFAULT);
-    else if (evidence->from_parameters.ratio > 0)
-        division.parts[FROM_PARAMETERS] = &evidence->from_parameters;
-    if (has_flags && !has_compiler)
-        division.parts[FROM_FLAGS] = against(evidence, RIVAL_NO_FLAGS);
-    else if (has_flags && evidence->from_flags.ratio > 0)
-        division.parts[FROM_FLAGS] = &evidence->from_flags;
-    division.parts[FROM_COMPILER] = against(evidence, RIVAL_DEFAULT_COMPILER);
-    division.mixed = has_compiler && !division.parts[FROM_COMPILER];
+    bool has[PART_COUNT] = {0};
+    find_parts(variant, has);
+    Division division = {.divided = *variant->flags != '\0'};
+    const Speedup **parts = division.parts;
+    // The last part is a gain over a rival, and the others are between two rivals.
+    parts[FROM_PARAMETERS] =
+        division.divided ? if_known(&evidence->from_parameters) : against(evidence, RIVAL_DEFAULT);
+    parts[FROM_COMPILER] = has[FROM_PASSES] ? if_known(&evidence->from_compiler)
+                                            : against(evidence, RIVAL_DEFAULT_COMPILER);
+    parts[FROM_PASSES] = against(evidence, RIVAL_NO_PASSES);
+    division.mixed = has[FROM_COMPILER] && !parts[FROM_COMPILER];
+    if (has[FROM_FLAGS] && !division.mixed)
+        parts[FROM_FLAGS] = has[FROM_COMPILER] || has[FROM_PASSES]
+                                ? if_known(&evidence->from_flags)
+                                : against(evidence, RIVAL_NO_FLAGS);
     return division;
 }
 
@@ -74,31 +84,54 @@ static bool has_flag(const Controls *controls, const char *start) {
     return false;
 }
 
+// The weighted time of the winners without the compiler and the passes, over their own.
+static double weigh_compiler_and_passes(const Controls *controls) {
+    double ours = 0;
+    double theirs = 0;
+    for (size_t i = 0; i < controls->workload.shapes.count; i++) {
+        const Evidence *evidence = &controls->dispatch[i].evidence;
+        const Speedup *gain = against(evidence, RIVAL_DEFAULT_COMPILER);
+        gain = gain ? gain : against(evidence, RIVAL_NO_PASSES);
+        double cost = controls->workload.shapes.items[i].weight * (double)evidence->time.median_ns;
+        ours += cost;
+        theirs += cost * (gain ? gain->ratio : 1);
+    }
+    return theirs / ours;
+}
+
 const char *results_gains_beyond_parameters(Arena *arena, const Controls *controls,
                                             const char *times) {
     Standing both = results_standing(controls, RIVAL_NO_FLAGS);
     Standing compiler = results_standing(controls, RIVAL_DEFAULT_COMPILER);
+    Standing passes = results_standing(controls, RIVAL_NO_PASSES);
     if (both.shapes == 0)
         return NULL;
     bool mixed = are_mixed(controls);
     bool apart = compiler.shapes > 0 && !mixed;
+    double from_passes = passes.shapes > 0 ? passes.weighted : 1;
+    double beyond_flags = apart ? weigh_compiler_and_passes(controls) : from_passes;
     Text text = {.arena = arena};
-    text_printf(&text, "%.3f%s from compiler flags%s%s%s",
-                both.weighted / (apart ? compiler.weighted : 1), times,
+    text_printf(&text, "%.3f%s from compiler flags%s%s%s", both.weighted / beyond_flags, times,
                 has_flag(controls, CONSTANTS_FLAG "=") ? " and constants" : "",
                 has_flag(controls, DEPENDENT_FLAG "=") ? " and dependent launch" : "",
                 mixed ? " and the compiler" : "");
     if (apart)
-        text_printf(&text, ", %.3f%s from the compiler", compiler.weighted, times);
+        text_printf(&text, ", %.3f%s from the compiler", beyond_flags / from_passes, times);
+    if (passes.shapes > 0)
+        text_printf(&text, ", %.3f%s from passes", from_passes, times);
     return text.data;
+}
+
+static const char *format_gain(Arena *arena, const Speedup *gain, const char *times) {
+    return arena_printf(arena, "%.3f%s [%.3f, %.3f]", gain->ratio, times, gain->low, gain->high);
 }
 
 // NULL for a part that has no share in the winner.
 static const char *format_part(Arena *arena, const Division *division, size_t part) {
     const Speedup *gain = division->parts[part];
     if (gain)
-        return arena_printf(arena, "%.3fx [%.3f, %.3f]", gain->ratio, gain->low, gain->high);
-    return division->mixed && part != FROM_PARAMETERS ? "not measured" : NULL;
+        return format_gain(arena, gain, "x");
+    return division->mixed && (part == FROM_FLAGS || part == FROM_COMPILER) ? "not measured" : NULL;
 }
 
 typedef struct {
@@ -154,4 +187,50 @@ void results_add_gains_json(cJSON *row, const Controls *controls, size_t shape) 
         if (gain)
             results_add_speedup_json(cJSON_AddObjectToObject(gains, PART_NAMES[part]), gain);
     }
+}
+
+static void add_pass_gain(Arena *arena, PassGains *gains, PassGain row,
+                          const Comparison *comparison, const char *times) {
+    if (!comparison->measured)
+        return;
+    bool metered = comparison->energy.median_nj > 0;
+    row.gain =
+        format_gain(arena, metered ? &comparison->energy_ratio : &comparison->speedup, times);
+    PUSH(arena, gains, row);
+}
+
+PassGains results_pass_gains(Arena *arena, const Evidence *evidence, const char *times) {
+    PassGains gains = {0};
+    for (size_t i = 0; i < evidence->without.count; i++) {
+        const Omission *omission = &evidence->without.items[i];
+        size_t skipped = text_starts_with(omission->setting, PASS_PREFIX) ? strlen(PASS_PREFIX) : 0;
+        add_pass_gain(arena, &gains, (PassGain){omission->setting + skipped, true},
+                      &omission->comparison, times);
+    }
+    if (gains.count != 1)
+        add_pass_gain(arena, &gains, (PassGain){"all its passes"},
+                      &evidence->rivals[RIVAL_NO_PASSES], times);
+    add_pass_gain(arena, &gains, (PassGain){"the winner, over the best without passes or flags"},
+                  &evidence->rivals[RIVAL_BEST_PLAIN], times);
+    return gains;
+}
+
+void results_print_passes(Arena *arena, const Controls *controls, const char **labels) {
+    Table table = {arena, "lrl"};
+    table_add(&table, "passes");
+    table_add(&table, "gain [95%%]");
+    table_add(&table, "from");
+    size_t rows = 0;
+    for (size_t i = 0; i < controls->workload.shapes.count; i++) {
+        PassGains gains = results_pass_gains(arena, &controls->dispatch[i].evidence, "x");
+        for (size_t j = 0; labels[i] && j < gains.count; j++, rows++) {
+            table_add(&table, "%s", j == 0 ? labels[i] : "");
+            table_add(&table, "%s", gains.items[j].gain);
+            table_add(&table, "%s", gains.items[j].what);
+        }
+    }
+    if (rows == 0)
+        return;
+    table_print(&table);
+    putchar('\n');
 }

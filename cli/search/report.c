@@ -73,6 +73,8 @@ void search_report(const SearchJob *job, const SearchResult *result) {
     const Progress *progress = &result->progress;
     double seconds = clock_now() - job->started;
     results_warn(controls);
+    for (size_t i = 0; i < result->notes.count; i++)
+        fprintf(stderr, "Note: %s\n", result->notes.items[i]);
     warn_if_overrun(job, &result->spent, seconds);
     if (job->args->json) {
         cJSON *object = result_json(controls, job->options.source != NULL);

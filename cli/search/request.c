@@ -32,6 +32,8 @@ static bool read_options(SearchJob *job, Error *error) {
     job->request.kernels_given = args_given(args, "kernel");
     job->request.replay = args_given(args, "replay");
     job->request.force = args_given(args, "force");
+    job->request.no_passes = args_given(args, "no-passes");
+    job->options.passes = !job->request.no_passes;
     return search_check_outputs(job->arena, args, &job->objective, error);
 }
 

@@ -23,6 +23,7 @@ static const Option OPTIONS[] = {
      "Stop exploring after N trials in all, cached ones included; required trials run regardless"},
     {"seed", "N", "Of the search and its data (default 0)"},
     {"strategy", "NAME", "model (default), random or exhaustive"},
+    {"no-passes", NULL, "Do not rewrite the PTX: search only parameters, flags and compilers"},
     {"timing", "HOW", "In bursts, race calls chained back to back (default) or each alone"},
     DEVICE_OPTION,
     {"force", NULL, "Search even if the controls are fresh, unreadable or for another GPU"},

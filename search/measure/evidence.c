@@ -32,33 +32,65 @@ static double score(const Race *race, const Comparison *comparison) {
     return race->energies ? comparison->energy_ratio.ratio : comparison->speedup.ratio;
 }
 
+enum {
+    MOST_ENTRANTS = 1 + RIVAL_COUNT + MOST_OMISSIONS
+};
+
+typedef struct {
+    Entrant entrants[MOST_ENTRANTS];
+    const Entrant *originals[MOST_ENTRANTS];
+    size_t count;
+} Lineup;
+
+// Gives its place. One that is several rivals runs once.
+static size_t enter(Lineup *lineup, const Entrant *entrant) {
+    size_t place = 0;
+    while (place < lineup->count && lineup->originals[place] != entrant)
+        place++;
+    lineup->originals[place] = entrant;
+    lineup->entrants[place] = *entrant;
+    lineup->count += place == lineup->count;
+    return place;
+}
+
+// Each step from the default to the winner is between two entrants of the race.
+static void divide_gain(const Race *race, const size_t places[RIVAL_COUNT], Evidence *evidence) {
+    const Samples *times[RIVAL_COUNT];
+    for (Rival i = 0; i < RIVAL_COUNT; i++)
+        times[i] = evidence->rivals[i].measured ? &race->samples[places[i]] : NULL;
+    const Samples *plain = times[RIVAL_NO_FLAGS];
+    const Samples *usual = times[RIVAL_DEFAULT_COMPILER];
+    const Samples *parent = times[RIVAL_NO_PASSES];
+    if (plain && times[RIVAL_DEFAULT])
+        evidence->from_parameters = stats_speedup(times[RIVAL_DEFAULT], plain);
+    if (plain && (usual || parent))
+        evidence->from_flags = stats_speedup(plain, usual ? usual : parent);
+    if (usual && parent)
+        evidence->from_compiler = stats_speedup(usual, parent);
+}
+
 bool evidence_race(TimingSource *source, const Shape *shape, ReportRace *report, Error *error) {
     if (!source->vendor(source, STAGE_REPORT, shape, &report->vendor, error))
         return false;
     const Entrant first = {.vendor = RIVAL_VENDOR_FIRST};
     const Entrant best = {.vendor = RIVAL_VENDOR_BEST};
-    Entrant entrants[RIVAL_COUNT + 1] = {*report->winner};
-    const Entrant *originals[RIVAL_COUNT + 1] = {report->winner};
-    Race race = {STAGE_REPORT, entrants, 1, report->rounds, report->alone, report->chain};
-
-    size_t places[RIVAL_COUNT] = {0}; // one that is several rivals runs once
+    Lineup lineup = {0};
+    enter(&lineup, report->winner);
+    size_t places[RIVAL_COUNT] = {0};
     Evidence *evidence = &report->evidence;
     *evidence = (Evidence){0};
     for (Rival i = 0; i < RIVAL_COUNT; i++) {
         const Entrant *rival = report->rivals[i];
         if (report->vendor.available && (i == RIVAL_VENDOR_FIRST || i == RIVAL_VENDOR_BEST))
             rival = i == RIVAL_VENDOR_FIRST || report->vendor.first_is_best ? &first : &best;
-        if (!rival)
-            continue;
-        while (places[i] < race.count && originals[places[i]] != rival)
-            places[i]++;
-        if (places[i] == race.count) {
-            originals[race.count] = rival;
-            entrants[race.count++] = *rival;
-        }
-        evidence->rivals[i].measured = true;
+        places[i] = rival ? enter(&lineup, rival) : 0;
+        evidence->rivals[i].measured = rival != NULL;
     }
+    for (size_t i = 0; i < report->without.count; i++)
+        enter(&lineup, report->omitted[i]);
 
+    Race race = {STAGE_REPORT,   lineup.entrants, lineup.count,
+                 report->rounds, report->alone,   report->chain};
     if (!race_recorded(source, report->recording, shape, &race, error))
         return false;
     report->verdict = race.verdict;
@@ -74,11 +106,10 @@ bool evidence_race(TimingSource *source, const Shape *shape, ReportRace *report,
         if (evidence->rivals[i].measured)
             evidence->rivals[i] = compare(&race, places[i]);
     }
-    const Samples *plain = &race.samples[places[RIVAL_NO_FLAGS]];
-    if (report->rivals[RIVAL_NO_FLAGS] && report->rivals[RIVAL_DEFAULT])
-        evidence->from_parameters = stats_speedup(&race.samples[places[RIVAL_DEFAULT]], plain);
-    if (report->rivals[RIVAL_NO_FLAGS] && report->rivals[RIVAL_DEFAULT_COMPILER])
-        evidence->from_flags = stats_speedup(plain, &race.samples[places[RIVAL_DEFAULT_COMPILER]]);
+    evidence->without = report->without;
+    for (size_t i = 0; i < report->without.count; i++)
+        evidence->without.items[i].comparison = compare(&race, enter(&lineup, report->omitted[i]));
+    divide_gain(&race, places, evidence);
     // What won the library's heat may lose to its first choice now. It gets the better of the two.
     Comparison *rivals = evidence->rivals;
     if (score(&race, &rivals[RIVAL_VENDOR_FIRST]) < score(&race, &rivals[RIVAL_VENDOR_BEST]))

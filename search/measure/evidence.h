@@ -4,6 +4,10 @@
 #include "controls/controls.h"
 #include "search/measure/recording.h"
 
+enum {
+    MOST_OMISSIONS = 16
+};
+
 typedef struct {
     const Entrant *winner;
     const Entrant *rivals[RIVAL_COUNT]; // candidates, or NULL. The winner itself may be one
@@ -11,6 +15,11 @@ typedef struct {
     Recording *recording; // may be NULL
     bool alone;           // these two as a Race has them
     size_t chain;
+
+    // The winner without each of its passes. Their comparisons are filled in, and become the
+    // evidence's. An entrant may be one of the rivals.
+    Omissions without;
+    const Entrant *omitted[MOST_OMISSIONS];
 
     Verdict verdict; // bad if an entrant failed during the race
     Evidence evidence;

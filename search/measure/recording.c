@@ -18,9 +18,10 @@ enum {
 };
 
 static const char *const STAGE_NAMES[STAGE_COUNT] = {
-    [STAGE_TRIAL] = "trial",   [STAGE_HEAT] = "heat",       [STAGE_FINAL] = "final",
-    [STAGE_REPORT] = "report", [STAGE_AUDIT] = "audit",     [STAGE_RAGGED] = "ragged",
-    [STAGE_PROBE] = "probe",   [STAGE_TRIGGER] = "trigger",
+    [STAGE_TRIAL] = "trial",    [STAGE_HEAT] = "heat",       [STAGE_FINAL] = "final",
+    [STAGE_REPORT] = "report",  [STAGE_AUDIT] = "audit",     [STAGE_RAGGED] = "ragged",
+    [STAGE_PROBE] = "probe",    [STAGE_TRIGGER] = "trigger", [STAGE_PRUNE] = "prune",
+    [STAGE_PRUNE_2] = "prune2", [STAGE_PRUNE_3] = "prune3",
 };
 
 enum {
@@ -138,8 +139,8 @@ const Record *recording_find(const Recording *recording, Stage stage, const Shap
 
 const Record *recording_find_timed(const Recording *recording, Stage stage, const Shape *shape,
                                    const Entrant *entrant) {
-    const Stage preferred[] = {stage,      STAGE_FINAL,   STAGE_REPORT,
-                               STAGE_HEAT, STAGE_TRIGGER, STAGE_TRIAL};
+    const Stage preferred[] = {stage,       STAGE_FINAL,   STAGE_REPORT,  STAGE_HEAT, STAGE_TRIGGER,
+                               STAGE_PRUNE, STAGE_PRUNE_2, STAGE_PRUNE_3, STAGE_TRIAL};
     for (size_t i = 0; i < COUNT_OF(preferred); i++) {
         const Record *record = recording_find(recording, preferred[i], shape, entrant);
         if (record && record->samples.count > 0)

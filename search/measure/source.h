@@ -21,9 +21,12 @@ typedef enum {
     STAGE_FINAL,   // the race that picks the winner
     STAGE_REPORT,  // a fresh race that gives the reported figures
     STAGE_TRIGGER, // under a cap, the race of a variant against its dependent forms
-    STAGE_PROBE,   // checking and racing winners on a shape inside a band
-    STAGE_AUDIT,   // checking a winner again on its shape
-    STAGE_RAGGED,  // checking it on other shapes that it admits
+    STAGE_PRUNE,   // the winner against itself without each of its settings
+    STAGE_PRUNE_2, // the same for what is left; a recording has one row for each stage and entrant
+    STAGE_PRUNE_3,
+    STAGE_PROBE,  // checking and racing winners on a shape inside a band
+    STAGE_AUDIT,  // checking a winner again on its shape
+    STAGE_RAGGED, // checking it on other shapes that it admits
     STAGE_COUNT,
 } Stage;
 

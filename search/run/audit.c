@@ -31,7 +31,10 @@ bool audit_trial(Search *search, Trial *trial, Error *error) {
     Verdict verdict;
     if (trial->result->audited)
         return true;
-    if (!run_audit(search, STAGE_AUDIT, trial, &verdict, error))
+    // A trial from the cache may have come without its parent.
+    if (!trial_issue(search, trial->kernel_search, &trial->candidate, ISSUE_REQUIRED, &trial,
+                     error) ||
+        !trials_await(search, error) || !run_audit(search, STAGE_AUDIT, trial, &verdict, error))
         return false;
     trial->result->audited = true;
     return verdict.outcome == OUTCOME_OK || trial_reject(search, trial, verdict, error);

@@ -1,13 +1,14 @@
 #include "search/run/dependent.h"
 
 #include "base/clock.h"
+#include "kernels/candidate/settings.h"
 #include "kernels/candidate/source_flags.h"
 #include "search/measure/evidence.h"
 #include "search/run/entrants.h"
+#include "search/run/members.h"
 #include "search/run/trials.h"
 
 #include <math.h>
-#include <string.h>
 
 // Compilations that can be had in a second.
 static double compile_rate(const Search *search) {
@@ -119,7 +120,9 @@ static bool issue_for_leaders(Search *search, const ShapeSearch *shape_search, s
     Trials forms = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < ranking.count && forms.count < enough; i++) {
-        if (ranking.items[i]->result->ns <= limit_ns)
+        // Runners-up with passes are mostly near-copies of the leader.
+        bool copy = i > 0 && candidate_count(&ranking.items[i]->candidate, SETTING_PASS) > 0;
+        if (!copy && ranking.items[i]->result->ns <= limit_ns)
             ok = issue_forms(search, ranking.items[i], most, &forms, error);
     }
     arena_free(&scratch);
@@ -191,47 +194,6 @@ bool dependent_try(Search *search, size_t index, double deadline, Error *error) 
     return true;
 }
 
-// One of the chosen set.
-typedef struct {
-    LIST(Trial **) places; // in the shapes' lists of what is allowed
-    Trial *judge;          // its trial on the weightiest short shape that it leads; may be NULL
-    bool settled;          // some shape has it as its winner already
-    Trials forms;          // on the judge's shape, with itself first
-    const Trial *successor;
-} Member;
-
-typedef LIST(Member *) Members;
-
-static double work_of(const Trial *trial) {
-    return trial ? trial->kernel_search->shape_search->weight * trial->result->ns : -1;
-}
-
-static Members list_members(Search *search) {
-    Arena *arena = search->arena;
-    Members members = {0};
-    Map by_key = {.arena = arena};
-    for (size_t i = 0; i < search->shape_count; i++) {
-        ShapeSearch *shape_search = &search->shapes[i];
-        Trials ranking = trials_ranked(arena, &shape_search->allowed);
-        for (size_t j = 0; j < shape_search->allowed.count; j++) {
-            Trial *trial = shape_search->allowed.items[j];
-            const char *key = trial_key(arena, trial);
-            Member *member = map_get(&by_key, key, strlen(key));
-            if (!member) {
-                member = NEW(arena, Member);
-                map_put(&by_key, key, strlen(key), member);
-                PUSH(arena, &members, member);
-            }
-            PUSH(arena, &member->places, &shape_search->allowed.items[j]);
-            member->settled |= shape_search->winner.candidate == &trial->candidate;
-            bool leads = ranking.count > 0 && ranking.items[0] == trial;
-            if (leads && is_short(trial) && work_of(trial) > work_of(member->judge))
-                member->judge = trial;
-        }
-    }
-    return members;
-}
-
 // A member that is a dependent form is an earlier winner, and meets its base again.
 static bool issue_rivals(Search *search, Member *member, Error *error) {
     if (!member->judge || member->settled)
@@ -268,30 +230,10 @@ static bool race_forms(Search *search, Member *member, double deadline, Error *e
     return true;
 }
 
-// Only if the successor passes on every shape that the member may serve.
-static bool replace(Search *search, const Member *member, Error *error) {
-    size_t count = member->successor ? member->places.count : 0;
-    Trial **trials = NEW_ARRAY(search->arena, Trial *, count);
-    for (size_t i = 0; i < count; i++) {
-        if (!issue(search, *member->places.items[i], &member->successor->candidate, &trials[i],
-                   error))
-            return false;
-    }
-    if (count > 0 && !trials_drain(search, search->options.deadline, error))
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        if (!trial_is_sound(trials[i]))
-            return true;
-    }
-    for (size_t i = 0; i < count; i++)
-        *member->places.items[i] = trials[i];
-    return true;
-}
-
 bool dependent_replace_variants(Search *search, double deadline, Error *error) {
     if (!is_capped(search) || !races_overlap(search) || is_over(search))
         return true;
-    Members members = list_members(search);
+    Members members = members_list(search, is_short);
     for (size_t i = 0; i < members.count; i++) {
         if (!issue_rivals(search, members.items[i], error))
             return false;
@@ -300,7 +242,7 @@ bool dependent_replace_variants(Search *search, double deadline, Error *error) {
         return false;
     for (size_t i = 0; i < members.count; i++) {
         if (!race_forms(search, members.items[i], deadline, error) ||
-            !replace(search, members.items[i], error))
+            !member_replace(search, members.items[i], error))
             return false;
     }
     return true;

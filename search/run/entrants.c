@@ -1,5 +1,6 @@
 #include "search/run/entrants.h"
 
+#include "kernels/candidate/settings.h"
 #include "search/run/trials.h"
 
 #include <math.h>
@@ -74,6 +75,51 @@ static void add_fastest(Search *search, const Trials *ranking, size_t size, Tria
         entrants_enter(search, entrants, ranking->items[i]);
 }
 
+// Enters the fastest trial that lacks the flag, if there is a place.
+static void add_fastest_without(Search *search, const Trials *ranking, const char *flag,
+                                size_t size, Trials *entrants) {
+    for (size_t i = 0; i < ranking->count && entrants->count < size; i++) {
+        if (!candidate_flag(&ranking->items[i]->candidate, flag)) {
+            entrants_enter(search, entrants, ranking->items[i]);
+            return;
+        }
+    }
+}
+
+static bool has_passes(const Trial *trial) {
+    return candidate_count(&trial->candidate, SETTING_PASS) > 0;
+}
+
+// The fastest trials with passes are near-copies of each other, and may all owe their times to a
+// hint that gains only when a call runs alone. So they get half of the places, and the fastest
+// without each of the leader's passes come first. `all` also has the trials that are out of reach.
+static void add_with_passes(Search *search, const Trials *all, const Trials *ranking, size_t size,
+                            Trials *entrants) {
+    enum {
+        PLAIN = 2
+    };
+    const Candidate *leader = &ranking->items[0]->candidate;
+    size_t half = (size + 1) / 2;
+    Trials rewritten = {0};
+    Trials plain = {0};
+    for (size_t i = 0; i < ranking->count; i++) {
+        if (has_passes(ranking->items[i]))
+            PUSH(search->arena, &rewritten, ranking->items[i]);
+    }
+    for (size_t i = 0; i < all->count && rewritten.count > 0; i++) {
+        if (all->items[i]->candidate.flags.count == 0)
+            PUSH(search->arena, &plain, all->items[i]);
+    }
+    entrants_enter(search, entrants, ranking->items[0]);
+    for (size_t i = 0; i < leader->flags.count; i++) {
+        if (setting_kind(leader->flags.items[i].name) == SETTING_PASS)
+            add_fastest_without(search, &rewritten, leader->flags.items[i].name, half, entrants);
+    }
+    add_fastest(search, &rewritten, half, entrants);
+    add_fastest(search, &plain, entrants->count + PLAIN < size ? entrants->count + PLAIN : size,
+                entrants);
+}
+
 Trials entrants_ranking(Search *search, const ShapeSearch *shape_search) {
     return shape_search->allowed.count > 0 ? trials_ranked(search->arena, &shape_search->allowed)
                                            : shape_search_ranking(search->arena, shape_search);
@@ -107,10 +153,17 @@ Trials entrants_choose(Search *search, const ShapeSearch *shape_search) {
     Trials forms =
         dependent_forms(search, shape_search, race_plan->reach * ranking.items[0]->result->ns);
     size_t size = race_plan->heat_size - forms.count;
-    if (race_plan_is_sustained(race_plan)) {
-        add_fastest(search, &ranking, (size + 1) / 2, &entrants);
-        add_unlike(search, &ranking, size, &entrants);
+    add_with_passes(search, &all, &ranking, size, &entrants);
+    Trials others = {0};
+    for (size_t i = 0; i < ranking.count; i++) {
+        if (i == 0 || !has_passes(ranking.items[i]))
+            PUSH(search->arena, &others, ranking.items[i]);
     }
+    if (race_plan_is_sustained(race_plan)) {
+        add_fastest(search, &others, (size + 1) / 2, &entrants);
+        add_unlike(search, &others, size, &entrants);
+    }
+    add_fastest(search, &others, size, &entrants);
     add_fastest(search, &ranking, size, &entrants);
     add_fastest(search, &forms, race_plan->heat_size, &entrants);
     return entrants;

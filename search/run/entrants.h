@@ -16,5 +16,6 @@ Trials entrants_ranking(Search *search, const ShapeSearch *shape_search);
 // The trials that may ship and are worth a heat, with the fastest first. For bursts they are simply
 // the fastest. Windows may be won by a slower candidate that draws less power, which no trial
 // shows, so half of their places go to candidates that are unlike the others. In either case the
-// leaders' dependent forms come last, in up to half of the places.
+// leaders' dependent forms come last, in up to half of the places. Trials with passes are
+// kept from taking all the places, and bring the best plain ones with them.
 Trials entrants_choose(Search *search, const ShapeSearch *shape_search);

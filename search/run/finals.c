@@ -1,12 +1,15 @@
 #include "search/run/steps.h"
 
 #include "base/clock.h"
+#include "kernels/candidate/settings.h"
 #include "kernels/shape.h"
-#include "search/measure/evidence.h"
 #include "search/run/audit.h"
+#include "search/run/contest.h"
 #include "search/run/dependent.h"
 #include "search/run/entrants.h"
 #include "search/run/fixed_sizes.h"
+#include "search/run/prune.h"
+#include "search/run/rivals.h"
 #include "search/run/trials.h"
 
 #include <assert.h>
@@ -19,7 +22,8 @@ static double deciding_cost(const Search *search, const ShapeSearch *shape_searc
     const Trial *fallback = shape_search_default(shape_search);
     return race_plan_cost(search->finals.race_plan, rounds, shape_search->best->result->ns * 1e-9,
                           fallback ? fallback->result->ns * 1e-9 : 0) +
-           fixed_sizes_audit_cost(shape_search->best) + dependent_trials_cost(search, shape_search);
+           fixed_sizes_audit_cost(shape_search->best) +
+           dependent_trials_cost(search, shape_search) + prune_cost(search, shape_search, rounds);
 }
 
 static double total_cost(const Search *search, size_t rounds) {
@@ -47,86 +51,6 @@ double finals_reserve(const Search *search, double budget) {
     return racing + dependent_reserve(search, budget, racing);
 }
 
-// The same parameters with no flags, if the trial has flags and that was tried.
-static Trial *without_flags(const Trial *trial) {
-    Candidate plain = trial->candidate;
-    plain.flags = (Settings){0};
-    return trial->candidate.flags.count > 0 ? trial_find(trial->kernel_search->shape_search, &plain)
-                                            : NULL;
-}
-
-// The same from the default compiler, if the trial has another and that was tried.
-static Trial *with_default_compiler(Arena *arena, const Trial *trial) {
-    Candidate usual = candidate_with_default_compiler(arena, &trial->candidate);
-    bool differs = usual.flags.count < trial->candidate.flags.count;
-    return differs ? trial_find(trial->kernel_search->shape_search, &usual) : NULL;
-}
-
-// Flags that were found with another compiler may not have been tried with the default one.
-static bool try_default_compiler(Search *search, const Trials *entrants, Error *error) {
-    for (size_t i = 0; i < entrants->count; i++) {
-        const Trial *trial = entrants->items[i];
-        Candidate usual = candidate_with_default_compiler(search->arena, &trial->candidate);
-        Trial *tried = NULL;
-        if (usual.flags.count < trial->candidate.flags.count &&
-            !trial_issue(search, trial->kernel_search, &usual, ISSUE_REQUIRED, &tried, error))
-            return false;
-    }
-    return trials_required(search) == 0 || trials_drain(search, 0, error);
-}
-
-static bool may_ship(const ShapeSearch *shape_search, const Trial *trial) {
-    for (size_t i = 0; i < shape_search->allowed.count; i++) {
-        if (shape_search->allowed.items[i] == trial)
-            return true;
-    }
-    return shape_search->allowed.count == 0;
-}
-
-// One attempt to decide a shape. It is void if an entrant fails on the way.
-typedef struct {
-    Search *search;
-    ShapeSearch *shape_search;
-    size_t rounds;
-    bool default_is_out; // of the final
-    bool voided;
-    const char *trouble; // why, if no entrant could be blamed
-} Contest;
-
-static bool is_off(const Contest *contest) {
-    return contest->voided || search_stopped(contest->search);
-}
-
-// A race broke down: audits its entrants, to find which one fails now and then.
-static bool find_culprit(Contest *contest, const Trials *entrants, Verdict verdict, Error *error) {
-    contest->voided = true;
-    contest->trouble = verdict.detail;
-    for (size_t i = 0; i < entrants->count; i++) {
-        entrants->items[i]->result->audited = false;
-        if (!audit_trial(contest->search, entrants->items[i], error))
-            return false;
-        if (!trial_is_sound(entrants->items[i]))
-            contest->trouble = NULL;
-    }
-    return true;
-}
-
-static bool run(Contest *contest, const Trials *entrants, Race *race, Error *error) {
-    Search *search = contest->search;
-    Entrant *raced = NEW_ARRAY(search->arena, Entrant, entrants->count);
-    for (size_t i = 0; i < entrants->count; i++)
-        raced[i] = trial_entrant(search, entrants->items[i]);
-    race->entrants = raced;
-    race->count = entrants->count;
-    if (!race_recorded(search->options.source, search->options.recording,
-                       contest->shape_search->shape, race, error) ||
-        !trials_collect(search, 0, error)) // which keeps the compilers at the dependent forms
-        return false;
-    search_progress(search);
-    return race->verdict.outcome == OUTCOME_OK ||
-           find_culprit(contest, entrants, race->verdict, error);
-}
-
 // A window is dear, so the default runs in the heat and, if it is far behind, not in the final.
 static bool run_heat(Contest *contest, Trials *entrants, Error *error) {
     static const double FAR_BEHIND = 1.1;
@@ -136,12 +60,12 @@ static bool run_heat(Contest *contest, Trials *entrants, Error *error) {
         return true;
     Trial *fallback =
         race_plan_is_sustained(race_plan) ? shape_search_default(contest->shape_search) : NULL;
-    if (may_ship(contest->shape_search, fallback))
+    if (shape_search_may_ship(contest->shape_search, fallback))
         entrants_enter(search, entrants, fallback);
     Race race = {STAGE_HEAT, .rounds = contest->rounds / race_plan->heat_divisor};
-    if (!run(contest, entrants, &race, error))
+    if (!contest_race(contest, entrants, &race, error))
         return false;
-    if (is_off(contest))
+    if (contest_is_off(contest))
         return true;
 
     const Samples *scores = race_scores(&race);
@@ -150,6 +74,13 @@ static bool run_heat(Contest *contest, Trials *entrants, Error *error) {
         if (entrants->items[i]->result == fallback->result)
             contest->default_is_out = stats_median(&scores[i]) > FAR_BEHIND * least;
     }
+    // The plain candidate that does best in chains need not have had the best trial.
+    bool passed_over[MOST_IN_HEAT + 1] = {0};
+    for (size_t i = 0; i < race.count; i++)
+        passed_over[i] = entrants->items[i]->candidate.flags.count > 0;
+    size_t plain = stats_least(scores, race.count, passed_over);
+    if (!passed_over[plain])
+        contest->best_plain = entrants->items[plain];
     Trials finalists = {0};
     bool taken[MOST_IN_HEAT + 1] = {0};
     while (finalists.count < race_plan->finalists) {
@@ -170,19 +101,6 @@ static bool is_unbeaten(const Race *race, size_t place) {
     return true;
 }
 
-// The trial without its flags, from the default compiler, without its constants, and without its
-// dependent launch: those of the four that were tried.
-static Trials plainer_trials(Arena *arena, const Trial *trial) {
-    Trial *all[] = {without_flags(trial), with_default_compiler(arena, trial),
-                    fixed_sizes_sibling(trial), trial->base};
-    Trials tried = {0};
-    for (size_t i = 0; i < COUNT_OF(all); i++) {
-        if (all[i])
-            PUSH(arena, &tried, all[i]);
-    }
-    return tried;
-}
-
 // A tie goes to the previous winner, then the default, then a plainer form of the leader.
 static bool run_final(Contest *contest, const Trials *finalists, Trial **winner, Error *error) {
     Search *search = contest->search;
@@ -191,14 +109,14 @@ static bool run_final(Contest *contest, const Trials *finalists, Trial **winner,
                            contest->default_is_out ? NULL : shape_search_default(shape_search)};
     Trials entrants = {0};
     for (size_t i = 0; i < COUNT_OF(incumbents); i++) {
-        if (may_ship(shape_search, incumbents[i]))
+        if (shape_search_may_ship(shape_search, incumbents[i]))
             entrants_enter(search, &entrants, incumbents[i]);
     }
     size_t incumbent_count = entrants.count;
     for (size_t i = 0; i < finalists->count; i++) {
-        Trials plainer = plainer_trials(search->arena, finalists->items[i]);
+        Trials plainer = rivals_plainer(contest, finalists->items[i]);
         for (size_t j = 0; j < plainer.count; j++) {
-            if (may_ship(shape_search, plainer.items[j]))
+            if (shape_search_may_ship(shape_search, plainer.items[j]))
                 entrants_enter(search, &entrants, plainer.items[j]);
         }
         entrants_enter(search, &entrants, finalists->items[i]);
@@ -210,13 +128,13 @@ static bool run_final(Contest *contest, const Trials *finalists, Trial **winner,
     }
     size_t fewest = stats_fewest_rounds(entrants.count - 1);
     Race race = {STAGE_FINAL, .rounds = contest->rounds > fewest ? contest->rounds : fewest};
-    if (!run(contest, &entrants, &race, error))
+    if (!contest_race(contest, &entrants, &race, error))
         return false;
-    if (is_off(contest))
+    if (contest_is_off(contest))
         return true;
 
     size_t leader = stats_least(race_scores(&race), race.count, NULL);
-    Trials plainer = plainer_trials(search->arena, entrants.items[leader]);
+    Trials plainer = rivals_plainer(contest, entrants.items[leader]);
     *winner = entrants.items[leader];
     for (size_t i = 0; i < entrants.count; i++) {
         bool preferred = i < incumbent_count;
@@ -227,55 +145,6 @@ static bool run_final(Contest *contest, const Trials *finalists, Trial **winner,
             break;
         }
     }
-    return true;
-}
-
-// The shape's best trial, if the cap keeps it from shipping in any form.
-static Trial *uncapped(const ShapeSearch *shape_search, const Trial *winner) {
-    Trial *best = shape_search->best;
-    return may_ship(shape_search, best) || winner->base == best ? NULL : best;
-}
-
-static bool run_report(Contest *contest, Trial *winner, Evidence *evidence, Error *error) {
-    Search *search = contest->search;
-    ShapeSearch *shape_search = contest->shape_search;
-    if (!try_default_compiler(search, &(Trials){&winner, 1, 1}, error))
-        return false;
-    Trial *rivals[RIVAL_COUNT] = {
-        [RIVAL_DEFAULT_COMPILER] = with_default_compiler(search->arena, winner),
-        [RIVAL_DEFAULT] = shape_search_default(shape_search),
-        [RIVAL_NO_FLAGS] = without_flags(winner),
-        [RIVAL_UNCAPPED] = uncapped(shape_search, winner),
-    };
-    Entrant own = trial_entrant(search, winner);
-    Entrant others[RIVAL_COUNT];
-    ReportRace report = {&own, .rounds = contest->rounds, .recording = search->options.recording};
-    Trials entrants = {0};
-    entrants_enter(search, &entrants, winner);
-    for (Rival i = 0; i < RIVAL_COUNT; i++) {
-        if (!rivals[i] || !entrants_admits(search, rivals[i]))
-            continue;
-        others[i] = trial_entrant(search, rivals[i]);
-        report.rivals[i] = rivals[i]->result == winner->result ? &own : &others[i];
-        for (Rival j = 0; j < i; j++) {
-            if (rivals[j] && rivals[j]->result == rivals[i]->result)
-                report.rivals[i] = report.rivals[j];
-        }
-        entrants_enter(search, &entrants, rivals[i]);
-    }
-    if (!evidence_race(search->options.source, shape_search->shape, &report, error))
-        return false;
-    if (report.verdict.outcome != OUTCOME_OK)
-        return find_culprit(contest, &entrants, report.verdict, error);
-    // A race that was cut short is no evidence: its rounds were to be fixed beforehand.
-    if (!search_stopped(search) || report.evidence.rounds == (int64_t)contest->rounds)
-        *evidence = report.evidence;
-    if (report.vendor.available)
-        search->finals.vendor = report.vendor.detail;
-    else if (search->finals.vendor_absences++ == 0)
-        search_warn(search, "no %s baseline for %s: %s", search->op->vendor,
-                    shape_describe(search->arena, search->op, shape_search->shape),
-                    report.vendor.detail);
     return true;
 }
 
@@ -293,7 +162,7 @@ static bool crown(Contest *contest, Trial *winner, Error *error) {
     Winner *twin = NULL;
     if (!audit_ragged(search, winner, &general, error) ||
         !fixed_sizes_twin(search, winner, &twin, error) ||
-        (!is_off(contest) && !run_report(contest, winner, &evidence, error)))
+        (!contest_is_off(contest) && !rivals_race(contest, winner, &evidence, error)))
         return false;
     if (evidence.rounds == 0)
         evidence = (Evidence){.time = stats_timing(&winner->result->samples)};
@@ -303,29 +172,38 @@ static bool crown(Contest *contest, Trial *winner, Error *error) {
     return true;
 }
 
-// A narrow lead in the final may not hold among other rivals.
-static bool lost_to_default(const ShapeSearch *shape_search) {
-    const Comparison *rival = &shape_search->winner.evidence.rivals[RIVAL_DEFAULT];
-    const Speedup *gain = rival->energy_ratio.ratio > 0 ? &rival->energy_ratio : &rival->speedup;
-    return shape_search->winner.candidate && rival->measured && stats_is_loss(gain);
+// A narrow lead in the final may not hold among other rivals. Gives a plainer one that has beaten
+// the winner in the report's race and may ship, or NULL.
+static Trial *find_upset(const Contest *contest, const Trial *crowned) {
+    static const Rival PLAINER[] = {RIVAL_DEFAULT, RIVAL_BEST_PLAIN, RIVAL_NO_PASSES};
+    const Winner *winner = &contest->shape_search->winner;
+    for (size_t i = 0; winner->candidate && i < COUNT_OF(PLAINER); i++) {
+        const Comparison *rival = &winner->evidence.rivals[PLAINER[i]];
+        const Speedup *gain =
+            rival->energy_ratio.ratio > 0 ? &rival->energy_ratio : &rival->speedup;
+        Trial *trial = rivals_find(contest, crowned, PLAINER[i]);
+        if (rival->measured && stats_is_loss(gain) &&
+            shape_search_may_ship(contest->shape_search, trial))
+            return trial;
+    }
+    return NULL;
 }
 
 static bool attempt(Contest *contest, Trials entrants, Error *error) {
     Search *search = contest->search;
     ShapeSearch *shape_search = contest->shape_search;
     // What a stopped search falls back on, since only a race may unseat the previous winner.
-    bool keep =
-        trial_is_sound(shape_search->previous) && may_ship(shape_search, shape_search->previous);
+    bool keep = trial_is_sound(shape_search->previous) &&
+                shape_search_may_ship(shape_search, shape_search->previous);
     Trial *winner = keep ? shape_search->previous : entrants.items[0];
-    if ((!is_off(contest) && !run_heat(contest, &entrants, error)) ||
-        (!is_off(contest) && !try_default_compiler(search, &entrants, error)) ||
-        (!is_off(contest) && !run_final(contest, &entrants, &winner, error)) ||
+    if ((!contest_is_off(contest) && !run_heat(contest, &entrants, error)) ||
+        (!contest_is_off(contest) && !rivals_try_default_compiler(search, &entrants, error)) ||
+        (!contest_is_off(contest) && !run_final(contest, &entrants, &winner, error)) ||
+        (shape_search->allowed.count == 0 && !prune_winner(contest, &winner, error)) ||
         !crown(contest, winner, error))
         return false;
-    Trial *fallback = shape_search_default(shape_search);
-    if (is_off(contest) || !lost_to_default(shape_search) || !may_ship(shape_search, fallback))
-        return true;
-    return crown(contest, fallback, error);
+    Trial *upset = contest_is_off(contest) ? NULL : find_upset(contest, winner);
+    return !upset || crown(contest, upset, error);
 }
 
 static bool decide(Search *search, ShapeSearch *shape_search, size_t rounds, Error *error) {
@@ -345,7 +223,8 @@ static bool decide(Search *search, ShapeSearch *shape_search, size_t rounds, Err
             return true;
         bool late = clock_now() >= search->options.deadline;
         Contest contest = {search, shape_search,
-                           late ? search->finals.race_plan->fewest_rounds : rounds};
+                           late ? search->finals.race_plan->fewest_rounds : rounds,
+                           shape_search_best_plain(shape_search)};
         if (!attempt(&contest, entrants, error))
             return false;
         if (contest.trouble && ++breakdowns == MOST_BREAKDOWNS)
@@ -416,7 +295,8 @@ bool finals_run(Search *search, Error *error) {
     warn_if_late(search);
     Paces paces = list_paces(search);
     double began = clock_now();
-    if (!dependent_replace_variants(search, forms_deadline(search, &paces, 1, began), error))
+    if (!prune_variants(search, error) ||
+        !dependent_replace_variants(search, forms_deadline(search, &paces, 1, began), error))
         return false;
     // The estimates are corrected by how they have fared so far.
     double estimated = 0.2;

@@ -8,7 +8,7 @@
 
 #include <signal.h>
 
-// Parameters have this part of a search's effort to themselves. Then flags join in.
+// Parameters have this part of a search's effort to themselves. Then passes and flags join in.
 #define EXPLORE_FLAGS_FROM 0.7
 
 typedef struct {
@@ -47,6 +47,7 @@ typedef struct {
     double deadline;      // a clock_now time, or INFINITY
     size_t trials;        // 0 for no limit
     double compile_limit; // processor seconds for one compilation; 0 for the usual
+    bool passes;          // are searched, and may ship
 
     // Earlier controls for this GPU, or NULL. Their winners are tried first, and win ties.
     const Controls *previous;
@@ -77,4 +78,5 @@ typedef struct {
     Progress progress;
     TimeSpent spent;
     FailureTally failures[OUTCOME_COUNT];
+    Strings notes; // on what could not be searched, and how to change that
 } SearchResult;

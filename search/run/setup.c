@@ -39,8 +39,12 @@ static bool add_kernel_search(Search *search, ShapeSearch *shape_search, const K
     KernelSpace *kernel_space =
         kernel_space_create(arena, kernel, search->device, shape_search->shape);
     KernelSearch *kernel_search = NEW(arena, KernelSearch);
-    *kernel_search = (KernelSearch){shape_search, axes, kernel_space, search->kernel_searches.count,
-                                    .builds_tried = {.arena = arena}};
+    *kernel_search = (KernelSearch){shape_search,
+                                    axes,
+                                    kernel_space,
+                                    search->kernel_searches.count,
+                                    .builds_tried = {.arena = arena},
+                                    .takes_passes = search->options.passes};
     if (search->replaying)
         list_recorded(search, kernel_search);
     else if (!precompiled_in_use())
@@ -58,7 +62,7 @@ static bool add_kernel_search(Search *search, ShapeSearch *shape_search, const K
 static void follow_neighbours(Search *search, const KdTree *tree, KernelSearch *kernel_search) {
     const Kernel *kernel = kernel_search->kernel_space->base.kernel;
     Nearest near = kd_tree_nearest_in_order(tree, kernel_search->shape_search->shape);
-    KernelSearch *nearest[LIVE_NEIGHBOURS] = {0};
+    KernelSearch **nearest = kernel_search->followed;
     double distances[LIVE_NEIGHBOURS];
     for (size_t i = 0; i < near.count; i++) {
         KernelSearch *other = shape_search_kernel(&search->shapes[near.items[i]], kernel->name);

@@ -1,6 +1,7 @@
 #include "search/run/state.h"
 
 #include "base/clock.h"
+#include "kernels/candidate/settings.h"
 #include "kernels/candidate/source_flags.h"
 #include "search/run/trials.h"
 
@@ -75,6 +76,11 @@ void search_warn(Search *search, const char *format, ...) {
         observer->warn(observer->context, message);
 }
 
+void search_note(Search *search, const char *text) {
+    if (text && *text != '\0' && !strings_have(&search->result->notes, text))
+        PUSH(search->arena, &search->result->notes, text);
+}
+
 KernelSearch *shape_search_kernel(const ShapeSearch *shape_search, const char *kernel) {
     for (size_t i = 0; i < shape_search->kernel_searches.count; i++) {
         if (strcmp(shape_search->kernel_searches.items[i]->kernel_space->base.kernel->name,
@@ -101,6 +107,25 @@ static int compare_times(const void *a, const void *b) {
     return order != 0 ? order : strcmp(left->use.digest.hex, right->use.digest.hex);
 }
 
+Trial *shape_search_best_plain(const ShapeSearch *shape_search) {
+    Trial *best = NULL;
+    for (size_t i = 0; i < shape_search->trials.count; i++) {
+        Trial *trial = shape_search->trials.items[i];
+        if (trial_is_sound(trial) && trial->candidate.flags.count == 0 &&
+            (!best || compare_times((const void *)&trial, (const void *)&best) < 0))
+            best = trial;
+    }
+    return best;
+}
+
+bool shape_search_may_ship(const ShapeSearch *shape_search, const Trial *trial) {
+    for (size_t i = 0; i < shape_search->allowed.count; i++) {
+        if (shape_search->allowed.items[i] == trial)
+            return true;
+    }
+    return shape_search->allowed.count == 0;
+}
+
 Trials trials_ranked(Arena *arena, const Trials *trials) {
     Trials ranking = {0};
     for (size_t i = 0; i < trials->count; i++) {
@@ -125,7 +150,8 @@ Trials shape_search_ranking(Arena *arena, const ShapeSearch *shape_search) {
 
 bool kernel_search_offers(const KernelSearch *kernel_search, const Candidate *candidate) {
     Point point;
-    return build_axes_include(kernel_search->axes, candidate) &&
+    return (kernel_search->takes_passes || candidate_count(candidate, SETTING_PASS) == 0) &&
+           build_axes_include(kernel_search->axes, candidate) &&
            kernel_space_point(kernel_search->kernel_space, candidate, &point) &&
            candidate_allowed(candidate, kernel_search->kernel_space->device);
 }

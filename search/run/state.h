@@ -43,11 +43,19 @@ struct Trial {
     PlanUse use;
     Measurement *result; // NULL until it has finished
     Trial *base;         // of a dependent form, once both have been issued
+    Trial *parent;       // of one with passes. It may be NULL if the result was not measured here
     bool queued;         // for the compiler or the GPU
     bool deferred;       // it has been sent to the back once
     bool vouched;        // it is expected to do well, so it is never sent to the back
     bool required;       // runs whatever the budget, and whatever ptxas says of it
-    bool refined;        // its neighbours in flags have been proposed
+};
+
+// The priors of a kernel's strategy.
+enum {
+    LIVE_NEIGHBOURS = 3,              // priors 0 to 2 are similar shapes of this search
+    PRIOR_OLD_CODE = LIVE_NEIGHBOURS, // cached trials of this shape whose code has since changed
+    PRIOR_CACHED,                     // and from here, the cache's nearest other shapes and GPUs
+    CACHED_NEIGHBOURS = 2,
 };
 
 typedef struct {
@@ -64,14 +72,18 @@ struct KernelSearch {
     Strategy *strategy;
     Shortlist *shortlist;     // NULL if the kernel has no estimate
     LIST(Follower) followers; // on similar shapes; they are told this kernel search's results
+    KernelSearch *followed[LIVE_NEIGHBOURS]; // those that it follows, or NULL
     size_t issued;
     Map builds_tried; // by key
     Trial *best;
-    bool exhausted;      // the strategy has nothing more to propose
-    bool declined;       // it wants none of the code that has been compiled so far
-    Candidates next;     // neighbours in flags and compilers that are still to be tried
-    double ragged_calls; // fixed_sizes_ragged_calls, if it offers constants
-    bool twins_allowed;  // max_variants leaves room for a winner that needs a twin
+    bool exhausted; // the strategy has nothing more to propose
+    bool declined;  // it wants none of the code that has been compiled so far
+    bool takes_passes;
+    size_t finished;         // trials
+    size_t refined_at;       // how many those were when refine_next last had nothing to try
+    struct Refiner *refiner; // search/explore/refine.c
+    double ragged_calls;     // fixed_sizes_ragged_calls, if it offers constants
+    bool twins_allowed;      // max_variants leaves room for a winner that needs a twin
 };
 
 // What ships for one shape.
@@ -147,17 +159,12 @@ typedef struct {
     LIST(PendingProbe) probes; // probes.c
 } Search;
 
-// The priors of a kernel's strategy.
-enum {
-    LIVE_NEIGHBOURS = 3,              // priors 0 to 2 are similar shapes of this search
-    PRIOR_OLD_CODE = LIVE_NEIGHBOURS, // cached trials of this shape whose code has since changed
-    PRIOR_CACHED,                     // and from here, the cache's nearest other shapes and GPUs
-    CACHED_NEIGHBOURS = 2,
-};
-
 bool search_stopped(const Search *search);
 void search_progress(Search *search);
 void search_warn(Search *search, const char *format, ...) PRINTF_LIKE(2);
+
+// Adds the text to the result's notes, unless it is there already, or NULL or empty.
+void search_note(Search *search, const char *text);
 
 // Seconds between two sums over all shapes. It grows with the shapes, so that the sums take the
 // same small share of any search.
@@ -168,6 +175,12 @@ KernelSearch *shape_search_kernel(const ShapeSearch *shape_search, const char *k
 
 // The first default that passed, or NULL.
 Trial *shape_search_default(const ShapeSearch *shape_search);
+
+// The fastest sound trial without flags, or NULL.
+Trial *shape_search_best_plain(const ShapeSearch *shape_search);
+
+// False if max_variants has left the trial out.
+bool shape_search_may_ship(const ShapeSearch *shape_search, const Trial *trial);
 
 // Whether they have one code and launch, whatever their parameters are.
 bool winner_same_code(const Winner *a, const Winner *b);

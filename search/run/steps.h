@@ -15,13 +15,13 @@ bool search_create(Arena *arena, const SearchOptions *options, SearchResult *res
 // Lists, as the kernel's space, each precompiled setting with all of its run-time values.
 bool precompiled_space_list(Search *search, const KernelSearch *kernel_search, Error *error);
 
-// --- warm_start.c ---
+// --- search/explore/warm_start.c ---
 
 // Adopts the cached trials that still hold, tells the strategies of the rest and of similar shapes
 // and GPUs, and issues the defaults and the earlier controls' winners.
 bool warm_start(Search *search, Error *error);
 
-// --- probes.c, a part of exploring that looks for parameters without effect in users' kernels ---
+// --- search/explore/probes.c, which looks for parameters without effect in users' kernels ---
 
 // Asks for the builds that will tell. They are optional, so a short budget may end before them.
 bool probes_start(Search *search, Error *error);
@@ -29,7 +29,7 @@ bool probes_start(Search *search, Error *error);
 // Warns of what the builds that have finished show.
 void probes_report(Search *search);
 
-// --- explore.c, the main loop ---
+// --- search/explore/explore.c, the main loop ---
 
 // Keeps the compilers and the GPU busy with the trials that promise most. Ends when the trials are
 // used up, the spaces are exhausted, or only the time is left that the steps after it need. It
@@ -65,9 +65,9 @@ bool reweigh_has_trials(const Search *search);
 bool reweigh_adopt(Search *search, Error *error);
 
 // --- finals.c ---
-// Trials only nominate: a heat picks the finalists, a final picks the winner, an audit checks it
-// again, and a fresh race gives the figures that are reported. The leaders' dependent forms join
-// them here; see dependent.h.
+// Trials only nominate: a heat picks the finalists, a final picks the winner, its idle settings are
+// dropped (prune.h), an audit checks it again, and a fresh race gives the figures that are
+// reported. The leaders' dependent forms join them here; see dependent.h.
 
 // Seconds of the budget to keep for finals_run.
 double finals_reserve(const Search *search, double budget);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "controls/cache/trials.h"
+#include "kernels/candidate/settings.h"
 #include "kernels/candidate/source_flags.h"
 #include "kernels/shape.h"
 
@@ -94,11 +95,23 @@ const char *trial_key(Arena *arena, const Trial *trial) {
                         shape_key(arena, candidate->kernel->op, &candidate->form));
 }
 
+// NULL unless the trial has a parent whose code has compiled.
+static const Build *parent_build(const Trial *trial) {
+    const SharedBuild *shared = trial->parent ? trial->parent->shared : NULL;
+    return shared && shared->ready && shared->build.outcome == OUTCOME_OK ? &shared->build : NULL;
+}
+
 Entrant trial_entrant(Search *search, const Trial *trial) {
     if (!trial->shared)
         return (Entrant){&trial->candidate};
-    return (Entrant){&trial->candidate,
-                     build_program(search->arena, &trial->shared->build, &trial->plan)};
+    Arena *arena = search->arena;
+    Entrant entrant = {&trial->candidate,
+                       build_program(arena, &trial->shared->build, &trial->plan)};
+    if (parent_build(trial)) {
+        Program program = build_program(arena, parent_build(trial), &trial->parent->plan);
+        entrant.parent = arena_copy(arena, &program, sizeof program);
+    }
+    return entrant;
 }
 
 const char *trials_conditions(Arena *arena, const Search *search, const Kernel *kernel) {
@@ -141,7 +154,7 @@ static void count_failure(Search *search, const Trial *trial) {
                          shape_describe(arena, search->op, trial_shape(trial)), verdict->detail);
 }
 
-// Strategies see only parameters; flags are searched apart, around the leaders.
+// Strategies see only parameters; the rest is searched apart, around the leaders.
 static void teach(const Trial *trial, double ns, bool followers_too) {
     const KernelSearch *kernel_search = trial->kernel_search;
     Point point;
@@ -183,9 +196,10 @@ static void finish(Search *search, Trial *trial, Measurement *result) {
     KernelSearch *kernel_search = trial->kernel_search;
     Progress *progress = &search->result->progress;
     trial->result = result;
+    kernel_search->finished++;
     if (result->owner) {
         progress->duplicates++;
-    } else {
+    } else if (result->verdict.outcome != OUTCOME_PASS_REFUSED) { // which is no candidate at all
         result->owner = trial;
         progress->trials++;
         if (!trial_is_sound(trial))
@@ -263,6 +277,17 @@ static bool equip(Search *search, Trial *trial, Issue issue, Error *refusal, Err
     return true;
 }
 
+static bool issue_parent(Search *search, Trial *trial, Issue issue, Error *error) {
+    if (candidate_count(&trial->candidate, SETTING_PASS) == 0)
+        return true;
+    Candidate parent = candidate_parent(search->arena, &trial->candidate);
+    if (!trial_issue(search, trial->kernel_search, &parent, issue, &trial->parent, error))
+        return false;
+    if (trial->parent)
+        trial->parent->vouched = true;
+    return true;
+}
+
 static bool start(Search *search, KernelSearch *kernel_search, const Candidate *candidate,
                   Issue issue, Trial **started, Error *error) {
     Trial trial = {kernel_search, *candidate, .required = issue == ISSUE_REQUIRED};
@@ -270,6 +295,7 @@ static bool start(Search *search, KernelSearch *kernel_search, const Candidate *
     bool ok = equip(search, &trial, issue, &refusal, error);
     bool wanted = trial.shared ? issue != ISSUE_REMEMBERED || known_result(&trial)
                                : issue == ISSUE_PROPOSED && refusal.message;
+    ok = ok && (!wanted || !trial.shared || issue_parent(search, &trial, issue, error));
     if (ok && wanted) {
         *started = arena_copy(search->arena, &trial, sizeof trial);
         PUSH(search->arena, &kernel_search->shape_search->trials, *started);
@@ -312,6 +338,8 @@ bool trial_issue(Search *search, KernelSearch *kernel_search, const Candidate *c
     *trial = trial_find(kernel_search->shape_search, candidate);
     if (!*trial)
         return start(search, kernel_search, candidate, issue, trial, error);
+    if ((*trial)->shared && !issue_parent(search, *trial, issue, error))
+        return false;
     if ((*trial)->result || issue == ISSUE_REMEMBERED)
         return true;
     if (issue == ISSUE_REQUIRED)
@@ -341,6 +369,12 @@ static bool looks_slow(const Trial *trial) {
            build->spill_bytes > HARMLESS_SPILL + 4 * leader->spill_bytes;
 }
 
+// Whether it would have to be verified without the bits of its parent.
+static bool is_orphan(const Search *search, const Trial *trial) {
+    return !search->replaying && candidate_count(&trial->candidate, SETTING_PASS) > 0 &&
+           !parent_build(trial);
+}
+
 // What can be said against a trial without the GPU.
 static Verdict screen(Search *search, const Trial *trial) {
     const Build *build = &trial->shared->build;
@@ -348,6 +382,9 @@ static Verdict screen(Search *search, const Trial *trial) {
     if (build->outcome == OUTCOME_OK && !search->replaying)
         verdict.outcome = build_check_launch(search->arena, build, &trial->plan, &trial->use,
                                              search->device, &verdict.detail);
+    if (verdict.outcome == OUTCOME_OK && is_orphan(search, trial))
+        return (Verdict){OUTCOME_PASS_REFUSED,
+                         "without its passes it cannot run, so there are no bits to compare"};
     return verdict;
 }
 
@@ -362,7 +399,9 @@ static bool measure(Search *search, Trial *trial, Error *error) {
         return false;
     Measurement *result = new_result(search, verdict, samples);
     MeasurementKey key = measurement_key(trial);
-    if (key.code.hex[0] != '\0') // a recorded compile error has no code
+    // A recorded compile error has no code, and changed bits say nothing of the same code
+    // elsewhere.
+    if (key.code.hex[0] != '\0' && verdict.outcome != OUTCOME_CHANGED_BITS)
         map_put(&shape_search->measurements, &key, sizeof key, result);
     finish(search, trial, result);
     return save(search, trial, result, error);
@@ -388,6 +427,11 @@ bool trials_run_next(Search *search, Trial **ran, Error *error) {
     *ran = trial;
     if (!trial)
         return true;
+    SharedBuild *parent = trial->parent ? trial->parent->shared : NULL;
+    if (parent && parent->compiling) {
+        PUSH(search->arena, &parent->waiting, trial);
+        return true;
+    }
     dequeue(search, trial);
     Verdict verdict = screen(search, trial);
     if (verdict.outcome != OUTCOME_OK) {
@@ -440,6 +484,17 @@ bool trials_drain(Search *search, double deadline, Error *error) {
         search_progress(search);
     }
     abandon(search);
+    return true;
+}
+
+bool trials_await(Search *search, Error *error) {
+    static const double WAIT = 0.05;
+    while (!search_stopped(search) && search->queue->required_unfinished > 0) {
+        Trial *ran = NULL;
+        if (!trials_run_next(search, &ran, error) || !trials_collect(search, ran ? 0 : WAIT, error))
+            return false;
+        search_progress(search);
+    }
     return true;
 }
 

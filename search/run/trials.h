@@ -14,6 +14,9 @@
 //        v                                                                             v
 //    verified and timed by the TimingSource, and saved in the cache -------------> finished
 //
+// A trial with passes brings its parent's trial with it, and waits for that code too, since it is
+// verified against the parent's bits.
+//
 // A finished trial is told to its strategy and to those that follow it, and is recorded. An audit
 // may still overturn a pass, with trial_reject.
 #pragma once
@@ -56,6 +59,9 @@ Trial *trials_take_deferred(Search *search);
 // Runs trials until the required ones have finished, and the optional ones and their compilations
 // too or `deadline` passes. The rest are given up, and their compilers stopped at the deadline.
 bool trials_drain(Search *search, double deadline, Error *error);
+
+// Runs trials until the required ones have finished. The others go on afterwards.
+bool trials_await(Search *search, Error *error);
 
 // Overturns a pass, here and in the cache.
 bool trial_reject(Search *search, Trial *trial, Verdict verdict, Error *error);

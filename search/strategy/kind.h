@@ -32,9 +32,6 @@ extern const StrategyKind MODEL_STRATEGY;
 extern const StrategyKind RANDOM_STRATEGY;
 extern const StrategyKind EXHAUSTIVE_STRATEGY;
 
-// Whether the point is pending or observed.
-bool strategy_has_taken(const Strategy *strategy, const Point *point);
-
 // Whether the point belongs to the space.
 bool strategy_allows(Strategy *strategy, const Point *point);
 

@@ -34,6 +34,9 @@ bool strategy_propose(Strategy *strategy, Point *point);
 // Makes a point of the caller's own choice pending.
 void strategy_claim(Strategy *strategy, const Point *point);
 
+// Whether the point is pending or observed.
+bool strategy_has_taken(const Strategy *strategy, const Point *point);
+
 // Reports a time in any unit, or INFINITY for a failure. The point need not be pending, nor belong
 // to the space. Observing it again replaces the time.
 void strategy_observe(Strategy *strategy, const Point *point, double time);

@@ -1,8 +1,8 @@
 #include "search/table/tables.h"
 
 #include "base/clock.h"
+#include "base/tournament.h"
 #include "kernels/shape.h"
-#include "search/run/tournament.h"
 #include "search/run/trials.h"
 #include "search/table/rows.h"
 

@@ -1,8 +1,8 @@
 // What a search does and leaves out when time is short or the shapes are many.
 #include "base/clock.h"
 #include "base/random.h"
+#include "base/tournament.h"
 #include "compile/toolchain/nvcc.h"
-#include "search/run/tournament.h"
 #include "tests/support/model_gpu.h"
 #include "tests/support/project.h"
 #include "tests/support/support.h"

@@ -1,4 +1,4 @@
-#include "search/run/tournament.h"
+#include "base/tournament.h"
 
 typedef struct {
     bool present;

@@ -1,23 +1,18 @@
 #include "search/run/steps.h"
 
 #include "base/clock.h"
-#include "search/run/tournament.h"
+#include "base/tournament.h"
+#include "search/explore/proposals.h"
+#include "search/explore/refine.h"
 #include "search/run/trials.h"
 
 #include <math.h>
 #include <string.h>
 
-// One in this many of a kernel search's trials is of code that it has not tried, if any is
-// compiled. Another is of its shortlist, while that lasts, and so are its first few.
-enum {
-    SURVEY_EVERY = 3,
-    FIRST_ESTIMATED = 8
-};
-
 // What a kernel search can be asked for.
 typedef enum {
     MOVE_PROPOSE, // its strategy's or shortlist's next point
-    MOVE_REFINE,  // another flag or compiler for its best
+    MOVE_REFINE,  // other passes, flags or compilers for its best
     MOVE_REUSE,   // a point that needs no compiling
     MOVE_COUNT,
 } Move;
@@ -64,11 +59,11 @@ static double priority(const KernelSearch *kernel_search) {
            (tried * tried * (OVERHEAD_NS + CALLS * ns));
 }
 
-// A kernel search that leads its shape, or nearly, has flags to try around its best trial.
+// A kernel search that leads its shape, or nearly, has passes and flags to try around its best
+// trial.
 static bool can_refine(const KernelSearch *kernel_search) {
     static const double CONTENDER = 1.03;
-    return kernel_search->best &&
-           (kernel_search->next.count > 0 || !kernel_search->best->refined) &&
+    return kernel_search->best && kernel_search->refined_at < kernel_search->finished &&
            kernel_search->best->result->ns <=
                CONTENDER * kernel_search->shape_search->best->result->ns;
 }
@@ -104,78 +99,6 @@ static KernelSearch *choose(const Explorer *explorer, Move move) {
                : NULL;
 }
 
-// Lists the candidates that differ from the kernel search's best in one flag. As the best moves,
-// this is a descent through combinations of flags.
-static void list_flag_neighbours(Search *search, KernelSearch *kernel_search) {
-    const Candidate *best = &kernel_search->best->candidate;
-    kernel_search->best->refined = true;
-    build_axes_vary_flags(search->arena, kernel_search->axes, best, &kernel_search->next);
-    build_axes_vary_compilers(search->arena, kernel_search->axes, best,
-                              &kernel_search->next); // tried first
-}
-
-static bool refine(Search *search, KernelSearch *kernel_search, Error *error) {
-    if (kernel_search->next.count == 0)
-        list_flag_neighbours(search, kernel_search);
-    if (kernel_search->next.count == 0)
-        return true;
-    Trial *trial = NULL;
-    const Candidate *candidate = &kernel_search->next.items[--kernel_search->next.count];
-    return trial_issue(search, kernel_search, candidate, ISSUE_OPTIONAL, &trial, error);
-}
-
-static bool issue_point(Search *search, KernelSearch *kernel_search, const Point *point,
-                        Error *error) {
-    Candidate candidate = kernel_space_candidate(kernel_search->kernel_space, point);
-    Trial *trial = NULL;
-    return trial_issue(search, kernel_search, &candidate, ISSUE_PROPOSED, &trial, error);
-}
-
-// A point that needs no compiling: some compiled code, mostly with the best run-time values so far.
-static bool draw_offer(Search *search, const KernelSearch *kernel_search, bool untried_code,
-                       Point *point) {
-    const Candidate *best =
-        kernel_search->best ? &kernel_search->best->candidate : &kernel_search->kernel_space->base;
-    const SharedBuilds *usable = builds_usable(search->builds);
-    const SharedBuild *shared = usable->items[random_below(&search->random, usable->count)];
-    Candidate candidate = shared->candidate;
-    if ((untried_code && map_get(&kernel_search->builds_tried, &shared->key, sizeof shared->key)) ||
-        candidate.kernel != best->kernel ||
-        memcmp(&candidate.form, &best->form, sizeof(Shape)) != 0)
-        return false;
-    for (size_t i = 0; i < best->kernel->param_count; i++) {
-        const Param *param = &best->kernel->params[i];
-        if (!param->runtime)
-            continue;
-        bool vary = random_below(&search->random, 3) == 0;
-        candidate.params[i] =
-            vary ? param->values[random_below(&search->random, param->count)] : best->params[i];
-    }
-    const Space *space = &kernel_search->kernel_space->space;
-    return kernel_space_point(kernel_search->kernel_space, &candidate, point) &&
-           space->allows(space->context, point);
-}
-
-// Issues the most promising of some points that need no compiling, if the strategy thinks it worth
-// a trial. With `untried_code`, they are of code that is new to the kernel search, and one is
-// always taken.
-static bool offer(Search *search, KernelSearch *kernel_search, bool untried_code, bool *issued,
-                  Error *error) {
-    enum {
-        DRAWS = 512,
-        MOST_OFFERS = 128
-    };
-    Point offers[MOST_OFFERS];
-    size_t count = 0;
-    for (size_t i = 0; i < DRAWS && count < MOST_OFFERS && builds_usable(search->builds)->count > 0;
-         i++)
-        count += draw_offer(search, kernel_search, untried_code, &offers[count]);
-    size_t picked = count;
-    bool worthy = count > 0 && strategy_pick(kernel_search->strategy, offers, count, &picked);
-    *issued = worthy || (untried_code && picked < count);
-    return !*issued || issue_point(search, kernel_search, &offers[picked], error);
-}
-
 // Those that declined all the compiled code are asked again once there is more.
 static void notice_new_builds(Explorer *explorer) {
     size_t usable = builds_usable(explorer->search->builds)->count;
@@ -196,7 +119,7 @@ static bool reuse(Explorer *explorer, bool *tried, Error *error) {
     *tried = kernel_search != NULL;
     if (!kernel_search)
         return true;
-    if (!offer(search, kernel_search, false, &issued, error))
+    if (!proposals_offer(search, kernel_search, false, &issued, error))
         return false;
     kernel_search->declined = !issued;
     if (kernel_search->declined)
@@ -205,49 +128,39 @@ static bool reuse(Explorer *explorer, bool *tried, Error *error) {
     return true;
 }
 
-static bool next_shortlisted(KernelSearch *kernel_search, Point *point) {
-    const Candidate *leader =
-        kernel_search->best ? &kernel_search->best->candidate : &kernel_search->kernel_space->base;
-    bool due =
-        kernel_search->issued <= FIRST_ESTIMATED || kernel_search->issued % SURVEY_EVERY == 1;
-    while (due && kernel_search->shortlist &&
-           shortlist_next(kernel_search->shortlist, leader, point)) {
-        Candidate candidate = kernel_space_candidate(kernel_search->kernel_space, point);
-        if (!trial_find(kernel_search->shape_search, &candidate))
-            return true;
-    }
-    return false;
+static bool is_anchor(const KernelSearch *kernel_search) {
+    return entry_is_band(kernel_search->shape_search->entry);
 }
 
-static bool propose_point(Search *search, KernelSearch *kernel_search, Error *error) {
-    Point point;
-    if (next_shortlisted(kernel_search, &point))
-        return issue_point(search, kernel_search, &point, error);
-    // Similar shapes can talk each other into one local optimum, and then spend their trials on its
-    // run-time values. Code that was compiled for the others is a cheap way out.
-    bool issued = false;
-    if (kernel_search->issued % SURVEY_EVERY == 0 &&
-        !offer(search, kernel_search, true, &issued, error))
-        return false;
-    if (issued)
-        return true;
-    kernel_search->exhausted = !strategy_propose(kernel_search->strategy, &point);
-    return kernel_search->exhausted || issue_point(search, kernel_search, &point, error);
+// Anchors are many and have little time each, which their parameters repay better than passes do.
+static bool affords_passes(const Explorer *explorer, const KernelSearch *leader) {
+    static const double LEAST_SECONDS = 4; // for each shape
+    double seconds = explorer->deadline - explorer->started;
+    bool ample =
+        isfinite(seconds) && seconds >= LEAST_SECONDS * (double)explorer->search->shape_count;
+    return !is_anchor(leader) || ample || !choose(explorer, MOVE_PROPOSE);
+}
+
+static bool is_leaders_turn(const Explorer *explorer, const KernelSearch *leader) {
+    const Search *search = explorer->search;
+    if (!choose(explorer, MOVE_PROPOSE))
+        return trials_unfinished(search) < builds_cores(search->builds);
+    return explorer->flags_next && ((leader->exhausted && !is_anchor(leader)) ||
+                                    effort_spent(explorer) >= EXPLORE_FLAGS_FROM);
 }
 
 static bool propose(Explorer *explorer, bool *proposed, Error *error) {
     Search *search = explorer->search;
-    KernelSearch *kernel_search = choose(explorer, MOVE_PROPOSE);
-    bool flags_due = kernel_search
-                         ? explorer->flags_next && effort_spent(explorer) >= EXPLORE_FLAGS_FROM
-                         : trials_unfinished(search) < builds_cores(search->builds);
-    KernelSearch *leader = flags_due ? choose(explorer, MOVE_REFINE) : NULL;
+    KernelSearch *leader = choose(explorer, MOVE_REFINE);
+    bool refining = leader && is_leaders_turn(explorer, leader);
+    KernelSearch *chosen = refining ? leader : choose(explorer, MOVE_PROPOSE);
     explorer->flags_next = !explorer->flags_next;
-    *proposed = kernel_search || leader;
-    if (!*proposed)
+    *proposed = chosen != NULL;
+    if (!chosen)
         return true;
-    bool ok = leader ? refine(search, leader, error) : propose_point(search, kernel_search, error);
-    requeue(explorer, (leader ? leader : kernel_search)->shape_search);
+    bool ok = refining ? refine_next(search, chosen, affords_passes(explorer, chosen), error)
+                       : proposals_next(search, chosen, error);
+    requeue(explorer, chosen->shape_search);
     return ok;
 }
 
@@ -340,8 +253,8 @@ static bool issue_firsts(Search *search, Error *error) {
         const char *name = kernel_search->kernel_space->base.kernel->name;
         bool untried = kernel_search->shape_search->trials.count == 0;
         Point point;
-        bool shortlisted =
-            !kernel_search->best && may_issue(search) && next_shortlisted(kernel_search, &point);
+        bool shortlisted = !kernel_search->best && may_issue(search) &&
+                           proposals_shortlisted(kernel_search, &point);
         if (!shortlisted && !(untried && strategy_propose(kernel_search->strategy, &point)))
             continue;
         Candidate candidate = kernel_space_candidate(kernel_search->kernel_space, &point);

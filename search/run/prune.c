@@ -1,0 +1,209 @@
+#include "search/run/prune.h"
+
+#include "kernels/candidate/settings.h"
+#include "search/run/members.h"
+#include "search/run/trials.h"
+
+#include <math.h>
+#include <string.h>
+
+// A flag that may be dropped, or one of the terms between the commas of a pass.
+typedef struct {
+    const char *flag;
+    const char *term; // NULL for the whole flag
+    Trial *trial;     // without it; may be NULL
+    size_t place;     // of that in the race; 0 if it has the winner's code
+} Part;
+
+typedef LIST(Part) Parts;
+
+// The final has weighed fixed sizes and a dependent launch.
+static bool is_prunable(const char *flag) {
+    return setting_kind(flag) != SETTING_FIXED_SIZES && setting_kind(flag) != SETTING_DEPENDENT;
+}
+
+static size_t count_prunable(const Trial *trial) {
+    size_t count = 0;
+    for (size_t i = 0; i < trial->candidate.flags.count; i++)
+        count += is_prunable(trial->candidate.flags.items[i].name);
+    return count;
+}
+
+// For flags alone, an anchor's races have no time to wait for a compiler.
+static bool is_worth_pruning(const Trial *trial) {
+    const ShapeSearch *shape_search = trial->kernel_search->shape_search;
+    return trial != shape_search->previous &&
+           (candidate_count(&trial->candidate, SETTING_PASS) > 0 ||
+            (count_prunable(trial) > 1 && !entry_is_band(shape_search->entry)));
+}
+
+double prune_cost(const Search *search, const ShapeSearch *shape_search, size_t rounds) {
+    static const double MAY_WIN = 0.995; // of its parent's time; a smaller gain ties in the final
+    static const double LONGEST_ASSEMBLY = 2;
+    const Trial *best = shape_search->best;
+    if (!is_worth_pruning(best) || count_prunable(best) < 2 ||
+        (trial_is_sound(best->parent) && best->result->ns > MAY_WIN * best->parent->result->ns))
+        return 0;
+    const RacePlan *race_plan = search->finals.race_plan;
+    size_t own = race_plan_is_sustained(race_plan) ? race_plan->fewest_rounds : rounds;
+    return race_plan_cost(race_plan, own, best->result->ns * 1e-9, 0) / 2 +
+           fmin(builds_expected_seconds(search->builds), LONGEST_ASSEMBLY);
+}
+
+static Strings split_terms(Arena *arena, const char *value) {
+    Strings terms = {0};
+    char *rest = arena_strdup(arena, value);
+    for (char *term = strsep(&rest, ","); term; term = strsep(&rest, ","))
+        PUSH(arena, &terms, term);
+    return terms;
+}
+
+static Candidate drop(Arena *arena, const Candidate *candidate, const Part *part) {
+    const char *value = candidate_flag(candidate, part->flag);
+    Strings terms = value && part->term ? split_terms(arena, value) : (Strings){0};
+    Text kept = {.arena = arena};
+    for (size_t i = 0; i < terms.count; i++) {
+        if (strcmp(terms.items[i], part->term) == 0)
+            continue;
+        text_separate(&kept, ",");
+        text_printf(&kept, "%s", terms.items[i]);
+    }
+    return candidate_with_flag(arena, candidate, part->flag, kept.size > 0 ? kept.data : "default");
+}
+
+// Starts the trial without each part. A long list of terms is one of constants, and stays whole.
+static bool issue_parts(Search *search, const Trial *trial, Parts *parts, Error *error) {
+    enum {
+        MOST_TERMS = 4,
+        MOST_PARTS = MAX_RUNNABLES - 2
+    };
+    Arena *arena = search->arena;
+    for (size_t i = 0; i < trial->candidate.flags.count; i++) {
+        const Setting *flag = &trial->candidate.flags.items[i];
+        Strings terms = split_terms(arena, flag->value);
+        if (is_prunable(flag->name))
+            PUSH(arena, parts, (Part){flag->name});
+        bool divisible = setting_kind(flag->name) == SETTING_PASS && terms.count > 1 &&
+                         terms.count <= MOST_TERMS;
+        for (size_t j = 0; divisible && j < terms.count; j++)
+            PUSH(arena, parts, (Part){flag->name, terms.items[j]});
+    }
+    parts->count = parts->count < MOST_PARTS ? parts->count : MOST_PARTS;
+    for (Part *part = parts->items; part < parts->items + parts->count; part++) {
+        Candidate without = drop(arena, &trial->candidate, part);
+        if (kernel_search_offers(trial->kernel_search, &without) &&
+            !trial_issue(search, trial->kernel_search, &without, ISSUE_REQUIRED, &part->trial,
+                         error))
+            return false;
+    }
+    return true;
+}
+
+// Gives the trial's place in the race, or SIZE_MAX if it cannot enter. A replay has only those that
+// the recorded search raced at this stage.
+static size_t enter(Search *search, Stage stage, Trials *entrants, Trial *trial) {
+    if (!trial_is_sound(trial))
+        return SIZE_MAX;
+    for (size_t i = 0; i < entrants->count; i++) {
+        if (entrants->items[i]->result == trial->result)
+            return i;
+    }
+    if (search->replaying && !recording_find(search->replaying, stage, trial_shape(trial),
+                                             &(Entrant){&trial->candidate}))
+        return SIZE_MAX;
+    PUSH(search->arena, entrants, trial);
+    return entrants->count - 1;
+}
+
+// What one race shows of a trial.
+typedef struct {
+    bool lost;      // to the trial that it was pruned from
+    Trial *plainer; // the fastest without one idle part; NULL if no part is idle
+    Candidate bare; // without all the idle parts
+} Judgement;
+
+// `whole` is what the trial was pruned from, or NULL.
+static bool judge(Contest *contest, Stage stage, Trial *trial, Trial *whole, Judgement *judgement,
+                  Error *error) {
+    Search *search = contest->search;
+    const RacePlan *race_plan = search->finals.race_plan;
+    Parts parts = {0};
+    *judgement = (Judgement){.lost = true, .bare = trial->candidate};
+    if (!issue_parts(search, trial, &parts, error) || !trials_await(search, error))
+        return false;
+    Trials entrants = {0};
+    if (contest_is_off(contest) || enter(search, stage, &entrants, trial) == SIZE_MAX)
+        return true;
+    size_t whole_place = enter(search, stage, &entrants, whole);
+    for (size_t i = 0; i < parts.count; i++)
+        parts.items[i].place = enter(search, stage, &entrants, parts.items[i].trial);
+    size_t rounds = race_plan_is_sustained(race_plan) ? 0 : contest->rounds;
+    Race race = {stage,
+                 .rounds = rounds > stats_fewest_rounds(1) ? rounds : stats_fewest_rounds(1)};
+    if (!contest_race(contest, &entrants, &race, error))
+        return false;
+    if (contest_is_off(contest))
+        return true;
+
+    const Samples *scores = race_scores(&race);
+    judgement->lost = whole_place != SIZE_MAX && stats_beats(&scores[whole_place], &scores[0], 1);
+    double least = INFINITY;
+    for (const Part *part = parts.items; part < parts.items + parts.count; part++) {
+        if (part->place == SIZE_MAX || stats_beats(&scores[0], &scores[part->place], 1))
+            continue;
+        judgement->bare = drop(search->arena, &judgement->bare, part);
+        if (stats_median(&scores[part->place]) < least) {
+            least = stats_median(&scores[part->place]);
+            judgement->plainer = part->trial;
+        }
+    }
+    return true;
+}
+
+// Two parts may each be idle only because the other does the same work. Dropping both then loses,
+// and only one is dropped.
+bool prune_winner(Contest *contest, Trial **winner, Error *error) {
+    Search *search = contest->search;
+    if (contest_is_off(contest) || !is_worth_pruning(*winner))
+        return true;
+    Trial *bare = NULL; // of `whole`, while the winner has lost only one of the parts
+    Trial *whole = NULL;
+    for (Stage stage = STAGE_PRUNE; stage <= STAGE_PRUNE_3 && !contest_is_off(contest); stage++) {
+        Trial *judged = bare ? bare : *winner;
+        Judgement judgement;
+        if (!judge(contest, stage, judged, bare ? whole : NULL, &judgement, error))
+            return false;
+        bare = NULL;
+        if (judgement.lost)
+            continue;
+        whole = judged;
+        *winner = judgement.plainer ? judgement.plainer : judged;
+        if (!judgement.plainer || count_prunable(*winner) == 0)
+            break;
+        if (stage < STAGE_PRUNE_3 && kernel_search_offers(judged->kernel_search, &judgement.bare) &&
+            !trial_issue(search, judged->kernel_search, &judgement.bare, ISSUE_REQUIRED, &bare,
+                         error))
+            return false;
+    }
+    return true;
+}
+
+bool prune_variants(Search *search, Error *error) {
+    if (!workload_is_capped(&search->options.objective->workload))
+        return true;
+    const RacePlan *race_plan = search->finals.race_plan;
+    Members members = members_list(search, is_worth_pruning);
+    for (size_t i = 0; i < members.count; i++) {
+        Member *member = members.items[i];
+        Trial *winner = member->judge;
+        if (!winner || member->settled)
+            continue;
+        Contest contest = {search, winner->kernel_search->shape_search, race_plan->most_rounds / 2};
+        if (!prune_winner(&contest, &winner, error))
+            return false;
+        member->successor = contest_is_off(&contest) || winner == member->judge ? NULL : winner;
+        if (!member_replace(search, member, error))
+            return false;
+    }
+    return true;
+}
