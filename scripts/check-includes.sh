@@ -19,6 +19,7 @@ kernels/candidate
 compile/cubin           base kernels
 compile/ptx
 compile/passes
+compile/passes/launch
 compile/toolchain
 compile/job
 compile/cxx

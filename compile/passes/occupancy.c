@@ -1,5 +1,7 @@
 #include "compile/passes/occupancy.h"
 
+#include "compile/ptx/waits.h"
+
 #include <inttypes.h>
 
 enum {
@@ -22,6 +24,23 @@ bool occupancy_check(const PassKernel *kernel, Error *error) {
 
 bool occupancy_check_waits(const PassKernel *kernel, Error *error) {
     return !kernel->wait || REFUSE(error, "blocks may wait for each other: %s", kernel->wait);
+}
+
+bool occupancy_check_apart(Arena *arena, const PassKernel *kernel, Error *error) {
+    const char *clusters = ptx_find_clusters(arena, &kernel->calls);
+    if (clusters)
+        return REFUSE(error, "blocks form clusters: %s", clusters);
+    const LaunchTraits *traits = kernel->facts.traits;
+    if (traits && traits->may_cluster)
+        return REFUSE(error, "blocks form clusters: %s",
+                      traits->has_hook ? "its hook may launch it in them"
+                                       : "it is launched in them");
+    for (size_t i = 0; i < kernel->facts.launches.count; i++) {
+        const uint32_t *sides = kernel->facts.launches.items[i].cluster;
+        if (sides[0] * sides[1] * sides[2] > 1)
+            return REFUSE(error, "blocks form clusters: it is launched in them");
+    }
+    return occupancy_check_waits(kernel, error);
 }
 
 bool occupancy_check_cap(Arena *arena, const PassKernel *kernel, int64_t registers, Error *error) {

@@ -19,6 +19,9 @@ bool occupancy_check(const PassKernel *kernel, Error *error);
 // Its second half. With fewer blocks on an SM, one that is waited for might never start.
 bool occupancy_check_waits(const PassKernel *kernel, Error *error);
 
+// That, and that blocks form no clusters, so that any may run anywhere and at any time.
+bool occupancy_check_apart(Arena *arena, const PassKernel *kernel, Error *error);
+
 // Refuses a cap under which ptxas could not assemble a wgmma.
 bool occupancy_check_cap(Arena *arena, const PassKernel *kernel, int64_t registers, Error *error);
 

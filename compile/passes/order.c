@@ -9,7 +9,6 @@
 // Strips along x or y stay within one z. Those along yz take y and z as one axis.
 #include "compile/passes/occupancy.h"
 #include "compile/passes/pass.h"
-#include "compile/ptx/waits.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -113,20 +112,7 @@ static bool check_callees(Arena *arena, const PassKernel *kernel, Error *error) 
 
 // Gives the axes that the entry and its callees read.
 static bool check(Arena *arena, const PassKernel *kernel, unsigned *axes, Error *error) {
-    const char *clusters = ptx_find_clusters(arena, &kernel->calls);
-    if (clusters)
-        return REFUSE(error, "blocks form clusters: %s", clusters);
-    const LaunchTraits *traits = kernel->facts.traits;
-    if (traits && traits->may_cluster)
-        return REFUSE(error, "blocks form clusters: %s",
-                      traits->has_hook ? "its hook may launch it in them"
-                                       : "it is launched in them");
-    for (size_t i = 0; i < kernel->facts.launches.count; i++) {
-        const uint32_t *sides = kernel->facts.launches.items[i].cluster;
-        if (sides[0] * sides[1] * sides[2] > 1)
-            return REFUSE(error, "blocks form clusters: it is launched in them");
-    }
-    if (!occupancy_check_waits(kernel, error))
+    if (!occupancy_check_apart(arena, kernel, error))
         return false;
     *axes = 0;
     for (size_t i = 0; i < kernel->calls.functions.count; i++)

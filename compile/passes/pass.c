@@ -6,9 +6,10 @@ enum {
     MAX_CHOICE_LENGTH = 4096
 };
 
-const Pass *const PASSES[] = {&ORDER_PASS,     &CONSTANT_PASS,     &MULTIPLE_PASS, &HINT_PASS,
-                              &MAXNREG_PASS,   &MINNCTAPERSM_PASS, &PRAGMA_PASS,   &NAME_PASS,
-                              &PROMOTION_PASS, &SHARED_PASS,       &CARVEOUT_PASS};
+const Pass *const PASSES[] = {&ORDER_PASS,        &CONSTANT_PASS, &MULTIPLE_PASS, &HINT_PASS,
+                              &PREFETCH_PASS,     &BALANCE_PASS,  &SINK_PASS,     &MAXNREG_PASS,
+                              &MINNCTAPERSM_PASS, &PRAGMA_PASS,   &NAME_PASS,     &PROMOTION_PASS,
+                              &SHARED_PASS,       &CARVEOUT_PASS, &CLUSTER_PASS};
 
 const size_t PASS_COUNT = COUNT_OF(PASSES);
 
@@ -110,4 +111,23 @@ bool pass_need(const PassKernel *kernel, const char *feature, PassNeeds needs, P
 bool pass_need_launch(const PassKernel *kernel, Error *error) {
     return kernel->facts.traits ||
            REFUSE(error, "it changes a launch, and only a manifest has one");
+}
+
+bool pass_parse_words(Arena *arena, const char *text, const char *noun, const char *const *words,
+                      size_t count, const void **setting, Error *error) {
+    unsigned *chosen = NEW(arena, unsigned);
+    *setting = chosen;
+    char *rest = arena_strdup(arena, text);
+    for (char *term = strsep(&rest, ","); term; term = strsep(&rest, ",")) {
+        unsigned bit = 0;
+        for (size_t i = 0; i < count; i++)
+            bit |= (unsigned)(strcmp(term, words[i]) == 0) << i;
+        if (bit == 0)
+            return REFUSE(error, "there is no %s '%s'; %s", noun, term,
+                          text_suggest(arena, term, words, count));
+        if (*chosen & bit)
+            return REFUSE(error, "%s is given twice", term);
+        *chosen |= bit;
+    }
+    return true;
 }

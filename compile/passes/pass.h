@@ -8,8 +8,8 @@
 // and refuses with a reason if that fails. The part that depends on a launch's arguments it hands
 // back as guards (argument.h), which whoever launches the code must check.
 //
-// A few passes change the launch and leave the PTX alone. kernels/candidate/pass_flags.h puts those
-// into the plan, along with the guards on integers.
+// Those in launch/ change the launch and leave the PTX alone. kernels/candidate/pass_flags.h puts
+// those into the plan, along with the guards on integers.
 //
 // Passes make text and run no compiler. Several are applied in turn, each to the text of the one
 // before. sequence.h does that. integers.h and occupancy.h hold what some passes share.
@@ -63,8 +63,9 @@ typedef struct {
                     Error *error);
 } Pass;
 
-extern const Pass ORDER_PASS, CONSTANT_PASS, MULTIPLE_PASS, HINT_PASS, MAXNREG_PASS,
-    MINNCTAPERSM_PASS, PRAGMA_PASS, NAME_PASS, PROMOTION_PASS, SHARED_PASS, CARVEOUT_PASS;
+extern const Pass ORDER_PASS, CONSTANT_PASS, MULTIPLE_PASS, HINT_PASS, PREFETCH_PASS, BALANCE_PASS,
+    SINK_PASS, MAXNREG_PASS, MINNCTAPERSM_PASS, PRAGMA_PASS, NAME_PASS, PROMOTION_PASS, SHARED_PASS,
+    CARVEOUT_PASS, CLUSTER_PASS;
 
 extern const Pass *const PASSES[];
 extern const size_t PASS_COUNT;
@@ -124,3 +125,8 @@ bool pass_need(const PassKernel *kernel, const char *feature, PassNeeds needs, P
 
 // Refuses a change of the launch for PTX that comes without one.
 bool pass_need_launch(const PassKernel *kernel, Error *error);
+
+// A `parse` for some of these words, with commas. The setting is an unsigned with a bit for each.
+// `noun` says in messages what the words are.
+bool pass_parse_words(Arena *arena, const char *text, const char *noun, const char *const *words,
+                      size_t count, const void **setting, Error *error);

@@ -49,26 +49,11 @@ static const Pragma PRAGMAS[] = {
     {"mma_throughput", "mma_throughput", IN_BODY, {903, 1303}, check_mma},
 };
 
-// The setting has a bit for each of PRAGMAS.
 static bool parse(Arena *arena, const char *text, const void **setting, Error *error) {
-    unsigned *chosen = NEW(arena, unsigned);
-    *setting = chosen;
     const char *names[COUNT_OF(PRAGMAS)];
-    char *rest = arena_strdup(arena, text);
-    for (char *term = strsep(&rest, ","); term; term = strsep(&rest, ",")) {
-        unsigned bit = 0;
-        for (size_t i = 0; i < COUNT_OF(PRAGMAS); i++) {
-            names[i] = PRAGMAS[i].name;
-            bit |= (unsigned)(strcmp(term, names[i]) == 0) << i;
-        }
-        if (bit == 0)
-            return REFUSE(error, "there is no pragma '%s'; %s", term,
-                          text_suggest(arena, term, names, COUNT_OF(PRAGMAS)));
-        if (*chosen & bit)
-            return REFUSE(error, "%s is given twice", term);
-        *chosen |= bit;
-    }
-    return true;
+    for (size_t i = 0; i < COUNT_OF(PRAGMAS); i++)
+        names[i] = PRAGMAS[i].name;
+    return pass_parse_words(arena, text, "pragma", names, COUNT_OF(PRAGMAS), setting, error);
 }
 
 static const char *axis(Arena *arena, const char *setting) {

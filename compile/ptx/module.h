@@ -11,7 +11,7 @@
 // The analyses are these. flow.h finds a function's basic blocks and loops, and calls.h what it
 // may call. access.h says how an instruction uses global memory, and origins.h which of the
 // entry's arguments its address comes from. waits.h judges whether the blocks of a grid may wait
-// for each other.
+// for each other. stretch.h finds straight-line code, and the registers that each part of it uses.
 #pragma once
 
 #include "base/map.h"

@@ -59,6 +59,18 @@ void ptx_insert_before(PtxWriter *writer, const PtxStatement *next, const char *
     insert(writer, next, text, "\t");
 }
 
+void ptx_insert_after(PtxWriter *writer, const PtxStatement *previous, const char *text) {
+    add_edit(writer, previous->end, previous->end,
+             arena_printf(writer->arena, "\n\t%s", indent_later_lines(writer->arena, text, "\t")));
+}
+
+// With its line, if it has that to itself.
+void ptx_remove(PtxWriter *writer, const PtxStatement *old) {
+    const char *own = indentation(writer, old);
+    bool alone = own && writer->module->text[old->end] == '\n';
+    add_edit(writer, old->start - (alone ? strlen(own) : 0), old->end + alone, "");
+}
+
 void ptx_insert_first(PtxWriter *writer, const PtxFunction *function, const char *text) {
     const PtxStatement *next = &function->body.items[1];
     while (next->kind == PTX_DIRECTIVE)

@@ -31,6 +31,9 @@ const char *ptx_format(Arena *arena, const PtxStatement *statement);
 // In these, `text` is one or more statements, with a line end between each two.
 void ptx_replace(PtxWriter *writer, const PtxStatement *old, const char *text);
 void ptx_insert_before(PtxWriter *writer, const PtxStatement *next, const char *text);
+void ptx_insert_after(PtxWriter *writer, const PtxStatement *previous, const char *text);
+
+void ptx_remove(PtxWriter *writer, const PtxStatement *old);
 
 // Inserts what must run first in the function, after its leading directives.
 void ptx_insert_first(PtxWriter *writer, const PtxFunction *function, const char *text);

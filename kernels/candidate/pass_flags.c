@@ -4,6 +4,7 @@
 #include "kernels/manifest/rules.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 typedef struct {
     Arena *arena;
@@ -108,6 +109,21 @@ static bool read_amount(const Changer *changer, const char *flag, int64_t most, 
     return false;
 }
 
+bool cluster_parse(const char *text, ClusterSide *side, Error *error) {
+    if (strspn(text, "xyz") != 1 || text[1] != ':' || !text_among(text + 2, "2 4 8"))
+        return FAIL(error, STATUS_BAD_INPUT, "expected an axis and 2, 4 or 8 blocks, such as x:2");
+    *side = (ClusterSide){(size_t)(text[0] - 'x'), text[2] - '0'};
+    return true;
+}
+
+static bool read_cluster(const Changer *changer, Error *error) {
+    const char *text = candidate_flag(changer->candidate, PASS_PREFIX PASS_CLUSTER);
+    if (!text || cluster_parse(text, &changer->changes->cluster, error))
+        return true;
+    error_prefix(error, PASS_PREFIX PASS_CLUSTER "=%s: ", text);
+    return false;
+}
+
 bool pass_flags_changes(Arena *arena, const Candidate *candidate, LaunchChanges *changes,
                         Error *error) {
     *changes = (LaunchChanges){.carveout = -1};
@@ -115,7 +131,8 @@ bool pass_flags_changes(Arena *arena, const Candidate *candidate, LaunchChanges 
         return true;
     Changer changer = {arena, candidate, launch_traits(arena, candidate), changes};
     changes->step = changer.traits.step;
-    return read_terms(&changer, PASS_PREFIX PASS_CONSTANT, add_constant, error) &&
+    return read_cluster(&changer, error) &&
+           read_terms(&changer, PASS_PREFIX PASS_CONSTANT, add_constant, error) &&
            read_terms(&changer, PASS_PREFIX PASS_MULTIPLE, add_multiple, error) &&
            read_terms(&changer, PASS_PREFIX PASS_PROMOTION, add_promotion, error) &&
            read_amount(&changer, PASS_PREFIX PASS_SHARED, MOST_SHARED_BYTES, &changes->shared,

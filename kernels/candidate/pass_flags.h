@@ -8,6 +8,7 @@
 //   pass.promotion=1:256   the L2 promotion of the tensor map that argument 1 is
 //   pass.shared=80000      at least so many bytes of dynamic shared memory
 //   pass.carveout=50       the percentage of an SM's shared memory that the launch prefers
+//   pass.cluster=x:2       clusters of 2 blocks along x, or fewer where 2 does not divide it
 //
 // Such a requirement is a guard. A winner with one that some shape breaks ships with a twin, as one
 // with fixed sizes does.
@@ -22,6 +23,7 @@
 #define PASS_PROMOTION "promotion"
 #define PASS_SHARED "shared"
 #define PASS_CARVEOUT "carveout"
+#define PASS_CLUSTER "cluster"
 #define PROMOTIONS "0 64 128 256"
 
 enum {
@@ -35,11 +37,17 @@ typedef struct {
 } Promotion;
 
 typedef struct {
+    size_t axis;
+    int64_t blocks;
+} ClusterSide;
+
+typedef struct {
     size_t step;  // of the launch, among the manifest's
     Exprs guards; // folded, and without those that every shape meets
     LIST(Promotion) promotions;
-    int64_t shared;   // 0 without that pass
-    int64_t carveout; // -1 without that pass
+    int64_t shared;      // 0 without that pass
+    int64_t carveout;    // -1 without that pass
+    ClusterSide cluster; // no blocks without that pass
 } LaunchChanges;
 
 // STATUS_BAD_INPUT if one of these settings is malformed, or names an argument that is not of the
@@ -64,3 +72,6 @@ bool promotion_parse(const char *text, int64_t *bytes, Error *error);
 
 // Likewise for a factor of `multiple`, which must be a power of two.
 bool multiple_check(int64_t factor, Error *error);
+
+// Likewise for the setting of `cluster`.
+bool cluster_parse(const char *text, ClusterSide *side, Error *error);

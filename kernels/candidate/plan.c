@@ -112,6 +112,15 @@ static bool add_extent(const Planner *planner, const Step *step, Exprs *values, 
     return true;
 }
 
+// The largest power of two up to `most`, which is one too, that divides the grid's side.
+static Expr cluster_side(Arena *arena, const Expr *grid, int64_t most) {
+    Expr zero = expr_constant(arena, 0);
+    Expr limit = expr_constant(arena, most);
+    Expr negated = expr_binary(arena, TC_OP_SUBTRACT, &zero, grid);
+    Expr lowest_bit = expr_binary(arena, TC_OP_BIT_AND, grid, &negated);
+    return expr_binary(arena, TC_OP_MIN, &lowest_bit, &limit);
+}
+
 // Adds one of the manifest's steps, as the candidate's passes change it.
 static void add_changed_step(Planner *planner, size_t index, int64_t kind, const Exprs *values) {
     Arena *arena = planner->scratch;
@@ -126,6 +135,10 @@ static void add_changed_step(Planner *planner, size_t index, int64_t kind, const
         Expr least = expr_constant(arena, changes->shared);
         *shared = expr_binary(arena, TC_OP_MAX, shared, &least);
     }
+    const ClusterSide *side = &changes->cluster;
+    if (index == changes->step && side->blocks > 0 && values->count > TC_LAUNCH_SHARED)
+        values->items[TC_LAUNCH_CLUSTER + side->axis] =
+            cluster_side(arena, &values->items[side->axis], side->blocks);
     add_step(planner, kind, values->items, values->count);
     if (index == changes->step && changes->carveout >= 0) {
         Expr percent = expr_constant(arena, changes->carveout);
