@@ -1,20 +1,21 @@
 #include "cli/frame/command.h"
 #include "cli/frame/output.h"
 #include "cli/inspect_passes.h"
+#include "cli/print/passes.h"
 #include "cli/print/resources.h"
 #include "cli/print/staleness.h"
 #include "compile/cubin/disassemble.h"
 #include "compile/transcript.h"
 #include "controls/router.h"
-#include "kernels/runtime/resolve.h"
 #include "kernels/shape.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 static const Option OPTIONS[] = {
     {"variant", "N", "Only this variant, numbered as search prints them: 0 for v0"},
-    {"ptx", NULL, "Also print the PTX"},
+    {"ptx", NULL, "Also print the PTX, before and after any passes"},
     {"sass", NULL, "Also print the SASS; needs nvdisasm"},
     {"objective", "FILE", "Take the kernels from this objective instead of the recorded one"},
     {"passes", NULL, "List the passes that apply, with their settings, and why others do not"},
@@ -30,6 +31,7 @@ typedef struct {
     size_t entry;
     int64_t workspace_bytes;
     tc_launch launch;
+    const tc_map *maps;
     bool twin;       // it runs not this shape, but other sizes that are nearest to it
     const char *row; // the shapes of that row; NULL for a tuned shape
 } ShapeLaunch;
@@ -41,7 +43,9 @@ typedef struct {
     const char *kernel;
     Transcript transcript;
     LIST(ShapeLaunch) launches;
-    const char *ptx; // these two are NULL unless they were asked for
+    PassChoices passes;
+    const char *ptx;        // these three are NULL unless they were asked for
+    const char *ptx_before; // and this one also if no pass has changed it
     const char *sass;
 } Inspection;
 
@@ -49,14 +53,14 @@ typedef struct {
 static bool add_launches(Arena *arena, const Controls *controls, const Shape *shape,
                          ShapeLaunch where, Inspection *item, Error *error) {
     const Plan *plan = &item->rebuilt->plan;
-    tc_facts facts = {controls->device.sms, controls->device.shared_max};
     where.shape = shape_describe(arena, controls->workload.op, shape);
     tc_call call;
-    const char *refusal = tc_plan_resolve(plan->words, plan->count, shape->field, &facts, &call);
+    const char *refusal = plan_resolve(plan, shape, &controls->device, &call);
     if (refusal)
         return FAIL(error, STATUS_BAD_INPUT, "%s: v%zu cannot run %s: %s", controls->path,
                     item->index, where.shape, refusal);
     where.workspace_bytes = call.workspace_bytes;
+    where.maps = arena_copy(arena, call.maps, call.map_count * sizeof *call.maps);
     for (where.entry = 0; where.entry < call.launch_count; where.entry++) {
         where.launch = call.launches[where.entry];
         PUSH(arena, &item->launches, where);
@@ -125,6 +129,9 @@ static cJSON *inspection_json(const Inspection *item) {
     cJSON_AddStringToObject(json, "code_hash", build->code.hex);
     output_add_strings(json, "command", &item->transcript.command);
     output_add_strings(json, "settings", &item->rebuilt->job.settings);
+    cJSON *passes = cJSON_AddArrayToObject(json, "passes");
+    for (size_t i = 0; i < item->passes.count; i++)
+        passes_add_choice(passes, &item->passes.items[i]);
     resources_add_json(json, build, item->rebuilt->job.language);
     output_add_strings(json, "notes", &build->notes);
     cJSON *entries = cJSON_AddArrayToObject(json, "entries");
@@ -135,6 +142,8 @@ static cJSON *inspection_json(const Inspection *item) {
         cJSON_AddItemToArray(launches, launch_json(&item->launches.items[i]));
     if (item->ptx)
         cJSON_AddStringToObject(json, "ptx", item->ptx);
+    if (item->ptx_before)
+        cJSON_AddStringToObject(json, "ptx_before", item->ptx_before);
     if (item->sass)
         cJSON_AddStringToObject(json, "sass", item->sass);
     return json;
@@ -188,12 +197,17 @@ static void print_inspection(Arena *arena, const Inspection *item) {
     for (size_t i = 0; i < build->entries.count; i++)
         printf("  entry %zu    %s, as %s\n", i, job->entries.items[i],
                build->entries.items[i].symbol);
+    for (size_t i = 0; i < item->passes.count; i++)
+        printf("  pass       %s (version %d)\n", item->passes.items[i].text,
+               item->passes.items[i].pass->version);
     printf("  code hash  %s\n", build->code.hex);
     printf("  uses       %s\n", resources_describe(arena, build, job->language));
     for (size_t i = 0; i < build->notes.count; i++)
         printf("  ptxas      %s\n", build->notes.items[i]);
     printf("\n");
     print_launches(arena, item);
+    if (item->ptx_before)
+        printf("\n// The PTX before the passes\n%s\n// The PTX after the passes", item->ptx_before);
     if (item->ptx)
         printf("\n%s", item->ptx);
     if (item->sass)
@@ -237,16 +251,21 @@ static bool rebuild(Arena *arena, const Args *args, const Controls *controls,
     return true;
 }
 
-static PassSubject as_subject(Arena *arena, const Inspection *item) {
-    const Build *build = &item->rebuilt->build;
+static PassSubject as_subject(Arena *arena, const Controls *controls, const Inspection *item) {
+    const Translation *before = &item->transcript.before;
     PassSubject subject = {arena_printf(arena, "v%zu %s", item->index, item->kernel),
-                           (int64_t)item->index, item->rebuilt->job, item->transcript.ptx,
-                           .build = build};
-    for (size_t i = 0; i < build->entries.count; i++)
-        PUSH(arena, &subject.symbols, build->entries.items[i].symbol);
+                           (int64_t)item->index,
+                           item->rebuilt->job,
+                           before->ptx,
+                           before->symbols,
+                           &item->rebuilt->build,
+                           &item->rebuilt->candidate,
+                           &controls->device};
+    subject.job.passes = (PassChoices){0};
     for (size_t i = 0; i < item->launches.count; i++) {
         const ShapeLaunch *row = &item->launches.items[i];
-        PUSH(arena, &subject.launches, (KnownLaunch){row->shape, row->entry, row->launch});
+        PUSH(arena, &subject.launches,
+             (KnownLaunch){row->shape, row->entry, row->launch, row->maps});
     }
     return subject;
 }
@@ -276,10 +295,14 @@ static bool run(Arena *arena, const Args *args, Error *error) {
         *item = (Inspection){index, variant, &rebuilt[index],
                              controls.kernels.items[variant->kernel].name};
         if (!list_launches(arena, &controls, item, error) ||
+            !passes_of_flags(arena, &rebuilt[index].candidate.flags, &item->passes, error) ||
             !transcript_make(arena, &rebuilt[index].job, &build->code, &item->transcript, error) ||
             (disassembler && !disassemble(arena, disassembler, build->cubin, &item->sass, error)))
             return false;
         item->ptx = args_given(args, "ptx") ? item->transcript.ptx : NULL;
+        if (item->ptx && item->passes.count > 0 &&
+            strcmp(item->ptx, item->transcript.before.ptx) != 0)
+            item->ptx_before = item->transcript.before.ptx;
     }
     if (!with_passes) {
         report(arena, args, &controls, items, count);
@@ -287,7 +310,7 @@ static bool run(Arena *arena, const Args *args, Error *error) {
     }
     PassSubject *subjects = NEW_ARRAY(arena, PassSubject, count);
     for (size_t i = 0; i < count; i++)
-        subjects[i] = as_subject(arena, &items[i]);
+        subjects[i] = as_subject(arena, &controls, &items[i]);
     return inspect_passes(arena, args, subjects, count, error);
 }
 

@@ -8,6 +8,7 @@
 #include "compile/reassemble.h"
 #include "compile/toolchain/catalog.h"
 #include "kernels/candidate/hook_trailer.h"
+#include "kernels/candidate/source_flags.h"
 
 #include <string.h>
 #include <strings.h>
@@ -67,12 +68,25 @@ static bool make_kernel(Arena *arena, const PassSubject *subject, const PtxModul
                         size_t entry, const Compiler *ptxas, PassKernel *kernel, Error *error) {
     const char *symbol = subject->symbols.items[entry];
     PassFacts facts = {compiler_release(ptxas)};
+    size_t users = 0;
+    for (size_t i = 0; i < subject->symbols.count; i++)
+        users += strcmp(subject->symbols.items[i], symbol) == 0;
     if (subject->build && subject->symbols.count == 1) // a build has only the most of all entries
         facts.registers = subject->build->registers;
+    if (subject->build && users == 1) {
+        LaunchTraits traits = launch_traits(arena, subject->candidate, entry);
+        facts.traits = arena_copy(arena, &traits, sizeof traits);
+        facts.static_shared = subject->build->entries.items[entry].static_shared;
+        facts.shared_max = subject->device->shared_max;
+        facts.has_dependent_forms =
+            kernel_trigger_count(subject->candidate->kernel, subject->device) > 0;
+    }
     for (size_t i = 0; i < subject->launches.count; i++) {
         // A hook sets the grid, the block and the argument only at run time.
-        if (!subject->job.hook && is_launch_of(subject, &subject->launches.items[i], symbol))
-            PUSH(arena, &facts.launches, subject->launches.items[i].launch);
+        if (subject->job.hook || !is_launch_of(subject, &subject->launches.items[i], symbol))
+            continue;
+        PUSH(arena, &facts.launches, subject->launches.items[i].launch);
+        facts.maps = facts.traits ? subject->launches.items[i].maps : NULL;
     }
     return pass_kernel_make(arena, module, symbol, &facts, kernel, error);
 }

@@ -11,16 +11,19 @@ typedef struct {
     const char *shape;
     size_t entry;
     tc_launch launch;
+    const tc_map *maps; // of its call
 } KnownLaunch;
 
-// A variant, or a PTX file.
+// A variant without its own passes, or a PTX file.
 typedef struct {
     const char *name; // for messages
     int64_t variant;  // -1 for a file
     CompileJob job;
     const char *ptx;
-    Strings symbols;    // of the entries
-    const Build *build; // NULL for a file
+    Strings symbols;            // of the entries
+    const Build *build;         // NULL for a file
+    const Candidate *candidate; // likewise
+    const Device *device;
     LIST(KnownLaunch) launches;
 } PassSubject;
 

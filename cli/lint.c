@@ -5,6 +5,7 @@
 #include "cli/print/resources.h"
 #include "compile/select_compiler.h"
 #include "compile/toolchain/catalog.h"
+#include "kernels/candidate/settings.h"
 #include "objectives/bands.h"
 #include "objectives/shapes_json.h"
 
@@ -59,6 +60,20 @@ static Strings other_compilers(Arena *arena, const LintedKernel *result) {
     return texts;
 }
 
+// Those that have a setting to try.
+static Strings pass_names(Arena *arena, const PassAxes *passes) {
+    Strings names = {0};
+    for (size_t i = 0; i < passes->axes.count; i++) {
+        const Settings *values = &passes->axes.items[i].values;
+        for (size_t j = 0; j < values->count; j++) {
+            const char *name = values->items[j].name + strlen(PASS_PREFIX);
+            if (!strings_have(&names, name))
+                PUSH(arena, &names, name);
+        }
+    }
+    return names;
+}
+
 static const char *compiler_name(const Kernel *kernel) {
     if (kernel->language == LANGUAGE_CUDA)
         return kernel->toolchain->nvcc ? "nvcc" : "nvrtc";
@@ -81,6 +96,8 @@ static cJSON *kernel_json(Arena *arena, const LintedKernel *result) {
     for (size_t i = 0; i < result->options.flags.count; i++)
         output_add_strings(flags, result->options.flags.items[i].name,
                            &result->options.flags.items[i].values);
+    Strings passes = pass_names(arena, &result->passes);
+    output_add_strings(json, "passes", &passes);
     cJSON *defaults = cJSON_AddArrayToObject(json, "defaults");
     for (size_t i = 0; i < result->defaults.count; i++)
         cJSON_AddItemToArray(defaults, default_json(arena, &result->defaults.items[i]));
@@ -116,6 +133,19 @@ static void print_flags(const FlagAxes *axes) {
     }
 }
 
+static void print_names(const char *label, const Strings *names) {
+    for (size_t i = 0; i < names->count; i++)
+        printf("%s %s%s", i == 0 ? label : "", names->items[i], i + 1 == names->count ? "\n" : "");
+}
+
+static void print_passes(Arena *arena, const PassAxes *passes) {
+    Strings names = pass_names(arena, passes);
+    print_names("  passes  ", &names);
+    const char *remark = passes->unavailable ? passes->unavailable : passes->newer_ptxas;
+    if (remark && *remark != '\0')
+        printf("  note     %s\n", remark);
+}
+
 static void print_default(Arena *arena, const LintedDefault *entry) {
     const Build *build = &entry->build;
     printf("  built    %s: %s, runs %zu of %zu shape%s\n", entry->form,
@@ -139,13 +169,10 @@ static void print_kernel(Arena *arena, const LintedKernel *result) {
     for (size_t i = 0; i < result->replaced.count; i++)
         printf("  %-8s %s\n", i == 0 ? "sets" : "", result->replaced.items[i]);
     Strings constants = constant_names(arena, result->kernel);
-    for (size_t i = 0; i < constants.count; i++)
-        printf("%s %s%s", i == 0 ? "  may fix " : "", constants.items[i],
-               i + 1 == constants.count ? "\n" : "");
-    for (size_t i = 0; i < result->triggers.count; i++)
-        printf("%s %s%s", i == 0 ? "  triggers" : "", result->triggers.items[i],
-               i + 1 == result->triggers.count ? "\n" : "");
+    print_names("  may fix ", &constants);
+    print_names("  triggers", &result->triggers);
     print_flags(&result->options.flags);
+    print_passes(arena, &result->passes);
     Strings others = other_compilers(arena, result);
     for (size_t i = 0; i < others.count; i++)
         printf("  %-8s %s\n", i == 0 ? "also" : "", others.items[i]);

@@ -132,7 +132,7 @@ bool build_axes_for_kernel(Arena *arena, const Kernel *kernel, const Compiler *c
                            bool relaxed, BuildAxes *options, Error *error) {
     *options = (BuildAxes){0};
     if (!list_flags(arena, kernel, compiler, relaxed, &options->flags, error) ||
-        !pass_axes_check(arena, kernel, error))
+        !pass_axes_prepare(arena, kernel, compiler, error))
         return false;
     if (kernel->compiler_list.compilers.count == 0 && kernel->compiler_list.acfs.count == 0)
         return true;

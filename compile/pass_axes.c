@@ -3,13 +3,27 @@
 #include "compile/stages/rewrite.h"
 #include "compile/toolchain/catalog.h"
 #include "compile/toolchain/log.h"
+#include "compile/toolchain/nvcc.h"
 #include "compile/toolchain/search_paths.h"
 #include "kernels/candidate/fixed_sizes.h"
 #include "kernels/candidate/source_flags.h"
 
 #include <string.h>
 
-bool pass_axes_check(Arena *arena, const Kernel *kernel, Error *error) {
+static void choose_ptxas(Arena *arena, const Kernel *kernel, Compiler front) {
+    Compiler ptxas;
+    Error missing = {0};
+    if ((!kernel->toolchain->nvcc || nvcc_identify(&front, &missing)) && front.version &&
+        (catalog_find_for(kernel, TOOL_PTXAS, front.version, &ptxas, &missing) ||
+         catalog_find_for(kernel, TOOL_PTXAS, catalog_release_text(arena, &front), &ptxas,
+                          &missing)))
+        kernel->toolchain->version = ptxas.version;
+    error_clear(&missing);
+}
+
+bool pass_axes_prepare(Arena *arena, const Kernel *kernel, const Compiler *nvrtc, Error *error) {
+    if (kernel->language == LANGUAGE_CUDA && !kernel->toolchain->version)
+        choose_ptxas(arena, kernel, *nvrtc);
     const Pass *pass = NULL;
     for (size_t i = 0; i < kernel->passes.names.count; i++) {
         if (!pass_find(arena, kernel->passes.names.items[i], &pass, error))

@@ -27,8 +27,10 @@ typedef struct {
     bool twins; // whether it may be one that needs a twin
 } PassRequest;
 
-// STATUS_BAD_INPUT, with the manifest's line, if its `passes` names one that does not exist.
-bool pass_axes_check(Arena *arena, const Kernel *kernel, Error *error);
+// Gives a C++ kernel's toolchain the ptxas of its own compiler's release, if it has none yet and
+// one is installed. `nvrtc` is the default one. STATUS_BAD_INPUT, with the manifest's line, if its
+// `passes` names one that does not exist.
+bool pass_axes_prepare(Arena *arena, const Kernel *kernel, const Compiler *nvrtc, Error *error);
 
 // Whether the kernel's manifest lets a search try the pass that this flag names.
 bool pass_axes_allow(const Kernel *kernel, const char *flag);

@@ -12,6 +12,8 @@ static void compile_in_child(int fd, void *job) {
     Text message = {.arena = &arena};
     wire_put_string(&message, build.code.hex);
     wire_put_string(&message, build.ptx ? build.ptx : "");
+    wire_put_bytes(&message, build.translation.size > 0 ? build.translation.data : "",
+                   build.translation.size);
     wire_put_integer(&message, (int64_t)build.command.count);
     for (size_t i = 0; i < build.command.count; i++)
         wire_put_string(&message, build.command.items[i]);
@@ -31,6 +33,7 @@ bool transcript_make(Arena *arena, const CompileJob *job, const Digest *code,
                     child_describe(arena, status));
     bool same = strcmp(wire_get_string(&reader), code->hex) == 0;
     *transcript = (Transcript){.ptx = wire_get_string(&reader)};
+    translation_unpack(arena, wire_get_bytes(&reader), &transcript->before);
     for (size_t left = wire_get_count(&reader, reader.rest.size); left > 0; left--)
         PUSH(arena, &transcript->command, wire_get_string(&reader));
     return (same && !reader.broken) ||

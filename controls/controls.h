@@ -21,6 +21,7 @@
 #include "compile/toolchain/compiler.h"
 #include "controls/band_table.h"
 #include "controls/evidence.h"
+#include "controls/variant_passes.h"
 #include "objectives/objective.h"
 
 enum {
@@ -32,7 +33,7 @@ enum {
 typedef struct {
     size_t variant;
     Evidence evidence;
-    // If the variant is compiled for this shape's sizes, its twin stands in for it on other sizes.
+    // If the variant has fixed sizes or guards, its twin stands in for it on other sizes.
     bool has_twin;
     size_t twin;
     BandTable table; // for the rest of its band, if it has one
@@ -47,6 +48,7 @@ typedef struct {
     Digest code;
     Digest launch;   // plan_digest
     bool tuned_only; // it was wrong on a ragged shape, so the launcher sends it no other shapes
+    VariantPasses passes;
 } Variant;
 
 typedef struct {

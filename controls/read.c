@@ -276,6 +276,18 @@ static void read_variant(JsonReader *reader, const cJSON *object, Controls *cont
     variant.form = read_shape(reader, object, "form", controls->workload.op, false);
     variant.params = read_settings(reader, json_object(reader, object, "params"), true);
     variant.flags = read_settings(reader, json_object(reader, object, "flags"), false);
+    const cJSON *versions = json_optional(object, "pass_versions")
+                                ? json_object(reader, object, "pass_versions")
+                                : NULL;
+    variant_passes_check(reader, json_object(reader, object, "flags"), versions);
+    if (versions && versions->child)
+        variant.passes.versions = read_settings(reader, versions, true);
+    if (json_optional(object, "pass_ptxas"))
+        variant.passes.ptxas = read_label(reader, object, "pass_ptxas");
+    const char *ptxas = variant.passes.ptxas;
+    if (ptxas && ptxas[strspn(ptxas, "0123456789.")] != '\0')
+        json_fail(reader, json_member(reader, object, "pass_ptxas"),
+                  "must be a version, like 13.0.88");
     variant.code = json_digest(reader, object, "code_hash");
     variant.launch = json_digest(reader, object, "launch_hash");
     variant.tuned_only = json_bool(reader, object, "tuned_only");

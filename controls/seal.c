@@ -67,6 +67,10 @@ static Digest digest_variant(const Variant *variant, const Digest *record) {
     hash_string(hasher, variant->code.hex);
     hash_string(hasher, variant->launch.hex);
     hash_integer(hasher, variant->tuned_only);
+    if (variant->passes.versions)
+        hash_string(hasher, text_sort_words(&scratch, variant->passes.versions));
+    if (variant->passes.ptxas)
+        hash_string(hasher, variant->passes.ptxas);
     arena_free(&scratch);
     return hash_end(hasher);
 }

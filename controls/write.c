@@ -161,6 +161,10 @@ static void put_variant(JsonWriter *writer, const Controls *controls, size_t ind
     json_end_object(writer);
     put_settings(writer, "params", variant->params, true);
     put_settings(writer, "flags", variant->flags, false);
+    if (variant->passes.versions)
+        put_settings(writer, "pass_versions", variant->passes.versions, true);
+    if (variant->passes.ptxas)
+        json_put_string(writer, "pass_ptxas", variant->passes.ptxas);
     put_digest(writer, "code_hash", variant->code);
     put_digest(writer, "launch_hash", variant->launch);
     json_put_bool(writer, "tuned_only", variant->tuned_only);

@@ -79,6 +79,12 @@ static cJSON *add_pass(cJSON *array, const Pass *pass) {
     return item;
 }
 
+cJSON *passes_add_choice(cJSON *array, const PassChoice *choice) {
+    cJSON *item = add_pass(array, choice->pass);
+    cJSON_AddStringToObject(item, "setting", strchr(choice->text, '=') + 1);
+    return item;
+}
+
 static cJSON *listing_json(Arena *arena, const PassListing *listing) {
     cJSON *json = heading_json(&listing->heading);
     cJSON_AddStringToObject(json, "symbol", listing->kernel.entry->name);
@@ -199,9 +205,7 @@ static cJSON *report_json(Arena *arena, const PassReport *report) {
     cJSON *json = heading_json(&report->heading);
     cJSON *array = cJSON_AddArrayToObject(json, "passes");
     for (size_t i = 0; i < report->choices.count; i++) {
-        const PassChoice *choice = &report->choices.items[i];
-        cJSON *item = add_pass(array, choice->pass);
-        cJSON_AddStringToObject(item, "setting", strchr(choice->text, '=') + 1);
+        cJSON *item = passes_add_choice(array, &report->choices.items[i]);
         cJSON *changes = cJSON_AddArrayToObject(item, "changes");
         for (size_t j = 0; j < report->results[i].changes.count; j++) {
             const PtxChange *change = &report->results[i].changes.items[j];

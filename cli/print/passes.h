@@ -5,6 +5,8 @@
 #include "compile/passes/sequence.h"
 #include "compile/toolchain/compiler.h"
 
+#include <cjson/cJSON.h>
+
 typedef struct {
     const char *name;
     int64_t variant; // -1 for a file
@@ -19,6 +21,9 @@ typedef struct {
 } PassListing;
 
 void passes_print_listings(Arena *arena, const PassListing *listings, size_t count, bool json);
+
+// Appends an object with the pass's name, version, condition and setting, and returns it.
+cJSON *passes_add_choice(cJSON *array, const PassChoice *choice);
 
 // The kernel before or after the passes.
 typedef struct {

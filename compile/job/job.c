@@ -60,10 +60,11 @@ static bool set_compilers(Arena *arena, const Candidate *candidate, CompileJob *
 
 // A chosen NVRTC gets the ptxas of its own release, which can read its PTX.
 void job_prepare_passes(Arena *arena, const Candidate *candidate, CompileJob *job) {
-    job->launch = launch_traits(arena, candidate);
+    job->launch = launch_traits(arena, candidate, candidate->kernel->passes.launch);
     if (!job->assembler.name)
         job->assembler = seek(candidate->kernel, TOOL_PTXAS,
-                              job->nvrtc.name ? catalog_release_text(arena, &job->nvrtc) : NULL);
+                              job->nvrtc.name ? catalog_release_text(arena, &job->nvrtc)
+                                              : candidate->kernel->toolchain->version);
     if (job->assembler.id && !job->assembler.path) // it is known from precompiled code
         job->assembler.path = catalog_path_of(TOOL_PTXAS, &job->assembler);
 }

@@ -16,10 +16,11 @@ const size_t PASS_COUNT = COUNT_OF(PASSES);
 bool pass_find(Arena *arena, const char *name, const Pass **pass, Error *error) {
     const char *names[COUNT_OF(PASSES)];
     for (size_t i = 0; i < PASS_COUNT; i++) {
-        *pass = PASSES[i];
         names[i] = PASSES[i]->name;
-        if (strcmp(name, names[i]) == 0)
+        if (strcmp(name, names[i]) == 0) {
+            *pass = PASSES[i];
             return true;
+        }
     }
     return REFUSE(error, "there is no pass '%s'; %s", name,
                   text_suggest(arena, name, names, PASS_COUNT));

@@ -4,6 +4,7 @@
 #include "compile/job/sources.h"
 #include "compile/toolchain/catalog.h"
 #include "compile/toolchain/nvcc.h"
+#include "compile/toolchain/search_paths.h"
 
 #include <string.h>
 
@@ -86,6 +87,32 @@ static void adopt_compilers(const Review *review) {
     }
 }
 
+// Passes on C++ get the ptxas that they had, where that is installed.
+static void adopt_ptxas(const Review *review, const Variant *variant) {
+    const Kernel *kernel = review->kernels[variant->kernel].kernel;
+    Compiler found;
+    Error missing = {0};
+    if (kernel->language == LANGUAGE_CUDA && variant->passes.ptxas) {
+        bool installed =
+            catalog_find_for(kernel, TOOL_PTXAS, variant->passes.ptxas, &found, &missing);
+        if (installed || !catalog_find(TOOL_PTXAS, NULL, &found, &missing))
+            kernel->toolchain->version = variant->passes.ptxas;
+    }
+    error_clear(&missing);
+}
+
+// What has changed about a variant's passes, or NULL.
+static const char *find_pass_edits(const Review *review, size_t index) {
+    Arena *arena = review->arena;
+    const VariantPasses *recorded = &review->controls->variants.items[index].passes;
+    const char *present = review->variants[index].job.assembler.version;
+    if (!recorded->ptxas || !present || strcmp(present, recorded->ptxas) == 0)
+        return variant_passes_changed(arena, recorded);
+    return arena_printf(arena, "its passes had ptxas %s and now have %s (`%s` installs the former)",
+                        recorded->ptxas, present,
+                        search_paths_install_command(arena, TOOL_PTXAS, recorded->ptxas));
+}
+
 // Everything short of compiling.
 static void prepare_variant(Review *review, size_t index) {
     Arena *arena = review->arena;
@@ -95,6 +122,7 @@ static void prepare_variant(Review *review, size_t index) {
     RebuiltVariant *rebuilt = &review->variants[index];
     if (!kernel)
         return;
+    adopt_ptxas(review, variant);
     Error why = {0};
     if (!kernel_takes(kernel, device, &variant->form, &why) ||
         !candidate_parse(arena, kernel, &variant->form, variant->params, variant->flags,
@@ -325,6 +353,11 @@ bool judge_code(Arena *arena, const Controls *controls, const Objective *objecti
     for (size_t i = 0; i < controls->kernels.count; i++) {
         if (review.kernels[i].kernel)
             review.kernels[i].edits = find_edits(&review, i);
+    }
+    for (size_t i = 0; i < controls->variants.count; i++) {
+        KernelState *state = &review.kernels[controls->variants.items[i].kernel];
+        if (!state->edits)
+            state->edits = find_pass_edits(&review, i);
     }
     if (!compare_compilers(&review, error)) {
         report(&review, false, staleness);

@@ -84,10 +84,10 @@ static void add_argument(Arena *arena, const Candidate *candidate, size_t index,
     PUSH(arena, &traits->arguments, argument);
 }
 
-LaunchTraits launch_traits(Arena *arena, const Candidate *candidate) {
+LaunchTraits launch_traits(Arena *arena, const Candidate *candidate, size_t index) {
     const Rules *rules = candidate->kernel->rules;
     const Step *steps = rules->steps.items;
-    LaunchTraits traits = {.index = candidate->kernel->passes.launch};
+    LaunchTraits traits = {.index = index};
     size_t at = 0;
     for (size_t seen = 0; seen <= traits.index; at++)
         seen += steps[at].kind == TC_STEP_LAUNCH;

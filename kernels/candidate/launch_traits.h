@@ -45,7 +45,8 @@ typedef struct {
     LIST(LaunchArgument) arguments; // a struct's members in its place, and nothing of a hook's
 } LaunchTraits;
 
-LaunchTraits launch_traits(Arena *arena, const Candidate *candidate);
+// `index` is as a rule the kernel's `passes.launch`.
+LaunchTraits launch_traits(Arena *arena, const Candidate *candidate, size_t index);
 
 // NULL if the launch passes nothing that starts there.
 const LaunchArgument *launch_traits_argument(const LaunchTraits *traits, ArgumentPlace place);

@@ -129,7 +129,8 @@ bool pass_flags_changes(Arena *arena, const Candidate *candidate, LaunchChanges 
     *changes = (LaunchChanges){.carveout = -1};
     if (candidate_count(candidate, SETTING_PASS) == 0)
         return true;
-    Changer changer = {arena, candidate, launch_traits(arena, candidate), changes};
+    Changer changer = {arena, candidate,
+                       launch_traits(arena, candidate, candidate->kernel->passes.launch), changes};
     changes->step = changer.traits.step;
     return read_cluster(&changer, error) &&
            read_terms(&changer, PASS_PREFIX PASS_CONSTANT, add_constant, error) &&

@@ -50,7 +50,7 @@ typedef struct {
     bool fixed;          // by the manifest
     const char *reason;  // NVRTC's error, if that led to nvcc
     const char *advice;  // the way out, if NVRTC failed and nvcc could not be tried
-    const char *version; // of ptxas for PTX, or tileiras for Tile; NULL for the default one
+    const char *version; // of tileiras, or of ptxas for PTX and for passes; NULL for the default
 } Toolchain;
 
 // The manifest's `passes`. compile/pass_axes.h knows what the names mean.

@@ -368,6 +368,22 @@ static bool check_compilers(const Linter *linter, LintedKernel *result, Error *e
     return true;
 }
 
+static void list_passes(const Linter *linter, LintedKernel *result) {
+    const LintedDefault *entry = &result->defaults.items[0];
+    const Workload *workload = linter->workload;
+    PassRequest request = {&entry->candidate, &entry->build, linter->device, .twins = true};
+    for (size_t i = 0; i < workload->shapes.count && request.shape_count == 0; i++) {
+        request.shapes = &workload->shapes.items[i].shape;
+        request.shape_count = is_default_for(linter, &entry->candidate, request.shapes) &&
+                              candidate_suits(&entry->candidate, linter->device, request.shapes);
+    }
+    Arena scratch = {0};
+    Translation translation;
+    if (translation_unpack(&scratch, entry->build.translation, &translation))
+        result->passes = pass_axes_make(linter->arena, &request, &translation);
+    arena_free(&scratch);
+}
+
 static bool list_replaced(const Linter *linter, LintedKernel *result, Error *error) {
     CompileJob job;
     Unit unit = {0};
@@ -402,9 +418,12 @@ static bool lint_kernel(const Linter *linter, LintedKernel *result, Error *error
         if (!compile_default(linter, entry, error) || !check_launches(linter, entry, error))
             return false;
     }
-    return list_replaced(linter, result, error) && check_flags(linter, result, error) &&
-           check_constants(linter, result, error) && check_switches(linter, result, error) &&
-           check_triggers(linter, result, error) && check_compilers(linter, result, error);
+    if (!list_replaced(linter, result, error) || !check_flags(linter, result, error) ||
+        !check_constants(linter, result, error) || !check_switches(linter, result, error) ||
+        !check_triggers(linter, result, error) || !check_compilers(linter, result, error))
+        return false;
+    list_passes(linter, result);
+    return true;
 }
 
 bool lint_objective(Arena *arena, const Objective *objective, const Device *device, Lint *lint,

@@ -4,6 +4,7 @@
 #include "compile/build_axes.h"
 #include "compile/job/build.h"
 #include "compile/job/job.h"
+#include "compile/pass_axes.h"
 #include "objectives/objective.h"
 
 // A kernel's default candidate for some of the objective's shapes, which share a form.
@@ -24,6 +25,7 @@ typedef struct {
         replaced; // "BM at k.cu:12", where a parameter takes the place of the source's own value
     LIST(LintedDefault) defaults; // none if the kernel takes none of the shapes
     Strings triggers;             // of its dependent forms on this device
+    PassAxes passes;              // of its first default, on the first shape that it runs
 } LintedKernel;
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "search/run/steps.h"
 
 #include "base/clock.h"
+#include "kernels/candidate/pass_flags.h"
 #include "kernels/candidate/settings.h"
 #include "kernels/shape.h"
 #include "search/run/audit.h"
@@ -164,6 +165,8 @@ static bool crown(Contest *contest, Trial *winner, Error *error) {
         !fixed_sizes_twin(search, winner, &twin, error) ||
         (!contest_is_off(contest) && !rivals_race(contest, winner, &evidence, error)))
         return false;
+    // Its own audit keeps the sizes that its guards read, so only a twin vouches for others.
+    general &= twin || !pass_flags_guarded(&winner->candidate);
     if (evidence.rounds == 0)
         evidence = (Evidence){.time = stats_timing(&winner->result->samples)};
     if (!contest->voided)

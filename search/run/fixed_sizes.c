@@ -1,6 +1,8 @@
 #include "search/run/fixed_sizes.h"
 
 #include "kernels/candidate/fixed_sizes.h"
+#include "kernels/candidate/pass_flags.h"
+#include "kernels/candidate/source_flags.h"
 #include "kernels/shape.h"
 #include "search/run/audit.h"
 #include "search/run/trials.h"
@@ -69,21 +71,20 @@ Trial *fixed_sizes_sibling(const Trial *trial) {
 }
 
 double fixed_sizes_audit_cost(const Trial *trial) {
-    if (!candidate_fixed_sizes(&trial->candidate, NULL))
+    const Candidate *candidate = &trial->candidate;
+    if (!candidate_needs_twin(candidate))
         return 0;
-    return race_plan_audit_cost(trial->result->ns * 1e-9 *
-                                (1 + trial->kernel_search->ragged_calls));
+    double calls = pass_flags_guarded(candidate)
+                       ? fixed_sizes_ragged_calls(candidate, trial_shape(trial))
+                       : trial->kernel_search->ragged_calls;
+    return race_plan_audit_cost(trial->result->ns * 1e-9 * (1 + calls));
 }
 
-bool fixed_sizes_twin(Search *search, const Trial *winner, Winner **twin, Error *error) {
-    *twin = NULL;
-    if (!candidate_needs_twin(&winner->candidate))
-        return true;
-    Candidate plain = winner->candidate;
-    plain.flags = (Settings){0};
-    // It has had its trial, unless the winner came from a cache that has lost the twin's code.
+// Leaves `twin` NULL unless the candidate is right on every shape that it is checked on.
+static bool try_twin(Search *search, const Trial *winner, const Candidate *candidate, Winner **twin,
+                     Error *error) {
     Trial *trial = NULL;
-    if (!trial_issue(search, winner->kernel_search, &plain, ISSUE_REQUIRED, &trial, error) ||
+    if (!trial_issue(search, winner->kernel_search, candidate, ISSUE_REQUIRED, &trial, error) ||
         (trial && !trial->result && !trials_drain(search, 0, error)) ||
         (trial_is_sound(trial) && !audit_trial(search, trial, error)))
         return false;
@@ -95,4 +96,18 @@ bool fixed_sizes_twin(Search *search, const Trial *winner, Winner **twin, Error 
         *twin = arena_copy(search->arena, &found, sizeof found);
     }
     return true;
+}
+
+// Without its guards, a winner has its parent's PTX, so that twin costs only a run of ptxas.
+bool fixed_sizes_twin(Search *search, const Trial *winner, Winner **twin, Error *error) {
+    *twin = NULL;
+    if (!candidate_needs_twin(&winner->candidate))
+        return true;
+    Candidate base = candidate_base(search->arena, &winner->candidate);
+    Candidate unguarded = pass_flags_unguarded(search->arena, &base);
+    if (!candidate_needs_twin(&unguarded) && !try_twin(search, winner, &unguarded, twin, error))
+        return false;
+    Candidate plain = winner->candidate;
+    plain.flags = (Settings){0};
+    return *twin || try_twin(search, winner, &plain, twin, error);
 }

@@ -227,6 +227,7 @@ bool winners_to_controls(Search *search, Controls *controls, Error *error) {
         const Build *build = &rebuilt[i].build;
         Variant *variant = &controls->variants.items[i];
         variant->code = build->code;
+        variant->passes = variant_passes_make(arena, &rebuilt[i].candidate, &rebuilt[i].job);
         kernel_record_add_sources(arena, &controls->kernels.items[variant->kernel],
                                   &build->sources);
     }
