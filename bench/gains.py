@@ -1,17 +1,21 @@
-"""Prints a Markdown table of what parameters, flags and compiler gained, from controls files.
+"""Prints a Markdown table of what parameters, flags, compiler and passes gained, from controls.
 
 python3 bench/gains.py triton.json cutlass.json tile.json
+python3 bench/gains.py --passes triton.json
 """
 
 import argparse
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
 
 COMPILER_FLAGS = {"nvrtc", "ptxas", "tileiras", "acf"}
-COLUMNS = ["Kernel", "Default", "Tuned", "Parameters", "Flags", "Compiler", "In all", "Winner"]
+PARTS = ["Parameters", "Flags", "Compiler", "Passes"]
+COLUMNS = ["Kernel", "Default", "Tuned", *PARTS, "In all", "Winner"]
+PASS_COLUMNS = ["Kernel", "Tuned", "Over the best tiles", "Passes", "Each pass", "Other settings"]
 
 
 def time_cell(result: Json | None) -> str:
@@ -31,28 +35,55 @@ def gain_cell(applies: bool, speedup: Json | None) -> str:
     return f"{ratio:+.1f}% [{low:+.1f}, {high:+.1f}]"
 
 
-def cells(variant: Json, evidence: Json) -> list[str]:
-    def over(rival: str) -> Json | None:
-        return evidence[rival]["speedup"] if rival in evidence else None
+def over(evidence: Json, rival: str) -> Json | None:
+    return evidence[rival]["speedup"] if rival in evidence else None
 
+
+def passes_of(variant: Json) -> set[str]:
+    return {name for name in variant["flags"] if name.startswith("pass.")}
+
+
+def cells(variant: Json, evidence: Json) -> list[str]:
     flags = variant["flags"]
+    passes = passes_of(variant)
     has_compiler = bool(flags.keys() & COMPILER_FLAGS)
-    has_flags = bool(flags.keys() - COMPILER_FLAGS)
-    from_parameters = evidence.get("from_parameters") if flags else over("default")
-    from_flags = evidence.get("from_flags") if has_compiler else over("no_flags")
+    has_flags = bool(flags.keys() - COMPILER_FLAGS - passes)
+    from_parameters = evidence.get("from_parameters") if flags else over(evidence, "default")
+    has_more = has_compiler or passes
+    from_flags = evidence.get("from_flags") if has_more else over(evidence, "no_flags")
+    from_compiler = evidence.get("from_compiler") if passes else over(evidence, "default_compiler")
     winner = " ".join(f"{name}={value}" for name, value in {**variant["params"], **flags}.items())
     return [
         time_cell(evidence.get("default")),
         time_cell(evidence),
         gain_cell(True, from_parameters),
         gain_cell(has_flags, from_flags),
-        gain_cell(has_compiler, over("default_compiler")),
-        gain_cell(True, over("default")),
+        gain_cell(has_compiler, from_compiler),
+        gain_cell(bool(passes), over(evidence, "no_passes")),
+        gain_cell(True, over(evidence, "default")),
         f"`{winner}`",
     ]
 
 
-def rows(path: Path) -> list[list[str]]:
+def pass_cells(variant: Json, evidence: Json) -> list[str]:
+    """The best tiles are the fastest candidate that has no passes, flags or other compiler."""
+    flags = variant["flags"]
+    passes = passes_of(variant)
+    each = [
+        f"`{row['setting'].removeprefix('pass.')}` {gain_cell(True, row['speedup'])}"
+        for row in evidence.get("without", [])
+    ]
+    others = [f"`{name}={value}`" for name, value in flags.items() if name not in passes]
+    return [
+        time_cell(evidence),
+        gain_cell(bool(flags), over(evidence, "best_plain" if passes else "no_flags")),
+        gain_cell(bool(passes), over(evidence, "no_passes")),
+        "; ".join(each) or "none",
+        " ".join(others) or "none",
+    ]
+
+
+def rows(path: Path, describe: Callable[[Json, Json], list[str]]) -> list[list[str]]:
     controls = json.loads(path.read_text())
     if controls["replayed"]:
         raise SystemExit(f"{path}: its times were replayed, not measured")
@@ -64,15 +95,18 @@ def rows(path: Path) -> list[list[str]]:
             label += "".join(f" {name}={value}" for name, value in rule["shape"].items())
         if evidence["disturbed"]:
             label += " (disturbed)"
-        table.append([label, *cells(controls["variants"][rule["variant"]], evidence)])
+        table.append([label, *describe(controls["variants"][rule["variant"]], evidence)])
     return table
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("controls", type=Path, nargs="+")
-    table = [row for path in parser.parse_args().controls for row in rows(path)]
-    for row in [COLUMNS, ["---"] * len(COLUMNS), *table]:
+    parser.add_argument("--passes", action="store_true", help="show what each pass gave")
+    arguments = parser.parse_args()
+    columns, describe = (PASS_COLUMNS, pass_cells) if arguments.passes else (COLUMNS, cells)
+    table = [row for path in arguments.controls for row in rows(path, describe)]
+    for row in [columns, ["---"] * len(columns), *table]:
         print("|", " | ".join(row), "|")
 
 

@@ -75,6 +75,13 @@ static bool are_mixed(const Controls *controls) {
     return false;
 }
 
+static bool has_part(const Controls *controls, size_t part) {
+    bool has[PART_COUNT] = {0};
+    for (size_t i = 0; i < controls->variants.count; i++)
+        find_parts(&controls->variants.items[i], has);
+    return has[part];
+}
+
 // `start` is a flag's name with its =.
 static bool has_flag(const Controls *controls, const char *start) {
     for (size_t i = 0; i < controls->variants.count; i++) {
@@ -111,14 +118,19 @@ const char *results_gains_beyond_parameters(Arena *arena, const Controls *contro
     double from_passes = passes.shapes > 0 ? passes.weighted : 1;
     double beyond_flags = apart ? weigh_compiler_and_passes(controls) : from_passes;
     Text text = {.arena = arena};
-    text_printf(&text, "%.3f%s from compiler flags%s%s%s", both.weighted / beyond_flags, times,
-                has_flag(controls, CONSTANTS_FLAG "=") ? " and constants" : "",
-                has_flag(controls, DEPENDENT_FLAG "=") ? " and dependent launch" : "",
-                mixed ? " and the compiler" : "");
-    if (apart)
-        text_printf(&text, ", %.3f%s from the compiler", beyond_flags / from_passes, times);
-    if (passes.shapes > 0)
-        text_printf(&text, ", %.3f%s from passes", from_passes, times);
+    if (mixed || has_part(controls, FROM_FLAGS) || passes.shapes == 0)
+        text_printf(&text, "%.3f%s from compiler flags%s%s%s", both.weighted / beyond_flags, times,
+                    has_flag(controls, CONSTANTS_FLAG "=") ? " and constants" : "",
+                    has_flag(controls, DEPENDENT_FLAG "=") ? " and dependent launch" : "",
+                    mixed ? " and the compiler" : "");
+    if (apart) {
+        text_separate(&text, ", ");
+        text_printf(&text, "%.3f%s from the compiler", beyond_flags / from_passes, times);
+    }
+    if (passes.shapes > 0) {
+        text_separate(&text, ", ");
+        text_printf(&text, "%.3f%s from passes", from_passes, times);
+    }
     return text.data;
 }
 

@@ -21,7 +21,7 @@ typedef struct {
     Search *search;
     double started;
     double deadline;
-    bool flags_next;                // proposals of flags and of parameters take turns
+    size_t turns;                   // in which parameters and settings share the proposals
     bool shared;                    // the anchors have been given each other's leaders
     Tournament *queues[MOVE_COUNT]; // of the kernel searches that can make each move, by priority
     LIST(KernelSearch *) declined;  // those that wanted none of the usable builds
@@ -132,21 +132,25 @@ static bool is_anchor(const KernelSearch *kernel_search) {
     return entry_is_band(kernel_search->shape_search->entry);
 }
 
-// Anchors are many and have little time each, which their parameters repay better than passes do.
-static bool affords_passes(const Explorer *explorer, const KernelSearch *leader) {
+static bool has_ample_time(const Explorer *explorer) {
     static const double LEAST_SECONDS = 4; // for each shape
     double seconds = explorer->deadline - explorer->started;
-    bool ample =
-        isfinite(seconds) && seconds >= LEAST_SECONDS * (double)explorer->search->shape_count;
-    return !is_anchor(leader) || ample || !choose(explorer, MOVE_PROPOSE);
+    return isfinite(seconds) && seconds >= LEAST_SECONDS * (double)explorer->search->shape_count;
 }
 
+// Anchors are many and have little time each, which their parameters repay better than passes do.
+static bool affords_passes(const Explorer *explorer, const KernelSearch *leader) {
+    return !is_anchor(leader) || has_ample_time(explorer) || !choose(explorer, MOVE_PROPOSE);
+}
+
+// Parameters keep every other turn or, if they have had ample time, every fourth.
 static bool is_leaders_turn(const Explorer *explorer, const KernelSearch *leader) {
     const Search *search = explorer->search;
     if (!choose(explorer, MOVE_PROPOSE))
         return trials_unfinished(search) < builds_cores(search->builds);
-    return explorer->flags_next && ((leader->exhausted && !is_anchor(leader)) ||
-                                    effort_spent(explorer) >= EXPLORE_FLAGS_FROM);
+    if (effort_spent(explorer) < EXPLORE_FLAGS_FROM)
+        return leader->exhausted && !is_anchor(leader) && explorer->turns % 2 != 0;
+    return explorer->turns % (has_ample_time(explorer) ? 4 : 2) != 0;
 }
 
 static bool propose(Explorer *explorer, bool *proposed, Error *error) {
@@ -154,7 +158,7 @@ static bool propose(Explorer *explorer, bool *proposed, Error *error) {
     KernelSearch *leader = choose(explorer, MOVE_REFINE);
     bool refining = leader && is_leaders_turn(explorer, leader);
     KernelSearch *chosen = refining ? leader : choose(explorer, MOVE_PROPOSE);
-    explorer->flags_next = !explorer->flags_next;
+    explorer->turns++;
     *proposed = chosen != NULL;
     if (!chosen)
         return true;

@@ -6,7 +6,7 @@
 
 // A value of an axis, other than its first, which sets nothing.
 typedef struct {
-    const char *name;
+    const char *name; // unique in the space
     Settings flags;
     const size_t *choices; // for pass_axes_candidate, with zeros for what it leaves alone; or NULL
     bool needs_newer;
@@ -21,20 +21,32 @@ struct SettingsSpace {
     Space space;
     Candidate centre;
     LIST(NamedAxis) axes;
+    Map places; // in those, by name
     PassAxes passes;
     const char *newer_ptxas;
     Map parents; // by their flags; empty if any may be had
 };
 
-// The axis is made if it is new. Beyond the limit of axes, the value is left out.
-static void add_value(Arena *arena, SettingsSpace *space, const char *name, Value value) {
-    size_t place = 0;
-    while (place < space->axes.count && strcmp(space->axes.items[place].name, name) != 0)
-        place++;
-    if (place == MAX_AXES)
-        return;
-    if (place == space->axes.count)
+// The axis is made if it is new. Beyond the limit it shares one of the last, whose values then
+// exclude its own.
+static size_t place_axis(Arena *arena, SettingsSpace *space, const char *name) {
+    enum {
+        SHARED_AXES = 12
+    };
+    size_t *place = map_get(&space->places, name, strlen(name));
+    if (place)
+        return *place;
+    size_t count = space->places.count;
+    place = NEW(arena, size_t);
+    *place = count < MAX_AXES ? count : MAX_AXES - 1 - (count - MAX_AXES) % SHARED_AXES;
+    map_put(&space->places, name, strlen(name), place);
+    if (count < MAX_AXES)
         PUSH(arena, &space->axes, (NamedAxis){name});
+    return *place;
+}
+
+static void add_value(Arena *arena, SettingsSpace *space, const char *name, Value value) {
+    size_t place = place_axis(arena, space, name);
     NamedAxis *axis = &space->axes.items[place];
     for (size_t i = 0; i < axis->values.count; i++) {
         if (strcmp(axis->values.items[i].name, value.name) == 0)
@@ -45,7 +57,8 @@ static void add_value(Arena *arena, SettingsSpace *space, const char *name, Valu
 
 // Fixed sizes differ from shape to shape, and are the same choice on all.
 static void add_flag(Arena *arena, SettingsSpace *space, Setting flag) {
-    Value value = {setting_kind(flag.name) == SETTING_FIXED_SIZES ? "" : flag.value};
+    bool sizes = setting_kind(flag.name) == SETTING_FIXED_SIZES;
+    Value value = {sizes ? flag.name : arena_printf(arena, "%s=%s", flag.name, flag.value)};
     PUSH(arena, &value.flags, flag);
     add_value(arena, space, flag.name, value);
 }
@@ -90,9 +103,9 @@ static void add_integers(Arena *arena, SettingsSpace *space) {
         most[i] = axis->integer ? 1 : 0;
         least[i] = axis->integer ? axis->values.count : 0;
     }
-    add_value(arena, space, "integers", (Value){"constants", .choices = most});
+    add_value(arena, space, "integers", (Value){"constant integers", .choices = most});
     if (memcmp(most, least, count * sizeof *most) != 0)
-        add_value(arena, space, "integers", (Value){"multiples", .choices = least});
+        add_value(arena, space, "integers", (Value){"integers as multiples", .choices = least});
 }
 
 static void add_passes(Arena *arena, SettingsSpace *space, const PassOffers *offers) {
@@ -148,7 +161,7 @@ const SettingsSpace *settings_space_create(Arena *arena, const Candidate *centre
                                            const BuildAxes *axes, const PassOffers *passes,
                                            const Candidates *parents) {
     SettingsSpace *space = NEW(arena, SettingsSpace);
-    space->centre = *centre;
+    *space = (SettingsSpace){.centre = *centre, .places.arena = arena, .parents.arena = arena};
     for (size_t i = 0; i < axes->compilers.count; i++) {
         Candidate other = {.flags = axes->compilers.items[i]};
         add_value(arena, space, "compiler",
@@ -157,7 +170,6 @@ const SettingsSpace *settings_space_create(Arena *arena, const Candidate *centre
     add_flags(arena, space, &axes->flags, false);
     add_passes(arena, space, passes);
     add_flags(arena, space, &axes->flags, true);
-    space->parents.arena = arena;
     for (size_t i = 0; parents && i < parents->count; i++) {
         const char *flags = candidate_flags_text(arena, &parents->items[i]);
         map_put(&space->parents, flags, strlen(flags) + 1, space);
@@ -169,7 +181,7 @@ const SettingsSpace *settings_space_create(Arena *arena, const Candidate *centre
 const SettingsSpace *settings_space_of(Arena *arena, const Candidate *centre,
                                        const Candidates *candidates) {
     SettingsSpace *space = NEW(arena, SettingsSpace);
-    space->centre = *centre;
+    *space = (SettingsSpace){.centre = *centre, .places.arena = arena, .parents.arena = arena};
     for (size_t i = 0; i < candidates->count; i++) {
         const Settings *flags = &candidates->items[i].flags;
         for (size_t j = 0; j < flags->count; j++)
@@ -251,11 +263,10 @@ bool settings_space_point(const SettingsSpace *space, const Candidate *candidate
     return found;
 }
 
-static bool choose_by_name(const SettingsSpace *space, const char *axis, const char *value,
-                           Point *point) {
+static bool choose_by_name(const SettingsSpace *space, const char *value, Point *point) {
     for (size_t i = 0; i < space->axes.count; i++) {
         const NamedAxis *own = &space->axes.items[i];
-        for (size_t j = 0; strcmp(own->name, axis) == 0 && j < own->values.count; j++) {
+        for (size_t j = 0; j < own->values.count; j++) {
             if (strcmp(own->values.items[j].name, value) == 0) {
                 point->index[i] = (uint16_t)(j + 1);
                 return true;
@@ -271,7 +282,7 @@ bool settings_space_carry(const SettingsSpace *from, const Point *theirs, const 
     *ours = (Point){0};
     for (size_t i = 0; i < from->axes.count; i++) {
         const Value *value = value_at(from, theirs, i);
-        whole &= !value || choose_by_name(to, from->axes.items[i].name, value->name, ours);
+        whole &= !value || choose_by_name(to, value->name, ours);
     }
     return whole;
 }

@@ -1,6 +1,6 @@
 // The second space: the passes, flags, switches and compilers of one setting of the parameters.
 //
-// It is centred (search/strategy/space.h) on the candidate that has none of them. Axes and values
+// It is centred (search/strategy/space.h) on the candidate that has none of them. Its values
 // have names that mean the same around another centre, so that what was learnt there carries over.
 #pragma once
 

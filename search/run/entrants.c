@@ -136,8 +136,30 @@ static Trials dependent_forms(Search *search, const ShapeSearch *shape_search, d
     return forms;
 }
 
+// The recorded search made further trials while it pruned its winner. They never had a heat, and so
+// would turn a replay's into a comparison of trials. Gives none unless that is a danger.
+static Trials recorded_heat(Search *search, const ShapeSearch *shape_search) {
+    Trials entrants = {0};
+    if (!search->replaying || shape_search->allowed.count > 0)
+        return entrants;
+    Trials ranking = trials_ranked(search->arena, &shape_search->trials);
+    bool pruned = false;
+    for (size_t i = 0; i < ranking.count; i++) {
+        Entrant entrant = {&ranking.items[i]->candidate};
+        pruned |=
+            recording_find(search->replaying, STAGE_PRUNE, shape_search->shape, &entrant) != NULL;
+        if (entrants.count < MOST_IN_HEAT &&
+            recording_find(search->replaying, STAGE_HEAT, shape_search->shape, &entrant))
+            entrants_enter(search, &entrants, ranking.items[i]);
+    }
+    return pruned ? entrants : (Trials){0};
+}
+
 Trials entrants_choose(Search *search, const ShapeSearch *shape_search) {
     const RacePlan *race_plan = search->finals.race_plan;
+    Trials entrants = recorded_heat(search, shape_search);
+    if (entrants.count > 0)
+        return entrants;
     Trials all = entrants_ranking(search, shape_search);
     Trials ranking = {0};
     for (size_t i = 0; i < all.count; i++) {
@@ -147,7 +169,6 @@ Trials entrants_choose(Search *search, const ShapeSearch *shape_search) {
         if (entrants_admits(search, all.items[i]))
             PUSH(search->arena, &ranking, all.items[i]);
     }
-    Trials entrants = {0};
     if (ranking.count == 0)
         return entrants;
     Trials forms =

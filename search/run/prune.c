@@ -115,6 +115,32 @@ static size_t enter(Search *search, Stage stage, Trials *entrants, Trial *trial)
     return entrants->count - 1;
 }
 
+// Whether the pass gains once one of its terms is gone, although it does not as a whole.
+static bool has_good_terms(const Parts *parts, const Part *whole, const Samples *scores) {
+    for (const Part *part = parts->items; part < parts->items + parts->count; part++) {
+        if (part->term && part->flag == whole->flag && part->place != SIZE_MAX &&
+            stats_beats(&scores[part->place], &scores[whole->place], 1))
+            return true;
+    }
+    return false;
+}
+
+// The races are few, so whole flags go first: terms count only if they do harm, or no flag is idle.
+static Parts find_idle(Arena *arena, const Parts *parts, const Samples *scores) {
+    Parts first = {0};
+    Parts terms = {0};
+    for (const Part *part = parts->items; part < parts->items + parts->count; part++) {
+        if (part->place == SIZE_MAX || stats_beats(&scores[0], &scores[part->place], 1))
+            continue;
+        if (part->term ? stats_beats(&scores[part->place], &scores[0], 1)
+                       : !has_good_terms(parts, part, scores))
+            PUSH(arena, &first, *part);
+        else if (part->term)
+            PUSH(arena, &terms, *part);
+    }
+    return first.count > 0 ? first : terms;
+}
+
 // What one race shows of a trial.
 typedef struct {
     bool lost;      // to the trial that it was pruned from
@@ -147,10 +173,9 @@ static bool judge(Contest *contest, Stage stage, Trial *trial, Trial *whole, Jud
 
     const Samples *scores = race_scores(&race);
     judgement->lost = whole_place != SIZE_MAX && stats_beats(&scores[whole_place], &scores[0], 1);
+    Parts idle = find_idle(search->arena, &parts, scores);
     double least = INFINITY;
-    for (const Part *part = parts.items; part < parts.items + parts.count; part++) {
-        if (part->place == SIZE_MAX || stats_beats(&scores[0], &scores[part->place], 1))
-            continue;
+    for (const Part *part = idle.items; part < idle.items + idle.count; part++) {
         judgement->bare = drop(search->arena, &judgement->bare, part);
         if (stats_median(&scores[part->place]) < least) {
             least = stats_median(&scores[part->place]);

@@ -4,6 +4,7 @@ entry: half_sum
 dtype: f16
 params: {THREADS: [64, 128], SKIPPED: [0]}
 flags: {}
+passes: []
 launch:
   grid: ["cdiv(m * n, THREADS)"]
   block: [THREADS]

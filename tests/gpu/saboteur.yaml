@@ -8,6 +8,7 @@ params:
 default: {FLAW: 0, DELAY: 40}
 constraints: [FLAW == 0 or DELAY == 10]
 flags: {}
+passes: []
 launch:
   grid: ["cdiv(m * n, 128)"]
   block: ["FLAW == 3 ? 2048 : 128"]

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/random.h"
+#include "kernels/candidate/settings.h"
 #include "kernels/gemm/gemm.h"
 #include "kernels/shape.h"
 #include "tests/support/random.h"
@@ -41,9 +42,11 @@ static Random noise_of(const Candidate *candidate, const Shape *shape, const cha
 }
 
 static Samples sample(const ModelGpu *gpu, const Entrant *entrant, const Shape *shape,
-                      const char *occasion, size_t count) {
+                      const char *occasion, size_t count, bool chained) {
     double ns = entrant->candidate ? gpu->time_ns(entrant->candidate, shape)
                                    : 4000 + 150 * (double)shape->field[GEMM_M];
+    if (chained && entrant->candidate && gpu->in_chains)
+        ns *= gpu->in_chains(entrant->candidate);
     Random noise = noise_of(entrant->candidate, shape, occasion);
     Samples samples = {0};
     while (samples.count < count)
@@ -54,7 +57,11 @@ static Samples sample(const ModelGpu *gpu, const Entrant *entrant, const Shape *
 static bool audit(TimingSource *source, Stage stage, const Shape *shape, const Entrant *entrant,
                   Verdict *verdict, Error *error) {
     (void)error;
-    const ModelGpu *gpu = (ModelGpu *)source;
+    ModelGpu *gpu = (ModelGpu *)source;
+    if (stage == STAGE_TRIAL)
+        assert_int_equal(entrant->parent != NULL,
+                         candidate_count(entrant->candidate, SETTING_PASS) > 0);
+    gpu->audits_with_parent += (stage == STAGE_AUDIT || stage == STAGE_RAGGED) && entrant->parent;
     Outcome outcome = gpu->outcome ? gpu->outcome(stage, entrant->candidate, shape) : OUTCOME_OK;
     *verdict = (Verdict){outcome, outcome == OUTCOME_OK ? "" : "as scripted"};
     if (outcome != OUTCOME_OK && gpu->detail)
@@ -70,7 +77,7 @@ static bool trial(TimingSource *source, const Shape *shape, const Entrant *entra
     clock_sleep(gpu->trial_seconds);
     gpu->stop |= ++gpu->trials == gpu->stop_after;
     audit(source, STAGE_TRIAL, shape, entrant, verdict, error);
-    *samples = sample(gpu, entrant, shape, "trial", verdict->outcome == OUTCOME_OK ? 5 : 0);
+    *samples = sample(gpu, entrant, shape, "trial", verdict->outcome == OUTCOME_OK ? 5 : 0, false);
     return true;
 }
 
@@ -96,7 +103,8 @@ static bool run_race(TimingSource *source, const Shape *shape, Race *race, Error
         if (race->entrants[i].candidate)
             audit(source, race->stage, shape, &race->entrants[i], &race->verdict, error);
         const char *occasion = arena_printf(ARENA, "race %zu, place %zu", gpu->races, i);
-        race->samples[i] = sample(gpu, &race->entrants[i], shape, occasion, race->rounds);
+        race->samples[i] =
+            sample(gpu, &race->entrants[i], shape, occasion, race->rounds, race->chain > 0);
         const Candidate *candidate = race->entrants[i].candidate;
         for (size_t j = 0; race->energies && j < race->rounds; j++)
             PUSH(ARENA, &race->energies[i],

@@ -4,7 +4,7 @@
 
 #include "search/search.h"
 
-// The length that it chooses for chains. A call takes as long in one as alone.
+// The length that it chooses for chains.
 enum {
     MODEL_CHAIN = 8
 };
@@ -14,6 +14,8 @@ typedef struct {
 
     // The true time; model_usual_time by default.
     double (*time_ns)(const Candidate *candidate, const Shape *shape);
+    // What that is multiplied by in a chain; by default 1.
+    double (*in_chains)(const Candidate *candidate);
     double noise; // the width of the range of its samples, as a fraction; 0.01 by default
     // A candidate's power in watts, if races are to measure energy. The vendor library draws 600.
     double (*watts)(const Candidate *candidate);
@@ -26,7 +28,8 @@ typedef struct {
     volatile sig_atomic_t stop;
     size_t trials;
     size_t races;
-    size_t race_samples; // of all entrants together
+    size_t audits_with_parent; // ragged ones too
+    size_t race_samples;       // of all entrants together
     Text warnings;
 } ModelGpu;
 

@@ -1,0 +1,323 @@
+// How a search finds passes, proves them and reports them, with real compilations and a double of
+// the GPU.
+#include "tests/support/model_gpu.h"
+#include "tests/support/project.h"
+#include "tests/support/support.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define ORDER "pass.order=reverse:y"
+#define CONSTANT "pass.constant=4:64,5:32"
+
+static const char OBJECTIVE[] = "objective.yaml";
+
+// The tiny project with these passes, two tiles, no flags, and the rest of the objective.
+static void write_project(const char *passes, const char *rest) {
+    project_write(".");
+    edit_file("kernel/tiny.yaml", "TILE: [8, 16, 32], UNROLL: [1, 4], SPARE: [0, 1]",
+              "TILE: [8, 16], UNROLL: [1], SPARE: [0]");
+    edit_file("kernel/tiny.yaml", "flags:\n  maxrregcount: [default, 32]",
+              arena_printf(ARENA, "flags: {}\npasses: [%s]", passes));
+    write_text(OBJECTIVE,
+               arena_printf(
+                   ARENA,
+                   "name: tiny\nop: gemm\nkernel: kernel/tiny.yaml\ndtype: f32\nn: 64\nk: 32\n%s\n",
+                   rest));
+}
+
+static const char ONE_SHAPE[] = "shapes: [{m: 512}]";
+
+static bool has(const Candidate *candidate, const char *part) {
+    return strstr(candidate_flags_text(ARENA, candidate), part) != NULL;
+}
+
+static bool has_order(const Candidate *candidate) {
+    return text_same(candidate_flag(candidate, "pass.order"), "reverse:y");
+}
+
+static double tile_time(const Candidate *candidate) {
+    return model_param(candidate, "TILE") == 8 ? 10000 : 10400;
+}
+
+static double order_helps(const Candidate *candidate, const Shape *shape) {
+    (void)shape;
+    return tile_time(candidate) / (has_order(candidate) ? 1.05 : 1);
+}
+
+static ModelGpu *gpu_with(double (*time_ns)(const Candidate *, const Shape *)) {
+    ModelGpu *gpu = model_gpu();
+    gpu->time_ns = time_ns;
+    gpu->noise = 0.002;
+    return gpu;
+}
+
+static SearchOptions options_for(ModelGpu *gpu) {
+    SearchOptions options = model_recording_options(gpu, OBJECTIVE);
+    options.passes = true;
+    return options;
+}
+
+static SearchResult run(SearchOptions options) {
+    SearchResult result;
+    assert_ok(model_search(&options, &result));
+    return result;
+}
+
+static const Variant *winner(const SearchResult *result, size_t shape) {
+    return &result->controls.variants.items[result->controls.dispatch[shape].variant];
+}
+
+static void save(SearchResult *result) {
+    Controls *controls = &result->controls;
+    controls->path = "controls.json";
+    controls->name = "tiny";
+    controls->objective = OBJECTIVE;
+    controls->effort = (Effort){.budget_ms = 60000, .strategy = "model"};
+    assert_ok(controls_write(controls, NULL, ERROR));
+}
+
+static double two_help_and_a_hint_seems_to(const Candidate *candidate, const Shape *shape) {
+    return order_helps(candidate, shape) /
+           (has(candidate, "constant") && has(candidate, "4:64,5:32") ? 1.02 : 1) /
+           (has(candidate, "1:L2::evict_first") ? 1.06 : 1);
+}
+
+static double the_hint_loses_in_chains(const Candidate *candidate) {
+    return has(candidate, "1:L2::evict_first") ? 1.07 : 1;
+}
+
+static ModelGpu *flattering_gpu(void) {
+    ModelGpu *gpu = gpu_with(two_help_and_a_hint_seems_to);
+    gpu->in_chains = the_hint_loses_in_chains;
+    return gpu;
+}
+
+static void assert_gain(const Comparison *comparison, double gain) {
+    assert_true(comparison->measured);
+    assert_float_equal(comparison->speedup.ratio, gain, 0.002);
+}
+
+static void only_what_gains_in_chains_ships_and_each_gain_is_reported(void **state) {
+    (void)state;
+    write_project("order, constant, hint", ONE_SHAPE);
+    ModelGpu *gpu = flattering_gpu();
+    SearchResult result = run(options_for(gpu));
+    assert_string_equal(winner(&result, 0)->flags, CONSTANT " " ORDER);
+    assert_true(gpu->audits_with_parent >= 2);
+    const Dispatch *rule = &result.controls.dispatch[0];
+    assert_true(rule->has_twin);
+    assert_string_equal(result.controls.variants.items[rule->twin].flags, ORDER);
+
+    save(&result);
+    Controls read;
+    assert_ok(controls_read(ARENA, "controls.json", &read, ERROR));
+    const Evidence *evidence = &read.dispatch[0].evidence;
+    assert_false(read.dispatch[0].unverified);
+    assert_int_equal(evidence->without.count, 2);
+    assert_string_equal(evidence->without.items[0].setting, CONSTANT);
+    assert_gain(&evidence->without.items[0].comparison, 1.02);
+    assert_string_equal(evidence->without.items[1].setting, ORDER);
+    assert_gain(&evidence->without.items[1].comparison, 1.05);
+    assert_gain(&evidence->rivals[RIVAL_NO_PASSES], 1.02 * 1.05);
+    assert_gain(&evidence->rivals[RIVAL_BEST_PLAIN], 1.02 * 1.05);
+
+    write_text("none.json", "");
+    assert_contains(assert_exit(TUNECTL("diff", "none.json", "controls.json"), 0).out,
+                    "| `order=reverse:y` | 1.050x [");
+    assert_contains(assert_exit(TUNECTL("diff", "none.json", "controls.json", "--json"), 0).out,
+                    "\"" ORDER "\"");
+    assert_exit(TUNECTL("report", "controls.json", "-o", "report.html"), 0);
+    assert_contains(read_text("report.html"), "]</td><td><code>order=reverse:y</code>");
+    assert_contains(read_text("report.html"), "1.071× from passes");
+
+    edit_file("controls.json", "\"setting\": \"" ORDER, "\"setting\": \"pass.order=reverse:x");
+    assert_ok(controls_read(ARENA, "controls.json", &read, ERROR));
+    assert_true(read.dispatch[0].unverified);
+}
+
+static void a_replay_comes_to_the_same_passes_and_prints_them(void **state) {
+    (void)state;
+    write_project("order, constant, hint", ONE_SHAPE);
+    SearchOptions options = options_for(flattering_gpu());
+    run(options);
+    assert_ok(recording_write(options.recording, "recording.csv", ERROR));
+    const char *out =
+        assert_exit(TUNECTL("search", OBJECTIVE, "-o", "a.json", "--replay", "recording.csv"), 0)
+            .out;
+    assert_contains(out, "SPARE=0 " CONSTANT " " ORDER "\n");
+    assert_contains(out, "]  order=reverse:y\n");
+    assert_contains(out, "]  the winner, over the best without passes or flags\n");
+    assert_contains(out, "1.040x from parameters, 1.071x from passes.");
+
+    const char *const files[] = {"b.json", "c.json"};
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        assert_exit(TUNECTL("search", OBJECTIVE, "-o", files[i], "--replay", "recording.csv",
+                            "--trials", "25"),
+                    0);
+    assert_string_equal(read_text(files[0]), read_text(files[1]));
+
+    assert_exit(
+        TUNECTL("search", OBJECTIVE, "-o", "a.json", "--replay", "recording.csv", "--no-passes"),
+        0);
+    assert_null(strstr(read_text("a.json"), "pass."));
+}
+
+static double either_helps(const Candidate *candidate, const Shape *shape) {
+    (void)shape;
+    return tile_time(candidate) /
+           (has_order(candidate) || has(candidate, "pass.constant") ? 1.05 : 1);
+}
+
+// Trials and all races before the pruning favour having both.
+static double both_seem_to_help(const Candidate *candidate, const Shape *shape) {
+    return either_helps(candidate, shape) /
+           (has_order(candidate) && has(candidate, "pass.constant") ? 1.02 : 1);
+}
+
+static ModelGpu *pruned_gpu;
+
+static Outcome change_at_pruning(Stage stage, const Candidate *candidate, const Shape *shape) {
+    (void)candidate, (void)shape;
+    if (stage == STAGE_PRUNE)
+        pruned_gpu->time_ns = either_helps;
+    return OUTCOME_OK;
+}
+
+static void of_two_passes_that_do_the_same_work_one_stays(void **state) {
+    (void)state;
+    write_project("order, constant", ONE_SHAPE);
+    pruned_gpu = gpu_with(both_seem_to_help);
+    pruned_gpu->outcome = change_at_pruning;
+    SearchResult result = run(options_for(pruned_gpu));
+    const Evidence *evidence = &result.controls.dispatch[0].evidence;
+    assert_int_equal(evidence->without.count, 1);
+    assert_gain(&evidence->without.items[0].comparison, 1.05);
+}
+
+static double two_hints_seem_to_help(const Candidate *candidate, const Shape *shape) {
+    (void)shape;
+    return tile_time(candidate) / (has(candidate, "1:L2::evict_first") ? 1.06 : 1) /
+           (has(candidate, "2:L2::256B") ? 1.03 : 1);
+}
+
+static void of_a_pass_with_a_good_and_a_bad_term_the_good_one_stays(void **state) {
+    (void)state;
+    write_project("hint", ONE_SHAPE);
+    ModelGpu *gpu = gpu_with(two_hints_seem_to_help);
+    gpu->in_chains = the_hint_loses_in_chains;
+    SearchResult result = run(options_for(gpu));
+    assert_string_equal(winner(&result, 0)->flags, "pass.hint=2:L2::256B");
+}
+
+static void without_a_gain_no_pass_ships_and_the_search_ends(void **state) {
+    (void)state;
+    write_project("order, constant, hint, maxnreg", ONE_SHAPE);
+    ModelGpu *gpu = model_gpu();
+    SearchResult result = run(options_for(gpu));
+    assert_string_equal(winner(&result, 0)->flags, "");
+    assert_in_range(gpu->trials, 20, 400);
+    assert_int_equal(result.progress.failed, 0);
+}
+
+static Outcome some_passes_fail(Stage stage, const Candidate *candidate, const Shape *shape) {
+    (void)shape;
+    if (has(candidate, "reverse:x"))
+        return OUTCOME_ILLEGAL_ACCESS;
+    return has_order(candidate) && stage == STAGE_AUDIT ? OUTCOME_CHANGED_BITS : OUTCOME_OK;
+}
+
+static void a_pass_that_faults_or_changes_bits_is_named_and_does_not_ship(void **state) {
+    (void)state;
+    write_project("order", ONE_SHAPE);
+    ModelGpu *gpu = gpu_with(order_helps);
+    gpu->outcome = some_passes_fail;
+    SearchResult result = run(options_for(gpu));
+    assert_string_equal(winner(&result, 0)->flags, "");
+    assert_contains(result.failures[OUTCOME_CHANGED_BITS].example, ORDER);
+    assert_contains(result.failures[OUTCOME_ILLEGAL_ACCESS].example, "reverse:x");
+}
+
+static void a_cached_winner_is_audited_against_its_parent_again(void **state) {
+    (void)state;
+    write_project("order", ONE_SHAPE);
+    run(options_for(gpu_with(order_helps)));
+    ModelGpu *gpu = gpu_with(order_helps);
+    SearchResult result = run(options_for(gpu));
+    assert_string_equal(winner(&result, 0)->flags, ORDER);
+    assert_int_equal(result.progress.compiled, 0);
+    assert_int_equal(gpu->trials, 0);
+    assert_int_equal(gpu->audits_with_parent, 2);
+
+    SearchOptions options = options_for(gpu_with(order_helps));
+    options.passes = false;
+    options.previous = &result.controls;
+    SearchResult without = run(options);
+    assert_string_equal(winner(&without, 0)->flags, "");
+}
+
+static double the_slower_tile_gains_more(const Candidate *candidate, const Shape *shape) {
+    return order_helps(candidate, shape) /
+           (has_order(candidate) && model_param(candidate, "TILE") == 16 ? 1.1 : 1);
+}
+
+static void what_gains_on_the_leader_is_tried_on_the_runner_up(void **state) {
+    (void)state;
+    write_project("order", ONE_SHAPE);
+    SearchResult result = run(options_for(gpu_with(the_slower_tile_gains_more)));
+    assert_contains(winner(&result, 0)->params, "TILE=16");
+    const Comparison *rivals = result.controls.dispatch[0].evidence.rivals;
+    assert_gain(&rivals[RIVAL_NO_PASSES], 1.05 * 1.1);
+    assert_gain(&rivals[RIVAL_BEST_PLAIN], 1.05 * 1.1 / 1.04);
+}
+
+static void under_a_cap_a_hint_that_only_wins_alone_is_dropped_everywhere(void **state) {
+    (void)state;
+    write_project("order, constant, hint", "shapes: [{m: [256, 512]}]\nmax_variants: 1");
+    SearchResult result = run(options_for(flattering_gpu()));
+    assert_int_equal(result.controls.variants.count, 1);
+    assert_string_equal(winner(&result, 0)->flags, ORDER);
+}
+
+static void a_size_that_varies_within_a_band_gets_no_guard(void **state) {
+    (void)state;
+    write_project("constant, multiple", "shapes: [{m: 17..32}]");
+    SearchResult result = run(options_for(flattering_gpu()));
+    for (size_t i = 0; i < result.controls.workload.shapes.count; i++)
+        assert_string_equal(winner(&result, i)->flags, "pass.constant=4:64,5:32");
+}
+
+static void a_newer_ptxas_is_advised_once(void **state) {
+    (void)state;
+    setenv("TUNECTL_COMPILERS", "none", 1);
+    write_project("hint", "shapes: [{m: [256, 512]}]");
+    edit_file("kernel/tiny.cu", "    if (row < m",
+              "    __shared__ float staged;\n"
+              "    asm volatile(\"cp.async.ca.shared.global [%0], [%1], 4;\" ::\n"
+              "                 \"r\"((unsigned)__cvta_generic_to_shared(&staged)), \"l\"(a));\n"
+              "    if (row < m");
+    SearchOptions options = options_for(model_gpu());
+    options.trials = 12;
+    if (compiler_release(options.compiler) >= 1305)
+        skip();
+    SearchResult result = run(options);
+    assert_int_equal(result.notes.count, 1);
+    assert_contains(result.notes.items[0], "pip install --target");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(only_what_gains_in_chains_ships_and_each_gain_is_reported),
+        TEST(a_replay_comes_to_the_same_passes_and_prints_them),
+        TEST(of_two_passes_that_do_the_same_work_one_stays),
+        TEST(of_a_pass_with_a_good_and_a_bad_term_the_good_one_stays),
+        TEST(without_a_gain_no_pass_ships_and_the_search_ends),
+        TEST(a_pass_that_faults_or_changes_bits_is_named_and_does_not_ship),
+        TEST(a_cached_winner_is_audited_against_its_parent_again),
+        TEST(what_gains_on_the_leader_is_tried_on_the_runner_up),
+        TEST(under_a_cap_a_hint_that_only_wins_alone_is_dropped_everywhere),
+        TEST(a_size_that_varies_within_a_band_gets_no_guard),
+        TEST(a_newer_ptxas_is_advised_once),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
