@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/tournament.h"
+#include "search/explore/interiors.h"
 #include "search/explore/proposals.h"
 #include "search/explore/refine.h"
 #include "search/run/trials.h"
@@ -26,6 +27,9 @@ typedef struct {
     Tournament *queues[MOVE_COUNT]; // of the kernel searches that can make each move, by priority
     LIST(KernelSearch *) declined;  // those that wanted none of the usable builds
     size_t usable;                  // how many of those there were
+    Interiors *interiors;
+    bool interiors_begun;
+    size_t turns; // at proposing since then
 } Explorer;
 
 static size_t trials_committed(const Search *search) {
@@ -153,6 +157,27 @@ static bool is_leaders_turn(const Explorer *explorer, const KernelSearch *leader
     return explorer->turns % (has_ample_time(explorer) ? 4 : 2) != 0;
 }
 
+// Once the anchors have leaders to start from, the bands' interiors get two turns in three. They
+// get all once nothing else is left to propose.
+static bool propose_interior(Explorer *explorer, bool *proposed, Error *error) {
+    static const double INTERIORS_FROM = 0.35; // of the effort
+    Search *search = explorer->search;
+    bool alone = !choose(explorer, MOVE_PROPOSE);
+    explorer->interiors_begun |=
+        effort_spent(explorer) >= INTERIORS_FROM || (alone && trials_unfinished(search) == 0);
+    bool due = explorer->interiors_begun && (alone || explorer->turns++ % 3 != 0);
+    Candidate candidate;
+    KernelSearch *kernel_search =
+        due ? interiors_next(search, explorer->interiors, &candidate) : NULL;
+    *proposed = kernel_search != NULL;
+    if (!kernel_search)
+        return true;
+    Trial *trial = NULL;
+    bool ok = trial_issue(search, kernel_search, &candidate, ISSUE_OPTIONAL, &trial, error);
+    requeue(explorer, kernel_search->shape_search);
+    return ok;
+}
+
 static bool propose(Explorer *explorer, bool *proposed, Error *error) {
     Search *search = explorer->search;
     KernelSearch *leader = choose(explorer, MOVE_REFINE);
@@ -224,7 +249,9 @@ static bool step(Explorer *explorer, bool *over, Error *error) {
     size_t ready = trials_ready(search);
     size_t cores = builds_cores(search->builds);
     bool room = builds_pending(search->builds) < cores + SPARE_JOBS && ready < cores;
-    if (room && may_issue(search) && !propose(explorer, &acted, error))
+    if (room && may_issue(search) &&
+        (!propose_interior(explorer, &acted, error) ||
+         (!acted && !propose(explorer, &acted, error))))
         return false;
     if (acted)
         return true;
@@ -299,7 +326,8 @@ static double rebuild_reserve(const Search *search, double budget) {
 }
 
 bool explore(Search *search, Error *error) {
-    Explorer explorer = {search, clock_now(), search->options.deadline};
+    Explorer explorer = {search, clock_now(), search->options.deadline,
+                         .interiors = interiors_create(search->arena)};
     double end = search->options.deadline;
     double budget = end - explorer.started;
     double reviewed = 0;

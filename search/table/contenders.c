@@ -48,7 +48,6 @@ static void add_winner(Gatherer *gatherer, const ShapeSearch *shape_search, Winn
 // Trials are timed alone and winners in chains, so the trials' times are scaled to the winner's.
 static void add_runners_up(Gatherer *gatherer, const ShapeSearch *shape_search,
                            Showings *showings) {
-    static const double REACH = 1.3;
     Search *search = gatherer->search;
     Arena scratch = {0};
     Map costs = {.arena = &scratch};
@@ -58,7 +57,7 @@ static void add_runners_up(Gatherer *gatherer, const ShapeSearch *shape_search,
     for (size_t i = 0; i < ranking.count; i++) {
         Trial *trial = ranking.items[i];
         double slowness = trial->result->ns / ranking.items[0]->result->ns;
-        if (slowness > REACH || trial->candidate.flags.count > 0)
+        if (trial->candidate.flags.count > 0)
             continue;
         Expr cost = cost_make(&scratch, &trial->candidate, search->device, shape_search->shape);
         if (map_get(&costs, cost.words, cost.count * sizeof *cost.words))

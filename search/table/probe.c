@@ -71,7 +71,7 @@ static bool line_up(Lineup *lineup, Stage stage, Error *error) {
 
 // Long calls vary little, and windows are dear.
 static size_t count_rounds(const Search *search, const ShapeSearch *anchor) {
-    static const int64_t LONG_NS = 500000;
+    static const int64_t LONG_NS = 60000;
     if (race_plan_is_sustained(search->finals.race_plan))
         return PROBE_WINDOWS;
     return anchor->winner.evidence.time.median_ns > LONG_NS ? 4 : 6;
@@ -79,9 +79,10 @@ static size_t count_rounds(const Search *search, const ShapeSearch *anchor) {
 
 // From the anchor's time, which spares the race a round that would find it out.
 static size_t chain_at(const Search *search, const ShapeSearch *anchor, const Shape *shape) {
+    static const double LONG_CALL = 250e-6;
     double share = shape_roofline(search->op, shape) / shape_roofline(search->op, anchor->shape);
     double seconds = 1e-9 * (double)anchor->winner.evidence.time.median_ns * share;
-    return race_plan_chain(seconds, seconds);
+    return seconds >= LONG_CALL ? 1 : race_plan_chain(seconds, seconds);
 }
 
 // The median of the first half of the samples, or of the rest.

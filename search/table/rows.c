@@ -111,14 +111,12 @@ static void plan_cut(const Search *search, const BandRows *rows, Span *span) {
         span->worth = rows->anchor->claim * share * ns * gain / (PROBE_NS + PROBE_CALLS * ns);
 }
 
-// Races `contenders`, and those that promise to beat the first of them there. `other` is the other
-// corner of the row, if that has been probed; its fastest joins too, since a row needs both.
+// Races `contenders`, and up to `newcomers` that promise to beat the first of them there. `other`
+// is the other corner of the row, if that has been probed; its fastest joins too, since a row needs
+// both.
 static bool probe_corner(Search *search, const BandRows *rows, Contenders contenders,
-                         const Shape *shape, const Probed *other, const Probed **probed,
-                         Error *error) {
-    enum {
-        NEWCOMERS = 2
-    };
+                         size_t newcomers, const Shape *shape, const Probed *other,
+                         const Probed **probed, Error *error) {
     if (other && shape_compare(&other->shape, shape) == 0) {
         *probed = other;
         return true;
@@ -126,21 +124,25 @@ static bool probe_corner(Search *search, const BandRows *rows, Contenders conten
     if (other)
         contenders_add(&contenders, fastest(rows, other, other));
     if (clock_now() < search->options.deadline)
-        prospects_add_fastest(search, rows->prospects, shape, NEWCOMERS, &contenders);
+        prospects_add_fastest(search, rows->prospects, shape, newcomers, &contenders);
     return probe_shape(search, rows->anchor, &contenders, shape, probed, error);
 }
 
-// Probes the corners of the box that the span has not got.
+// Probes the corners of the box that the span has not got. What is best on the large corner was so
+// on the small one or on the anchor, so newcomers are for the small one.
 static bool complete_span(Search *search, const BandRows *rows, const Contenders *contenders,
                           const Box *box, Span *span, Error *error) {
+    enum {
+        NEWCOMERS = 3
+    };
     if (span->from && shape_compare(&span->from->shape, &box->from) != 0)
         span->from = NULL;
     if (span->to && shape_compare(&span->to->shape, &box->to) != 0)
         span->to = NULL;
-    if ((!span->from &&
-         !probe_corner(search, rows, *contenders, &box->from, span->to, &span->from, error)) ||
+    if ((!span->from && !probe_corner(search, rows, *contenders, NEWCOMERS, &box->from, span->to,
+                                      &span->from, error)) ||
         (!span->to &&
-         !probe_corner(search, rows, *contenders, &box->to, span->from, &span->to, error)) ||
+         !probe_corner(search, rows, *contenders, 0, &box->to, span->from, &span->to, error)) ||
         !choose(search, rows, span, error))
         return false;
     if (span->choice)

@@ -27,7 +27,7 @@ static double seconds_for_a_band(const RacePlan *race_plan) {
 }
 
 double tables_reserve(const Search *search, double budget) {
-    static const double MOST_OF_BUDGET = 0.4;
+    static const double MOST_OF_BUDGET = 0.45;
     double bands = 0;
     for (size_t i = 0; i < search->shape_count; i++)
         bands += is_open(&search->shapes[i]);

@@ -187,6 +187,22 @@ static void a_runner_up_serves_the_sizes_that_its_tiles_fit(void **state) {
     assert_int_equal(tile_at(tuned, 64), 32); // it has no tuned shape to be near to
 }
 
+static void an_estimate_finds_the_tile_that_only_the_inside_of_a_band_wants(void **state) {
+    (void)state;
+    for (int estimated = 0; estimated <= 1; estimated++) {
+        write_project("385..432");
+        edit_file(MANIFEST, "launch:", "suits: [TILE != 16 or m < 420]\nlaunch:");
+        edit_file(MANIFEST, "default: {TILE: 16", "default: {TILE: 32");
+        if (estimated)
+            edit_file(MANIFEST, "launch:",
+                      "estimate: cdiv(cdiv(m, TILE) * cdiv(n, TILE), sms) * TILE * (TILE + 8)\n"
+                      "launch:");
+        const Tuned *tuned = tune(wave_gpu());
+        assert_int_equal(tile_at(tuned, 400), estimated ? 16 : 32);
+        assert_int_equal(tile_at(tuned, 417), 32);
+    }
+}
+
 static void a_runner_up_that_fails_a_check_or_a_limit_does_not_ship(void **state) {
     (void)state;
     static const Stage FAILING[] = {STAGE_PROBE, STAGE_AUDIT, STAGE_RAGGED, STAGE_COUNT};
@@ -452,6 +468,7 @@ int main(void) {
         TEST(every_size_gets_the_best_tile_and_a_true_forecast),
         TEST(a_row_is_verified_and_timed_on_both_corners),
         TEST(a_runner_up_serves_the_sizes_that_its_tiles_fit),
+        TEST(an_estimate_finds_the_tile_that_only_the_inside_of_a_band_wants),
         TEST(a_runner_up_that_fails_a_check_or_a_limit_does_not_ship),
         TEST(a_variant_that_is_wrong_on_a_probe_keeps_only_its_own_shapes),
         TEST(what_is_wrong_on_a_probe_is_wrong_under_every_name),
