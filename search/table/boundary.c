@@ -46,22 +46,26 @@ Cut boundary_steepest(const Search *search, const Contender *contender, const Bo
     return steepest;
 }
 
-Cut boundary_middle(const Box *box) {
+Cut boundary_middle(const Box *box, size_t field) {
     enum {
         GRANULE = 8 // of which tiles are multiples
     };
-    Cut cut = {0};
+    int64_t middle = (int64_t)sqrt((double)box->from.field[field] * (double)box->to.field[field]);
+    int64_t round = (middle + GRANULE / 2) / GRANULE * GRANULE;
+    bool inside = round >= box->from.field[field] && round < box->to.field[field];
+    return (Cut){field, inside ? round : middle, 0};
+}
+
+size_t boundary_widest(const Box *box) {
+    size_t field = 0;
     double widest = 1;
     for (size_t i = 0; i < MAX_FIELDS; i++) {
         double from = (double)box->from.field[i];
         double to = (double)box->to.field[i];
-        if (to <= widest * from)
-            continue;
-        widest = to / from;
-        int64_t middle = (int64_t)sqrt(from * to);
-        int64_t round = (middle + GRANULE / 2) / GRANULE * GRANULE;
-        bool inside = round >= box->from.field[i] && round < box->to.field[i];
-        cut = (Cut){i, inside ? round : middle, 0};
+        if (to > widest * from) {
+            widest = to / from;
+            field = i;
+        }
     }
-    return cut;
+    return field;
 }

@@ -13,6 +13,9 @@ typedef struct {
 // their largest. Its jump is 0 if there is none that matters.
 Cut boundary_steepest(const Search *search, const Contender *contender, const Box *box);
 
-// Across the size with the most doublings, at its geometric middle or a multiple of 8 near that.
-// The box must hold more than one shape.
-Cut boundary_middle(const Box *box);
+// At the geometric middle of one size, which the box has several of, or at a multiple of 8 near
+// that.
+Cut boundary_middle(const Box *box, size_t field);
+
+// The size with the most doublings.
+size_t boundary_widest(const Box *box);

@@ -12,7 +12,7 @@
 typedef struct {
     const ShapeSearch *anchor;
     BandRows *rows;
-} Band;
+} OpenBand;
 
 static bool is_open(const ShapeSearch *shape_search) {
     return entry_is_band(shape_search->entry) && !shape_search->table.made;
@@ -35,7 +35,7 @@ double tables_reserve(const Search *search, double budget) {
                 MOST_OF_BUDGET * fmax(budget, 0));
 }
 
-static bool refine(Search *search, const Band *bands, size_t count, Error *error) {
+static bool refine(Search *search, const OpenBand *bands, size_t count, Error *error) {
     Tournament *queue = tournament_create(search->arena, count);
     for (size_t i = 0; i < count; i++)
         tournament_set(queue, i, rows_worth(bands[i].rows));
@@ -53,7 +53,7 @@ static bool refine(Search *search, const Band *bands, size_t count, Error *error
     return true;
 }
 
-static void write_tables(Search *search, const Band *bands, size_t count) {
+static void write_tables(Search *search, const OpenBand *bands, size_t count) {
     const WeightedShape *first = NULL;
     size_t gaps = 0;
     for (size_t i = 0; i < count; i++) {
@@ -111,12 +111,12 @@ bool tables_make(Search *search, bool *reopened, Error *error) {
         return true;
     search->result->progress.activity = "probing the ranges";
     const Showings *showings = contenders_gather(search);
-    Band *bands = NEW_ARRAY(search->arena, Band, open);
+    OpenBand *bands = NEW_ARRAY(search->arena, OpenBand, open);
     size_t count = 0;
     for (size_t i = 0; i < search->shape_count && !search_stopped(search); i++) {
         if (!is_open(&search->shapes[i]))
             continue;
-        bands[count] = (Band){&search->shapes[i]};
+        bands[count] = (OpenBand){&search->shapes[i]};
         if (!rows_open(search, showings, &search->shapes[i], &bands[count].rows, error))
             return false;
         count += rows_count(bands[count].rows) > 0 || !search_stopped(search);

@@ -4,8 +4,8 @@
 // prospects.h picks the few whose costs promise most on a shape, and probe.h verifies and races
 // them there, beside the vendor library. A band starts as one row, probed on both corners. While
 // there is time, the row with most to gain is then cut in two where boundary.h finds that a variant
-// starts another tile or wave, and the two sides of the cut are probed. rows.h does that for one
-// band.
+// starts another tile or wave, and the two sides of the cut are probed. span.h and rows.h do that
+// for one band.
 #pragma once
 
 #include "search/run/state.h"

@@ -1,6 +1,7 @@
 // The dispatch tables of ranges, on a double of a GPU whose times follow tiles and waves.
 #include "controls/drift/dispatch_model.h"
 #include "controls/staleness/staleness.h"
+#include "kernels/attention/attention.h"
 #include "kernels/gemm/gemm.h"
 #include "search/measure/source_replay.h"
 #include "search/table/tables.h"
@@ -213,6 +214,40 @@ static void a_runner_up_that_fails_a_check_or_a_limit_does_not_ship(void **state
         for (int64_t m = 385; m <= 432; m++)
             assert_int_equal(tile_of(tuned, row_at(tuned, m)->variant), 32);
     }
+}
+
+// A little ahead of the vendor library, but well behind on few sequences of many keys.
+static double slow_beside_the_diagonal(const Candidate *candidate, const Shape *shape) {
+    (void)candidate;
+    bool slow = shape->field[ATTENTION_BATCH] < 19 && shape->field[ATTENTION_KV_LEN] > 290;
+    return vendor_time(shape->field[ATTENTION_BATCH]) * (slow ? 1.1 : 0.98);
+}
+
+static void a_loss_beside_the_diagonal_is_handed_over(void **state) {
+    (void)state;
+    write_text("k.cu", "extern \"C\" __global__ void k(const void *q, const void *k, "
+                       "const void *v, void *o) {}\n");
+    write_text("k.yaml", "name: k\nop: attention\nsource: k.cu\nentry: k\ndtype: f16\n"
+                         "layout: bshd\nflags: {}\n"
+                         "launch: {grid: [batch], block: [32], args: [Q, K, V, O]}\n");
+    write_text(OBJECTIVE,
+               "name: k\nop: attention\nkernel: k.yaml\ndtype: f16\nshapes:\n"
+               "  - {batch: 17..24, q_len: 1, kv_len: 257..304, heads: 1, head_dim: 64}\n");
+    ModelGpu *gpu = wave_gpu();
+    gpu->time_ns = slow_beside_the_diagonal;
+    gpu->outcome = NULL;
+    const Controls *controls = &tune(gpu)->result.controls;
+    const BandTable *table = &controls->dispatch[0].table;
+    double won = 0;
+    for (const TableRow *row = table->rows.items; row < table->rows.items + table->rows.count;
+         row++) {
+        Shape side = row->box.to;
+        side.field[ATTENTION_BATCH] = row->box.from.field[ATTENTION_BATCH];
+        assert_int_equal(row->wins, slow_beside_the_diagonal(NULL, &side) <
+                                        vendor_time(side.field[ATTENTION_BATCH]));
+        won += row->wins ? box_count(&row->box) : 0;
+    }
+    assert_true(won >= 6 * 48);
 }
 
 static Outcome wrong_on_odd_sizes(Stage stage, const Candidate *candidate, const Shape *shape) {
@@ -469,6 +504,7 @@ int main(void) {
         TEST(a_row_is_verified_and_timed_on_both_corners),
         TEST(a_runner_up_serves_the_sizes_that_its_tiles_fit),
         TEST(an_estimate_finds_the_tile_that_only_the_inside_of_a_band_wants),
+        TEST(a_loss_beside_the_diagonal_is_handed_over),
         TEST(a_runner_up_that_fails_a_check_or_a_limit_does_not_ship),
         TEST(a_variant_that_is_wrong_on_a_probe_keeps_only_its_own_shapes),
         TEST(what_is_wrong_on_a_probe_is_wrong_under_every_name),
