@@ -99,12 +99,16 @@ static bool is_wanted(const PassRequest *request, const Setting *value) {
     return wanted;
 }
 
-static void add_value(Arena *arena, const char *name, Setting value, bool integer, PassAxes *axes) {
+static void add_value(Arena *arena, const char *name, Setting value, const Pass *pass,
+                      PassAxes *axes) {
     size_t index = 0;
     while (index < axes->axes.count && strcmp(axes->axes.items[index].name, name) != 0)
         index++;
     if (index == axes->axes.count)
-        PUSH(arena, &axes->axes, (PassAxis){arena_strdup(arena, name), .integer = integer});
+        PUSH(arena, &axes->axes,
+             (PassAxis){arena_strdup(arena, name),
+                        .integer = pass == &CONSTANT_PASS || pass == &MULTIPLE_PASS,
+                        .schedules = pass == &BALANCE_PASS || pass == &SINK_PASS});
     value.value = arena_strdup(arena, value.value);
     PUSH(arena, &axes->axes.items[index].values, value);
 }
@@ -121,7 +125,7 @@ static void add_pass(Arena *arena, const PassRequest *request, const PassKernel 
         Setting value = {flag, space.settings.items[i]};
         const char *name = pass->axis ? pass->axis(scratch, value.value) : pass->name;
         if (name && is_wanted(request, &value))
-            add_value(arena, name, value, pass == &CONSTANT_PASS || pass == &MULTIPLE_PASS, axes);
+            add_value(arena, name, value, pass, axes);
     }
     bool named = false;
     for (size_t i = 0; i < space.refusals.count; i++) {

@@ -9,6 +9,7 @@ typedef struct {
     const char *name;
     Settings values; // each is a flag, and one term of that flag's setting
     bool integer;    // it is about an integer argument, and any constant is its first value
+    bool schedules;  // it moves instructions, and such passes gain most together
 } PassAxis;
 
 typedef struct {

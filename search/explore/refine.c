@@ -22,36 +22,50 @@ static bool find(Search *search, Trial *centre, bool passes, Refinement **refine
     return true;
 }
 
-// Parameters that are faster than the centre's deserve its settings at once, and those a little
-// slower when there is time to spare. No more than a few get them, so that this ends.
-static bool share(Search *search, const Trial *centre, bool passes, bool spare, bool *issued,
-                  Error *error) {
-    static const double REACH = 1.1;
+// The few fastest other settings of the parameters, of those within `reach` times the centre's
+// time.
+static Trials list_runners_up(Arena *arena, const Trial *centre, double reach, size_t most) {
+    Trials near = {0};
+    const Trials *trials = &centre->kernel_search->shape_search->trials;
+    for (size_t i = 0; i < trials->count; i++) {
+        Trial *trial = trials->items[i];
+        if (trial->kernel_search == centre->kernel_search && trial->candidate.flags.count == 0 &&
+            trial_is_sound(trial) && trial->result->owner == trial &&
+            trial->result != centre->result && trial->result->ns < reach * centre->result->ns)
+            PUSH(arena, &near, trial);
+    }
+    near = trials_ranked(arena, &near);
+    near.count = near.count < most ? near.count : most;
+    return near;
+}
+
+// How far what the centre has learnt is carried.
+typedef struct {
+    double reach;
+    size_t most;   // runners-up
+    bool searched; // each gets a whole search, and not just the centre's best settings
+} Sharing;
+
+static const Sharing WITH_FASTER = {1, 1};
+static const Sharing WITH_SLOWER = {1.1, 3};
+static const Sharing IN_FULL = {1.04, 2, true};
+
+static bool share(Search *search, const Trial *centre, bool passes, const Sharing *sharing,
+                  bool *issued, Error *error) {
     static const double WORTH_SHARING = 0.995;
-    enum {
-        RUNNERS_UP = 3
-    };
     const KernelSearch *kernel_search = centre->kernel_search;
     if (kernel_search->best->result->ns > WORTH_SHARING * centre->result->ns)
         return true;
     Arena scratch = {0};
-    Trials near = {0};
-    const Trials *trials = &kernel_search->shape_search->trials;
-    for (size_t i = 0; i < trials->count; i++) {
-        Trial *trial = trials->items[i];
-        if (trial->kernel_search == kernel_search && trial->candidate.flags.count == 0 &&
-            trial_is_sound(trial) && trial->result->owner == trial &&
-            trial->result != centre->result &&
-            trial->result->ns < (spare ? REACH : 1) * centre->result->ns)
-            PUSH(&scratch, &near, trial);
-    }
-    near = trials_ranked(&scratch, &near);
+    Trials near = list_runners_up(&scratch, centre, sharing->reach, sharing->most);
+    Refinement *guides[MOST_GUIDES] = {kernel_search->refiner->current};
     bool ok = true;
-    for (size_t i = 0; ok && !*issued && i < near.count && i < (spare ? RUNNERS_UP : 1); i++) {
+    for (size_t i = 0; ok && !*issued && i < near.count; i++) {
         Refinement *other = NULL;
         ok = find(search, near.items[i], passes, &other, error) &&
              (!other ||
-              refinement_borrow(search, other, kernel_search->refiner->current, issued, error));
+              (sharing->searched ? refinement_step(search, other, guides, issued, error)
+                                 : refinement_borrow(search, other, guides[0], issued, error)));
     }
     arena_free(&scratch);
     return ok;
@@ -78,9 +92,10 @@ static bool refine_around(Search *search, Trial *centre, bool passes, bool *issu
     }
     bool spare = passes && kernel_search->exhausted;
     return (++refiner->turns % SHARE_EVERY != 0 ||
-            share(search, centre, passes, spare, issued, error)) &&
+            share(search, centre, passes, spare ? &WITH_SLOWER : &WITH_FASTER, issued, error)) &&
            (*issued || refinement_step(search, refinement, guides, issued, error)) &&
-           (*issued || share(search, centre, passes, true, issued, error));
+           (*issued || share(search, centre, passes, &WITH_SLOWER, issued, error)) &&
+           (*issued || !spare || share(search, centre, passes, &IN_FULL, issued, error));
 }
 
 bool refine_next(Search *search, KernelSearch *kernel_search, bool passes, Error *error) {

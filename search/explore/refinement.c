@@ -27,6 +27,8 @@ struct Refinement {
     LIST(Attempt) attempts; // that have yet to finish
     LIST(Finding) findings;
     Finding best;
+    size_t steps;
+    size_t schedules; // the turns of settings_space_schedule that it has had
     struct {
         const Refinement *guide;
         size_t findings_read;
@@ -257,6 +259,16 @@ bool refinement_borrow(Search *search, Refinement *refinement, Refinement *guide
     return !*issued || issue(search, refinement, &point, error);
 }
 
+static bool next_schedule(Refinement *refinement, Point *point) {
+    enum {
+        EVERY = 4
+    };
+    *point = refinement->best.point;
+    return ++refinement->steps % EVERY == 0 &&
+           settings_space_schedule(refinement->space, refinement->schedules++, point) &&
+           !strategy_has_taken(refinement->strategy, point);
+}
+
 bool refinement_step(Search *search, Refinement *refinement, Refinement *const guides[MOST_GUIDES],
                      bool *issued, Error *error) {
     for (size_t i = 0; i < MOST_GUIDES; i++) {
@@ -269,6 +281,6 @@ bool refinement_step(Search *search, Refinement *refinement, Refinement *const g
     }
     read_trials(search->arena, refinement);
     Point point;
-    *issued = strategy_propose(refinement->strategy, &point);
+    *issued = next_schedule(refinement, &point) || strategy_propose(refinement->strategy, &point);
     return !*issued || issue(search, refinement, &point, error);
 }

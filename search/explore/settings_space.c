@@ -10,6 +10,7 @@ typedef struct {
     Settings flags;
     const size_t *choices; // for pass_axes_candidate, with zeros for what it leaves alone; or NULL
     bool needs_newer;
+    bool schedules;
 } Value;
 
 typedef struct {
@@ -125,7 +126,8 @@ static void add_passes(Arena *arena, SettingsSpace *space, const PassOffers *off
             add_value(arena, space, axis->name,
                       (Value){arena_printf(arena, "%s=%s", term->name, term->value),
                               .choices = choices,
-                              .needs_newer = wider && !has_term(&offers->own, term)});
+                              .needs_newer = wider && !has_term(&offers->own, term),
+                              .schedules = axis->schedules});
         }
     }
 }
@@ -261,6 +263,15 @@ bool settings_space_point(const SettingsSpace *space, const Candidate *candidate
                             candidate_flags_text(&scratch, candidate)) == 0;
     arena_free(&scratch);
     return found;
+}
+
+bool settings_space_schedule(const SettingsSpace *space, size_t turn, Point *point) {
+    size_t count = 0;
+    for (size_t i = 0; i < space->axes.count; i++) {
+        if (space->axes.items[i].values.items[0].schedules)
+            point->index[i] = ++count == turn ? 0 : 1;
+    }
+    return count > 1 && turn <= count;
 }
 
 static bool choose_by_name(const SettingsSpace *space, const char *value, Point *point) {

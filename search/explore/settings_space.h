@@ -34,6 +34,10 @@ Candidate settings_space_candidate(Arena *arena, const SettingsSpace *space, con
 // False if no point gives the candidate's flags. Its parameters are ignored.
 bool settings_space_point(const SettingsSpace *space, const Candidate *candidate, Point *point);
 
+// Adds to `point` the passes that move instructions, which may gain only together: all of them for
+// turn 0, and then all but one. False once there are no more such turns.
+bool settings_space_schedule(const SettingsSpace *space, size_t turn, Point *point);
+
 // The point with the values of another space's point. False if some had to be left out.
 bool settings_space_carry(const SettingsSpace *from, const Point *theirs, const SettingsSpace *to,
                           Point *ours);

@@ -4,6 +4,7 @@
 #include "search/run/trials.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 bool entrants_admits(Search *search, const Trial *trial) {
     if (!trial_is_sound(trial))
@@ -90,6 +91,24 @@ static bool has_passes(const Trial *trial) {
     return candidate_count(&trial->candidate, SETTING_PASS) > 0;
 }
 
+// Of trials that differ by noise, the one with the fewest settings and terms should go ahead.
+static double charged_ns(const Trial *trial) {
+    static const double CHARGE = 1.001;
+    double ns = trial->result->ns;
+    for (size_t i = 0; i < trial->candidate.flags.count; i++) {
+        ns *= CHARGE;
+        for (const char *at = trial->candidate.flags.items[i].value; *at != '\0'; at++)
+            ns *= *at == ',' ? CHARGE : 1;
+    }
+    return ns;
+}
+
+static int compare_charged(const void *a, const void *b) {
+    double left = charged_ns(*(Trial *const *)a);
+    double right = charged_ns(*(Trial *const *)b);
+    return (left > right) - (left < right);
+}
+
 // The fastest trials with passes are near-copies of each other, and may all owe their times to a
 // hint that gains only when a call runs alone. So they get half of the places, and the fastest
 // without each of the leader's passes come first. `all` also has the trials that are out of reach.
@@ -110,6 +129,8 @@ static void add_with_passes(Search *search, const Trials *all, const Trials *ran
         if (all->items[i]->candidate.flags.count == 0)
             PUSH(search->arena, &plain, all->items[i]);
     }
+    if (rewritten.count > 0)
+        qsort((void *)rewritten.items, rewritten.count, sizeof(Trial *), compare_charged);
     entrants_enter(search, entrants, ranking->items[0]);
     for (size_t i = 0; i < leader->flags.count; i++) {
         if (setting_kind(leader->flags.items[i].name) == SETTING_PASS)

@@ -74,7 +74,7 @@ static Candidate drop(Arena *arena, const Candidate *candidate, const Part *part
 // Starts the trial without each part. A long list of terms is one of constants, and stays whole.
 static bool issue_parts(Search *search, const Trial *trial, Parts *parts, Error *error) {
     enum {
-        MOST_TERMS = 4,
+        MOST_TERMS = 12,
         MOST_PARTS = MAX_RUNNABLES - 2
     };
     Arena *arena = search->arena;

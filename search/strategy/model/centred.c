@@ -10,7 +10,16 @@ typedef struct {
     size_t since_gain; // observations after the last that was clearly better than all before it
 } Lead;
 
-// Of points that are about as fast, the earliest leads, so that noise does not move the lead.
+// Whether it is the other point with some axes back at 0.
+static bool is_plainer(const Point *point, const Point *other) {
+    for (size_t i = 0; i < MAX_AXES; i++) {
+        if (point->index[i] != 0 && point->index[i] != other->index[i])
+            return false;
+    }
+    return true;
+}
+
+// Noise must not move the lead, so of points that are about as fast only a plainer one takes it.
 static Lead find_lead(const Strategy *strategy) {
     Lead lead = {0};
     double time = INFINITY;
@@ -20,6 +29,8 @@ static Lead find_lead(const Strategy *strategy) {
         if (observation->time * CLEAR_GAIN < time) {
             time = observation->time;
             lead = (Lead){observation->point};
+        } else if (observation->time < time && is_plainer(&observation->point, &lead.point)) {
+            lead.point = observation->point;
         }
     }
     return lead;
@@ -81,10 +92,11 @@ bool centred_has_stalled(const Strategy *strategy) {
     return find_lead(strategy).since_gain + strategy->pending.count > values;
 }
 
-bool centred_neighbour(Strategy *strategy, Point *point) {
+// Of those with one of the first `values` on some axis.
+static bool find_neighbour(Strategy *strategy, size_t values, Point *point) {
     const Space *space = strategy->space;
     Point best = find_lead(strategy).point;
-    for (size_t index = 0, end = longest_axis(space); index < end; index++) {
+    for (size_t index = 0; index < values; index++) {
         for (size_t axis = 0; axis < space->axis_count; axis++) {
             *point = best;
             point->index[axis] = (uint16_t)index;
@@ -93,4 +105,12 @@ bool centred_neighbour(Strategy *strategy, Point *point) {
         }
     }
     return false;
+}
+
+bool centred_plainer(Strategy *strategy, Point *point) {
+    return find_neighbour(strategy, 1, point);
+}
+
+bool centred_neighbour(Strategy *strategy, Point *point) {
+    return find_neighbour(strategy, longest_axis(strategy->space), point);
 }

@@ -14,6 +14,9 @@ bool centred_untried(Strategy *strategy, Point *point);
 // Whether the last clear gain is more trials ago than the axes have values.
 bool centred_has_stalled(const Strategy *strategy);
 
+// The best point with one axis back at 0. False if all those are taken.
+bool centred_plainer(Strategy *strategy, Point *point);
+
 // A point that differs from the best on one axis, and first those that are back at 0 on it. False
 // if all are taken.
 bool centred_neighbour(Strategy *strategy, Point *point);

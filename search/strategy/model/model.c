@@ -24,6 +24,9 @@ static const float BOLD_MARGIN = 0.6F;
 static const size_t POLISH_PERIOD = 4;
 static const size_t GUIDED_POLISH_TRIALS = 24;
 
+// In a centred space, every so many proposals show which of the best point's values matter.
+static const size_t PLAINER_PERIOD = 6;
+
 static const size_t SEARCH_ROUNDS = 4;
 
 // A trial that needs no compiling is worth making for this share of a proposal's worth.
@@ -79,6 +82,8 @@ static bool propose_near_centre(Strategy *strategy, Point *point) {
     bool guided = get_model(strategy)->acquisition.prior_count > 0;
     bool informed = guided || strategy->observed.list.count >= RANDOM_STARTS;
     bool models_turn = informed && strategy->taken.count % (guided ? 2 : 3) == 0;
+    if (strategy->taken.count % PLAINER_PERIOD == 1 && centred_plainer(strategy, point))
+        return true;
     if (!models_turn && centred_untried(strategy, point))
         return true;
     if (informed && !centred_has_stalled(strategy)) {
