@@ -29,7 +29,7 @@ typedef struct {
     size_t usable;                  // how many of those there were
     Interiors *interiors;
     bool interiors_begun;
-    size_t turns; // at proposing since then
+    size_t interior_turns; // at proposing since then
 } Explorer;
 
 static size_t trials_committed(const Search *search) {
@@ -165,7 +165,7 @@ static bool propose_interior(Explorer *explorer, bool *proposed, Error *error) {
     bool alone = !choose(explorer, MOVE_PROPOSE);
     explorer->interiors_begun |=
         effort_spent(explorer) >= INTERIORS_FROM || (alone && trials_unfinished(search) == 0);
-    bool due = explorer->interiors_begun && (alone || explorer->turns++ % 3 != 0);
+    bool due = explorer->interiors_begun && (alone || explorer->interior_turns++ % 3 != 0);
     Candidate candidate;
     KernelSearch *kernel_search =
         due ? interiors_next(search, explorer->interiors, &candidate) : NULL;
