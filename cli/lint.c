@@ -74,6 +74,12 @@ static Strings pass_names(Arena *arena, const PassAxes *passes) {
     return names;
 }
 
+// NULL if there is nothing to say.
+static const char *passes_note(const PassAxes *passes) {
+    const char *note = passes->unavailable ? passes->unavailable : passes->newer_ptxas;
+    return note && *note != '\0' ? note : NULL;
+}
+
 static const char *compiler_name(const Kernel *kernel) {
     if (kernel->language == LANGUAGE_CUDA)
         return kernel->toolchain->nvcc ? "nvcc" : "nvrtc";
@@ -98,6 +104,8 @@ static cJSON *kernel_json(Arena *arena, const LintedKernel *result) {
                            &result->options.flags.items[i].values);
     Strings passes = pass_names(arena, &result->passes);
     output_add_strings(json, "passes", &passes);
+    if (passes_note(&result->passes))
+        cJSON_AddStringToObject(json, "passes_note", passes_note(&result->passes));
     cJSON *defaults = cJSON_AddArrayToObject(json, "defaults");
     for (size_t i = 0; i < result->defaults.count; i++)
         cJSON_AddItemToArray(defaults, default_json(arena, &result->defaults.items[i]));
@@ -141,9 +149,8 @@ static void print_names(const char *label, const Strings *names) {
 static void print_passes(Arena *arena, const PassAxes *passes) {
     Strings names = pass_names(arena, passes);
     print_names("  passes  ", &names);
-    const char *remark = passes->unavailable ? passes->unavailable : passes->newer_ptxas;
-    if (remark && *remark != '\0')
-        printf("  note     %s\n", remark);
+    if (passes_note(passes))
+        printf("  note     %s\n", passes_note(passes));
 }
 
 static void print_default(Arena *arena, const LintedDefault *entry) {

@@ -29,12 +29,15 @@ static bool rewrite(Arena *arena, const PassKernel *kernel, const void *setting,
     const char *text = kernel->module->text;
     const char *names = arena_printf(arena, "%s %s", entry->name, edits->symbol);
     PtxLexer lexer = {text, 1};
+    bool declares = false; // nvcc declares an entry before it defines it
     for (PtxToken token; (token = ptx_lex(&lexer)).kind != PTX_TOKEN_END;) {
-        if (ptx_token_is(&token, names) && token.text != text + entry->name_start)
+        if (declares && ptx_token_is(&token, entry->name))
+            ptx_rename(&edits->writer, entry, (size_t)(token.text - text), edits->symbol);
+        else if (ptx_token_is(&token, names))
             return REFUSE(error, "line %zu has the name %.*s too", token.line, (int)token.length,
                           token.text);
+        declares = ptx_token_is(&token, ".entry");
     }
-    ptx_rename(&edits->writer, entry, edits->symbol);
     return true;
 }
 

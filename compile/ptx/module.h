@@ -70,7 +70,6 @@ typedef struct PtxScope {
 
 typedef struct {
     const char *name;
-    size_t name_start; // offset in the module's text
     bool is_entry;
     PtxVariables parameters;
     PtxStatements directives; // between the parameters and the body, such as .maxntid

@@ -387,7 +387,6 @@ static bool read_function(Reader *reader) {
     if (!is_name(&reader->token))
         return expected(reader, "the function's name");
     size_t line = reader->token.line;
-    function.name_start = (size_t)(reader->token.text - module->text);
     function.name = take_text(reader);
     if (!read_parameters(reader, &function))
         return false;

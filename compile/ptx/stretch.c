@@ -100,7 +100,7 @@ PtxStretches ptx_stretches(Arena *arena, const PtxFunction *function, const PtxF
             block++;
         if (straight) {
             describe(arena, function, &unit);
-            stretch.in_loop |= unit.is_pure && block->loop != PTX_NOWHERE;
+            stretch.in_loop |= (unit.is_pure || unit.is_shuffle) && block->loop != PTX_NOWHERE;
             stretch.is_converged |= converges(&body->items[at]);
             PUSH(arena, &stretch.units, unit);
         }

@@ -97,8 +97,8 @@ bool ptx_set_directive(PtxWriter *writer, const PtxFunction *function, const cha
     return true;
 }
 
-void ptx_rename(PtxWriter *writer, const PtxFunction *function, const char *name) {
-    add_edit(writer, function->name_start, function->name_start + strlen(function->name), name);
+void ptx_rename(PtxWriter *writer, const PtxFunction *function, size_t offset, const char *name) {
+    add_edit(writer, offset, offset + strlen(function->name), name);
 }
 
 const char *ptx_fresh_prefix(Arena *arena, const PtxModule *module) {

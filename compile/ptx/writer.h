@@ -46,7 +46,8 @@ void ptx_add_directive(PtxWriter *writer, const PtxFunction *function, const cha
 bool ptx_set_directive(PtxWriter *writer, const PtxFunction *function, const char *name,
                        int64_t value);
 
-void ptx_rename(PtxWriter *writer, const PtxFunction *function, const char *name);
+// Replaces the function's name where that stands at this offset of the text.
+void ptx_rename(PtxWriter *writer, const PtxFunction *function, size_t offset, const char *name);
 
 // A start for the names of new registers, such as "%tc0_", that occurs nowhere in the module.
 const char *ptx_fresh_prefix(Arena *arena, const PtxModule *module);

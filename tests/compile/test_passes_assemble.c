@@ -167,10 +167,29 @@ static void triton(void **state) {
     const char *const *names = WORDS("triton/product.ptx", "triton/tiles.ptx", "triton/gather.ptx");
     for (; *names; names++) {
         check_round_trip(sample_read(*names));
-        assert_contains(check_passes(sample_read(*names)),
-                        "order constant multiple hint maxnreg minnctapersm");
+        const char *tried = check_passes(sample_read(*names));
+        assert_contains(tried, "order constant multiple hint");
+        assert_contains(tried, "maxnreg minnctapersm");
     }
+    assert_contains(check_passes(sample_read("triton/attention.ptx")), "prefetch balance sink");
     check_round_trip(sample_read("triton/locked.ptx"));
+}
+
+// ptxas would otherwise say that it runs the matrix instructions one at a time.
+static void rescheduled_attention_keeps_its_wgmma_asynchronous(void **state) {
+    (void)state;
+    Compiler ptxas = sample_ptxas();
+    if (compiler_release(&ptxas) < 1208)
+        skip();
+    const char *balanced = sample_rewrite(sample_read("triton/attention.ptx"), "balance=max").ptx;
+    Digest before = sample_assemble(balanced).code;
+    for (const char *const *choice = WORDS("sink=waits,wgmma", "sink=waits,split"); *choice;
+         choice++) {
+        Build build = sample_assemble(sample_rewrite(balanced, *choice).ptx);
+        assert_int_equal(build.notes.count, 0);
+        assert_int_equal(build.spill_bytes, 0);
+        assert_string_not_equal(build.code.hex, before.hex);
+    }
 }
 
 static void written_by_hand(void **state) {
@@ -220,6 +239,7 @@ int main(void) {
         TEST(nvcc_optimised),
         TEST(nvcc_for_debugging),
         TEST(triton),
+        TEST(rescheduled_attention_keeps_its_wgmma_asynchronous),
         TEST(written_by_hand),
         TEST(every_hint_on_every_form_of_access),
         TEST(ptxas_knows_every_pragma_that_is_offered_to_it),

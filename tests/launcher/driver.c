@@ -167,6 +167,18 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
     driver_thread.cubin = (const char *)function;
     driver_thread.stream = config->hStream;
     driver_thread.grid = config->gridDimX;
+    driver_thread.shared = config->sharedMemBytes;
+    driver_thread.cluster = 0;
+    driver_thread.carveout = -1;
+    for (const CUlaunchAttribute *at = config->attrs; at && at < config->attrs + config->numAttrs;
+         at++) {
+        if (at->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+            driver_thread.cluster = at->value.clusterDim.x;
+#if CUDA_VERSION >= 12080
+        if (at->id == CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)
+            driver_thread.carveout = (int)at->value.sharedMemCarveout;
+#endif
+    }
     for (size_t i = 0; i < DRIVER_ARGUMENTS; i++) {
         memcpy(&driver_thread.arguments[i], arguments[i], sizeof(uint64_t));
         if (driver_thread.wide >> i & 1)

@@ -52,6 +52,10 @@ typedef struct {
     uint64_t arguments[DRIVER_ARGUMENTS];
     uint64_t second_words[DRIVER_ARGUMENTS]; // of those that `wide` names
 
+    unsigned shared;
+    unsigned cluster; // its x; 0 for none
+    int carveout;     // -1 for none
+
     unsigned wide;      // a bit for each argument that holds a tensor map
     DriverGreen *green; // that is current; NULL for the primary context
 } DriverThread;         // its start is mirrored in tests/python/with_double.py

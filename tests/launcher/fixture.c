@@ -132,7 +132,7 @@ void made_compile(bool cpp, const char *const *words) {
     assert_exit(run_words(command.items), 0);
 }
 
-Loaded made_load(const char *optimize, MadeModel *const *models) {
+Loaded made_load_applied(const char *optimize) {
     static const Symbol SYMBOLS[] = {
         {"gemm_init", offsetof(Loaded, init)},
         {"gemm_workspace_size", offsetof(Loaded, workspace_size)},
@@ -144,7 +144,6 @@ Loaded made_load(const char *optimize, MadeModel *const *models) {
     // A library is never closed, so each needs a name of its own.
     static unsigned count;
     const char *path = arena_printf(ARENA, "./gemm%u.so", count++);
-    made_generate("gemm", models);
     made_compile(false, WORDS("-std=c99", optimize, "-shared", "-fPIC", "gemm.c", "-o", path));
     void *library = dlopen(path, RTLD_NOW);
     if (!library)
@@ -153,6 +152,11 @@ Loaded made_load(const char *optimize, MadeModel *const *models) {
     assert_null(library_bind(library, SYMBOLS, COUNT_OF(SYMBOLS), &loaded));
     driver_reset();
     return loaded;
+}
+
+Loaded made_load(const char *optimize, MadeModel *const *models) {
+    made_generate("gemm", models);
+    return made_load_applied(optimize);
 }
 
 GemmArgs made_args(int64_t m) {

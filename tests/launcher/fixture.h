@@ -75,6 +75,9 @@ typedef struct {
 // Generates, compiles with the option `optimize`, loads, and resets the driver.
 Loaded made_load(const char *optimize, MadeModel *const *models);
 
+// The same for a gemm.c that `apply` has written to the current folder.
+Loaded made_load_applied(const char *optimize);
+
 #define MODELS(...) ((MadeModel *const[]){__VA_ARGS__, NULL})
 
 // n = k = 64, with well-aligned operands and no workspace.

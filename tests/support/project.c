@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "compile/job/lookups.h"
 #include "compile/pool.h"
+#include "kernels/candidate/fixed_sizes.h"
 #include "kernels/gemm/gemm.h"
 #include "kernels/shape.h"
 #include "tests/support/support.h"
@@ -74,17 +75,15 @@ static Build compile(const Candidate *candidate, const Device *device) {
     return build;
 }
 
-// The index of the shape's variant, which is compiled and added if it is new.
-static size_t choose_variant(Controls *controls, const Kernel *kernel, const Shape *shape) {
-    bool small = shape->field[GEMM_M] <= 16;
-    Variant variant = {
-        .form = shape_form(kernel->op, shape),
-        .params = small ? "TILE=8 UNROLL=1 SPARE=0" : "TILE=16 UNROLL=4 SPARE=0",
-        .flags = small ? "" : "maxrregcount=32",
-    };
+#define SMALL "TILE=8 UNROLL=1 SPARE=0"
+
+// The index of the variant, which is compiled and added if it is new.
+static size_t place_variant(Controls *controls, const Kernel *kernel, const Shape *shape,
+                            const char *params, const char *flags) {
+    Variant variant = {.form = shape_form(kernel->op, shape), .params = params, .flags = flags};
     for (size_t i = 0; i < controls->variants.count; i++) {
         const Variant *other = &controls->variants.items[i];
-        if (strcmp(other->params, variant.params) == 0 &&
+        if (strcmp(other->params, params) == 0 && strcmp(other->flags, flags) == 0 &&
             shape_compare(&other->form, &variant.form) == 0)
             return i;
     }
@@ -96,9 +95,26 @@ static size_t choose_variant(Controls *controls, const Kernel *kernel, const Sha
     Build build = compile(&candidate, &controls->device);
     variant.code = build.code;
     variant.launch = plan_digest(&plan);
+    CompileJob job;
+    assert_ok(job_for_candidate(ARENA, &candidate, &controls->device, &job, ERROR));
+    variant.passes = variant_passes_make(ARENA, &candidate, &job);
     kernel_record_add_sources(ARENA, &controls->kernels.items[0], &build.sources);
     PUSH(ARENA, &controls->variants, variant);
     return controls->variants.count - 1;
+}
+
+static Dispatch choose_rule(Controls *controls, const Kernel *kernel, const Shape *shape,
+                            const char *flags) {
+    if (!flags && shape->field[GEMM_M] > 16)
+        return (Dispatch){
+            place_variant(controls, kernel, shape, "TILE=16 UNROLL=4 SPARE=0", "maxrregcount=32")};
+    flags = flags ? flags : "";
+    Candidate candidate = {0};
+    assert_ok(candidate_parse(ARENA, kernel, shape, SMALL, flags, &candidate, ERROR));
+    Dispatch rule = {place_variant(controls, kernel, shape, SMALL, flags)};
+    rule.has_twin = candidate_needs_twin(&candidate);
+    rule.twin = rule.has_twin ? place_variant(controls, kernel, shape, SMALL, "") : 0;
+    return rule;
 }
 
 // Kernels after the first ship no variant.
@@ -124,7 +140,7 @@ static Evidence made_up_evidence(const Shape *shape) {
     };
 }
 
-Controls project_tune(const char *objective, const char *controls) {
+Controls project_tune_with(const char *objective, const char *controls, const char *flags) {
     Objective read = {0};
     assert_ok(objective_read(ARENA, objective, &(Strings){0}, &read, ERROR));
     Controls tuned = {
@@ -142,7 +158,7 @@ Controls project_tune(const char *objective, const char *controls) {
     record_kernels(&tuned, &read.kernels);
     for (size_t i = 0; i < read.workload.shapes.count; i++) {
         const Shape *shape = &read.workload.shapes.items[i].shape;
-        tuned.dispatch[i].variant = choose_variant(&tuned, read.kernels.items[0], shape);
+        tuned.dispatch[i] = choose_rule(&tuned, read.kernels.items[0], shape, flags);
         tuned.dispatch[i].evidence = made_up_evidence(shape);
     }
     Candidate first =
@@ -153,6 +169,10 @@ Controls project_tune(const char *objective, const char *controls) {
     record->lookups = lookups_digest(&(Map){.arena = ARENA}, &job, &record->sources);
     assert_ok(controls_write(&tuned, NULL, ERROR));
     return tuned;
+}
+
+Controls project_tune(const char *objective, const char *controls) {
+    return project_tune_with(objective, controls, NULL);
 }
 
 Controls project_make(const char *folder) {

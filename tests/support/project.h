@@ -15,5 +15,9 @@ void project_write(const char *folder);
 // maxrregcount=32. The hashes come from real compilations for an H100; the times are made up.
 Controls project_tune(const char *objective, const char *controls);
 
+// The same, but every shape gets "TILE=8 UNROLL=1 SPARE=0" with these flags, and if it then needs a
+// twin, the same parameters without flags.
+Controls project_tune_with(const char *objective, const char *controls, const char *flags);
+
 // Both: the project, and `folder`/controls.json.
 Controls project_make(const char *folder);
