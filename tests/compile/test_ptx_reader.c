@@ -160,7 +160,7 @@ static void edits_touch_only_their_statements(void **state) {
     assert_string_equal(ptx_write(&writer, NULL), module.text);
     ptx_insert_before(&writer, &body[4], "last;");
     ptx_replace(&writer, &body[2], "a;\nb;");
-    ptx_rename(&writer, &module.functions.items[0], "j");
+    ptx_rename(&writer, &module.functions.items[0], strlen(HEAD ".entry "), "j");
     PtxChanges changes = {0};
     assert_string_equal(ptx_write(&writer, &changes),
                         HEAD ".entry j {\n  one; /* kept */ a;\n\tb; // too\n  three;\n\tlast;\n}");
