@@ -36,7 +36,8 @@ static unsigned largest_cluster(CUstream stream) {
 }
 
 static bool clusters_fit(const CUlaunchConfig *config) {
-    unsigned blocks = config->numAttrs ? config->attrs->value.clusterDim.x : driver.own_cluster;
+    bool given = config->numAttrs && config->attrs->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+    unsigned blocks = given ? config->attrs->value.clusterDim.x : driver.own_cluster;
     return blocks <= largest_cluster(config->hStream);
 }
 

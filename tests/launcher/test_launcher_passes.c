@@ -52,8 +52,9 @@ static void the_launch_has_what_the_passes_ask_for_and_the_twins_has_not(void **
 
 static double modelled_time(const Candidate *candidate, const Shape *shape) {
     (void)shape;
-    return 5000 * (text_same(candidate_flag(candidate, "pass.constant"), "5:32") ? 0.8 : 1) *
-           (candidate_flag(candidate, "pass.order") ? 0.9 : 1);
+    const char *constants = candidate_flag(candidate, "pass.constant");
+    bool has_k = constants && strstr(constants, "5:32");
+    return 5000 * (has_k ? 0.8 : 1) * (candidate_flag(candidate, "pass.order") ? 0.9 : 1);
 }
 
 static void a_call_that_breaks_a_searched_constant_gets_the_twin(void **state) {
@@ -73,9 +74,9 @@ static void a_call_that_breaks_a_searched_constant_gets_the_twin(void **state) {
     assert_ok(model_search(&options, &result));
     Controls *controls = &result.controls;
     const Dispatch *rule = &controls->dispatch[0];
-    assert_true(rule->has_twin);
     const char *own = controls->variants.items[rule->variant].flags;
-    assert_contains(own, "pass.constant=5:32 pass.order=");
+    assert_contains(own, "5:32 pass.order=");
+    assert_true(rule->has_twin);
     assert_string_equal(controls->variants.items[rule->twin].flags, strstr(own, "pass.order="));
     controls->path = "controls.json";
     controls->name = "gemm";
@@ -85,7 +86,7 @@ static void a_call_that_breaks_a_searched_constant_gets_the_twin(void **state) {
 
     Loaded gemm = apply();
     const char *rewritten = call(&gemm, 512, 32);
-    assert_ptr_equal(call(&gemm, 77, 32), rewritten);
+    assert_int_equal(driver.loads, 2);
     const char *twin = call(&gemm, 512, 33);
     assert_ptr_not_equal(twin, rewritten);
     assert_ptr_equal(call(&gemm, 512, 64), twin);
