@@ -3,6 +3,7 @@
 #include "base/formats/json.h"
 #include "base/packing.h"
 #include "compile/job/lookups.h"
+#include "compile/job/translation.h"
 #include "controls/cache/database.h"
 
 #include <string.h>
@@ -112,7 +113,9 @@ static bool get_build(Query *query, Arena *arena, const CompileJob *job, Map *me
     if (!digest_parse(query_get_text(query, arena), &build->code) ||
         !digest_parse(query_get_text(query, arena), &stored))
         return false;
-    build->cubin = packing_unpack(arena, query_get_bytes(query, arena));
+    build->cubin = query_get_bytes(query, arena);
+    if (strcmp(build->summary, TRANSLATION_SUMMARY) != 0) // that stays packed until it is used
+        build->cubin = packing_unpack(arena, build->cubin);
     Digest actual = digest_of(build->cubin.data, build->cubin.size);
     return digest_equal(&stored, &actual) && build->entries.count == job->entries.count;
 }
