@@ -49,7 +49,7 @@ $(BUILD)/tidy/%.ok: % $(wildcard .clang-tidy */.clang-tidy)
 
 # The examples include generated headers.
 QUICKSTART_CALLERS = examples/quickstart/main.c bench/launcher/main.c tests/gpu/caller.c \
-	tests/gpu/partition_caller.c
+	tests/gpu/guard_caller.c tests/gpu/partition_caller.c
 $(QUICKSTART_CALLERS:%=$(BUILD)/tidy/%.ok): $(BUILD)/tidy/quickstart/quickstart.h
 $(BUILD)/tidy/quickstart/quickstart.h: $(TEMPLATES) | $(BUILD)/tunectl
 	@rm -rf $(@D)

@@ -48,9 +48,9 @@ static Subject subject_of(const char *op, const char *name, const char *shape) {
     Subject subject = {must_find_device("sm_90a")};
     const Operation *operation = NULL;
     Kernels kernels = {0};
-    assert_ok(operation_find(op, &operation, ERROR) &&
-              kernel_resolve(ARENA, operation, name, ".", &kernels, ERROR) &&
-              shape_parse(operation, shape, &subject.shape, ERROR));
+    assert_ok(operation_find(op, &operation, ERROR));
+    assert_ok(kernel_resolve(ARENA, operation, name, ".", &kernels, ERROR));
+    assert_ok(shape_parse(operation, shape, &subject.shape, ERROR));
     subject.parent = candidate_default(kernels.items[0], &subject.shape);
     subject.build = good_build_of(job_of(&subject, ""));
     return subject;
