@@ -25,6 +25,8 @@ struct Builds {
     double user_seconds;
     size_t all_builds; // likewise of all kernels
     double all_seconds;
+    size_t assemblies; // and of those that ran only ptxas
+    double assembly_seconds;
 };
 
 Builds *builds_create(Arena *arena, const BuildsOptions *options) {
@@ -202,11 +204,17 @@ SharedBuild *builds_take(Builds *builds, double wait) {
         return NULL;
     SharedBuild *shared = tag;
     shared->build = build;
-    builds->all_builds++;
-    builds->all_seconds += clock_now() - shared->started;
+    double seconds = clock_now() - shared->started;
+    if (shared->job.translation) {
+        builds->assemblies++;
+        builds->assembly_seconds += seconds;
+    } else {
+        builds->all_builds++;
+        builds->all_seconds += seconds;
+    }
     if (!shared->candidate.kernel->builtin && !shared->job.translation) {
         builds->user_builds++;
-        builds->user_seconds += clock_now() - shared->started;
+        builds->user_seconds += seconds;
     }
     set_ready(builds, shared);
     set_required_pending(builds, builds->required.pending - shared->required);
@@ -286,6 +294,10 @@ double builds_expected_seconds(const Builds *builds) {
     if (builds->options.replaying || precompiled_in_use())
         return 0;
     return builds->all_builds > 0 ? builds->all_seconds / (double)builds->all_builds : GUESS;
+}
+
+double builds_assembly_seconds(const Builds *builds) {
+    return builds->assemblies > 0 ? builds->assembly_seconds / (double)builds->assemblies : 0;
 }
 
 const SharedBuild *builds_awaited(const Builds *builds) {

@@ -39,7 +39,7 @@ static bool is_worth_pruning(const Trial *trial) {
 
 double prune_cost(const Search *search, const ShapeSearch *shape_search, size_t rounds) {
     static const double MAY_WIN = 0.995; // of its parent's time; a smaller gain ties in the final
-    static const double LONGEST_ASSEMBLY = 2;
+    static const double WAITS = 2;       // for ptxas, as a rule
     const Trial *best = shape_search->best;
     if (!is_worth_pruning(best) || count_prunable(best) < 2 ||
         (trial_is_sound(best->parent) && best->result->ns > MAY_WIN * best->parent->result->ns))
@@ -47,7 +47,7 @@ double prune_cost(const Search *search, const ShapeSearch *shape_search, size_t 
     const RacePlan *race_plan = search->finals.race_plan;
     size_t own = race_plan_is_sustained(race_plan) ? race_plan->fewest_rounds : rounds;
     return race_plan_cost(race_plan, own, best->result->ns * 1e-9, 0) / 2 +
-           fmin(builds_expected_seconds(search->builds), LONGEST_ASSEMBLY);
+           WAITS * builds_assembly_seconds(search->builds);
 }
 
 static Strings split_terms(Arena *arena, const char *value) {

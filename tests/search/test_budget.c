@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "base/tournament.h"
+#include "compile/toolchain/catalog.h"
 #include "compile/toolchain/nvcc.h"
 #include "tests/support/model_gpu.h"
 #include "tests/support/project.h"
@@ -71,6 +72,7 @@ static void optional_compilations_end_at_the_deadline(void **state) {
     project_write(".");
     ModelGpu *gpu = model_gpu();
     SearchOptions options = model_options(gpu, OBJECTIVE);
+    catalog_list(TOOL_PTXAS); // which forks too, but only once
     options.deadline = clock_now() + 1.5;
     assert_int_equal(pthread_atfork(count_fork, NULL, hang_if_optional), 0);
     SearchResult result;

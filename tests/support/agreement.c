@@ -6,7 +6,7 @@
 void agreement_write_project(void) {
     project_write(".");
     edit_file("kernel/tiny.yaml", "[8, 16, 32], UNROLL: [1, 4]", "[8, 16], UNROLL: [1]");
-    edit_file("kernel/tiny.yaml", "flags:\n  maxrregcount: [default, 32]", "flags: {}");
+    edit_file("kernel/tiny.yaml", "flags:\n  maxrregcount: [default, 32]", "flags: {}\npasses: []");
 }
 
 Run agreement_search(const char *folder, const char *option) {

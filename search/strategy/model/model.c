@@ -79,7 +79,8 @@ static float choose_margin(Strategy *strategy) {
 // Untried values take two turns in three, and the model combines them in the third. With guides it
 // has something to say sooner, and takes every other turn.
 static bool propose_near_centre(Strategy *strategy, Point *point) {
-    bool guided = get_model(strategy)->acquisition.prior_count > 0;
+    bool guided = get_model(strategy)->acquisition.prior_count > 0 &&
+                  updated_model(strategy, 0)->acquisition.own.guide_count > 0;
     bool informed = guided || strategy->observed.list.count >= RANDOM_STARTS;
     bool models_turn = informed && strategy->taken.count % (guided ? 2 : 3) == 0;
     if (strategy->taken.count % PLAINER_PERIOD == 1 && centred_plainer(strategy, point))
