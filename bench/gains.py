@@ -88,11 +88,19 @@ def rows(path: Path, describe: Callable[[Json, Json], list[str]]) -> list[list[s
     if controls["replayed"]:
         raise SystemExit(f"{path}: its times were replayed, not measured")
     shapes = controls["evidence"]["shapes"]
+    first = controls["dispatch"][0]["shape"]
+    varying = {
+        name
+        for rule in controls["dispatch"]
+        for name, value in rule["shape"].items()
+        if first.get(name) != value
+    }
     table = []
     for rule, evidence in zip(controls["dispatch"], shapes, strict=True):
         label = controls["name"]
-        if len(shapes) > 1:
-            label += "".join(f" {name}={value}" for name, value in rule["shape"].items())
+        for name, value in rule["shape"].items():
+            if name in varying:
+                label += f" {name}={value}"
         if evidence["disturbed"]:
             label += " (disturbed)"
         table.append([label, *describe(controls["variants"][rule["variant"]], evidence)])

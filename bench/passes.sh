@@ -31,7 +31,7 @@ restrict() {
 name: $2\\
 flags: {}\\
 launch:"
-    edit "$1/objective.yaml" '/^compilers:/,$d'
+    edit "$1/objective.yaml" "s/^name: .*/name: $2/; /^compilers:/,\$d"
 }
 
 # Three copies of the Triton example: as it is, as written with only tiles to tune, and with its

@@ -127,7 +127,10 @@ static bool offer_passes(Search *search, Trial *centre, PassOffers *offers, bool
         (offers->ptxas && !find_passes(search, newer, &offers->newer, error)))
         return false;
     search_note(search, offers->own.unavailable);
-    search_note(search, (offers->ptxas ? &offers->newer : &offers->own)->newer_ptxas);
+    const char *advice = (offers->ptxas ? &offers->newer : &offers->own)->newer_ptxas;
+    if (!search->advised_newer) // each kernel would name other passes
+        search_note(search, advice);
+    search->advised_newer |= advice != NULL;
     return true;
 }
 

@@ -151,6 +151,7 @@ typedef struct {
     double reported_at;
     size_t reported_trials;
     double advanced_at; // when a report last had a new trial
+    bool advised_newer; // a note says what a newer ptxas would open
 
     Builds *builds;            // builds.c
     TrialQueue *queue;         // trials.c

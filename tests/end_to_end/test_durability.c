@@ -37,7 +37,7 @@ static void write_project(void) {
     project_write(".");
     edit_file("kernel/tiny.yaml", "[8, 16, 32]", "[8, 16]");
     edit_file("kernel/tiny.yaml", "SPARE: [0, 1]", "SPARE: [0, 1, 2, 3]");
-    edit_file("kernel/tiny.yaml", "flags:\n  maxrregcount: [default, 32]", "flags: {}");
+    edit_file("kernel/tiny.yaml", "flags:\n  maxrregcount: [default, 32]", "flags: {}\npasses: []");
 }
 
 static double time_of(const char *const *words) {
