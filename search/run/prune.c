@@ -37,6 +37,13 @@ static bool is_worth_pruning(const Trial *trial) {
             (count_prunable(trial) > 1 && !entry_is_band(shape_search->entry)));
 }
 
+// Too few rounds would make small gains look idle, and bursts cost less than the wait for ptxas.
+static size_t count_rounds(const RacePlan *race_plan, size_t rounds) {
+    if (race_plan_is_sustained(race_plan))
+        return stats_fewest_rounds(1);
+    return rounds > race_plan->most_rounds / 2 ? rounds : race_plan->most_rounds / 2;
+}
+
 double prune_cost(const Search *search, const ShapeSearch *shape_search, size_t rounds) {
     static const double MAY_WIN = 0.995; // of its parent's time; a smaller gain ties in the final
     static const double WAITS = 2;       // for ptxas, as a rule
@@ -45,7 +52,7 @@ double prune_cost(const Search *search, const ShapeSearch *shape_search, size_t 
         (trial_is_sound(best->parent) && best->result->ns > MAY_WIN * best->parent->result->ns))
         return 0;
     const RacePlan *race_plan = search->finals.race_plan;
-    size_t own = race_plan_is_sustained(race_plan) ? race_plan->fewest_rounds : rounds;
+    size_t own = count_rounds(race_plan, rounds);
     return race_plan_cost(race_plan, own, best->result->ns * 1e-9, 0) / 2 +
            WAITS * builds_assembly_seconds(search->builds);
 }
@@ -152,7 +159,6 @@ typedef struct {
 static bool judge(Contest *contest, Stage stage, Trial *trial, Trial *whole, Judgement *judgement,
                   Error *error) {
     Search *search = contest->search;
-    const RacePlan *race_plan = search->finals.race_plan;
     Parts parts = {0};
     *judgement = (Judgement){.lost = true, .bare = trial->candidate};
     if (!issue_parts(search, trial, &parts, error) || !trials_await(search, error))
@@ -163,9 +169,7 @@ static bool judge(Contest *contest, Stage stage, Trial *trial, Trial *whole, Jud
     size_t whole_place = enter(search, stage, &entrants, whole);
     for (size_t i = 0; i < parts.count; i++)
         parts.items[i].place = enter(search, stage, &entrants, parts.items[i].trial);
-    size_t rounds = race_plan_is_sustained(race_plan) ? 0 : contest->rounds;
-    Race race = {stage,
-                 .rounds = rounds > stats_fewest_rounds(1) ? rounds : stats_fewest_rounds(1)};
+    Race race = {stage, .rounds = count_rounds(search->finals.race_plan, contest->rounds)};
     if (!contest_race(contest, &entrants, &race, error))
         return false;
     if (contest_is_off(contest))
@@ -216,14 +220,13 @@ bool prune_winner(Contest *contest, Trial **winner, Error *error) {
 bool prune_variants(Search *search, Error *error) {
     if (!workload_is_capped(&search->options.objective->workload))
         return true;
-    const RacePlan *race_plan = search->finals.race_plan;
     Members members = members_list(search, is_worth_pruning);
     for (size_t i = 0; i < members.count; i++) {
         Member *member = members.items[i];
         Trial *winner = member->judge;
         if (!winner || member->settled)
             continue;
-        Contest contest = {search, winner->kernel_search->shape_search, race_plan->most_rounds / 2};
+        Contest contest = {search, winner->kernel_search->shape_search};
         if (!prune_winner(&contest, &winner, error))
             return false;
         member->successor = contest_is_off(&contest) || winner == member->judge ? NULL : winner;
