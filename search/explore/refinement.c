@@ -124,7 +124,7 @@ static bool offer_passes(Search *search, Trial *centre, PassOffers *offers, bool
     }
     offers->ptxas = trial_is_sound(newer) ? ptxas : NULL;
     if (!find_passes(search, centre, &offers->own, error) ||
-        (offers->ptxas && !find_passes(search, newer, &offers->newer, error)))
+        (trial_is_sound(newer) && !find_passes(search, newer, &offers->newer, error)))
         return false;
     search_note(search, offers->own.unavailable);
     const char *advice = (offers->ptxas ? &offers->newer : &offers->own)->newer_ptxas;

@@ -2,6 +2,7 @@
 
 #include "kernels/candidate/settings.h"
 
+#include <assert.h>
 #include <string.h>
 
 // A value of an axis, other than its first, which sets nothing.
@@ -48,6 +49,7 @@ static size_t place_axis(Arena *arena, SettingsSpace *space, const char *name) {
 
 static void add_value(Arena *arena, SettingsSpace *space, const char *name, Value value) {
     size_t place = place_axis(arena, space, name);
+    assert(space->axes.items); // it has that place
     NamedAxis *axis = &space->axes.items[place];
     for (size_t i = 0; i < axis->values.count; i++) {
         if (strcmp(axis->values.items[i].name, value.name) == 0)

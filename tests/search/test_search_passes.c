@@ -287,6 +287,24 @@ static void a_size_that_varies_within_a_band_gets_no_guard(void **state) {
         assert_string_equal(winner(&result, i)->flags, "pass.constant=4:64,5:32");
 }
 
+static bool tries_passes(const char *shapes) {
+    write_project("order", shapes);
+    edit_file("kernel/tiny.yaml", "SPARE: [0]",
+              "SPARE: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]");
+    SearchOptions options = options_for(gpu_with(order_helps));
+    options.trials = 24;
+    run(options);
+    assert_ok(recording_write(options.recording, "recording.csv", ERROR));
+    return strstr(read_text("recording.csv"), "pass.") != NULL;
+}
+
+static void anchors_with_parameters_left_and_little_time_get_no_passes(void **state) {
+    (void)state;
+    tries_passes(ONE_SHAPE); // or all trials would be issued while the first code compiles
+    assert_true(tries_passes("shapes: [{m: 64}]"));
+    assert_false(tries_passes("shapes: [{m: 31..32}]"));
+}
+
 static void a_newer_ptxas_is_advised_once(void **state) {
     (void)state;
     setenv("TUNECTL_COMPILERS", "none", 1);
@@ -317,6 +335,7 @@ int main(void) {
         TEST(what_gains_on_the_leader_is_tried_on_the_runner_up),
         TEST(under_a_cap_a_hint_that_only_wins_alone_is_dropped_everywhere),
         TEST(a_size_that_varies_within_a_band_gets_no_guard),
+        TEST(anchors_with_parameters_left_and_little_time_get_no_passes),
         TEST(a_newer_ptxas_is_advised_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
