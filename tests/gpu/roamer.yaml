@@ -7,6 +7,7 @@ runtime: [FEW, CLUSTER]
 default: {FEW: 0, CLUSTER: 1}
 requires: [m == 1, k % 4 == 0, batch == 1]
 flags: {}
+passes: []
 launch:
   grid: ["FEW ? 4 : cdiv(sms, CLUSTER) * CLUSTER"]
   block: [1024]
