@@ -118,6 +118,10 @@ typedef struct {
 
     // Small, awkward relatives of `shape` to check a winner on. Returns how many.
     size_t (*ragged)(const Shape *shape, Shape relatives[MAX_RAGGED]);
+
+    // Whether inputs that are the first elements of those of `whole` give the first elements of its
+    // output. May be NULL.
+    bool (*is_prefix)(const Shape *shape, const Shape *whole);
 } Operation;
 
 // Ends with NULL.

@@ -51,6 +51,7 @@
     X(cuMemHostAlloc)                                                                              \
     X(cuMemsetD32Async)                                                                            \
     X(cuMemsetD8Async)                                                                             \
+    X(cuMemcpyDtoDAsync)                                                                           \
     X(cuMemcpyHtoDAsync)                                                                           \
     X(cuMemcpyDtoHAsync)
 

@@ -65,12 +65,33 @@ void fixture_operands(const Fixture *fixture, DataKind kind, bool bare, CUdevice
     operands[operation_output(op)] = output;
 }
 
+// An element of an input depends only on its index and the seed. So a larger fixture may begin with
+// the same inputs, and then with the same reference. NULL if none does.
+static const Fixture *find_whole(const Problem *problem) {
+    const Operation *op = problem->op;
+    for (size_t i = 0; op->is_prefix && i < fixture_count; i++) {
+        const Problem *other = &fixtures[i].problem;
+        if (other->op == op && other->seed == problem->seed &&
+            op->is_prefix(&problem->shape, &other->shape))
+            return &fixtures[i];
+    }
+    return NULL;
+}
+
 static bool make_reference(Fixture *fixture, DataKind kind, bool bare, Runner *runner,
                            Error *error) {
     Dataset *data = &fixture->data[kind];
     Buffer *result = bare ? &data->bare_reference : &data->reference;
     if (!buffer_reserve(result, reference_size(&fixture->problem), error))
         return false;
+    const Fixture *whole = find_whole(&fixture->problem);
+    if (whole) {
+        const Dataset *known = &whole->data[kind];
+        fixture->reference_ns = whole->reference_ns;
+        return DRIVER(cuMemcpyDtoDAsync, result->address,
+                      (bare ? known->bare_reference : known->reference).address, result->size,
+                      gpu.stream);
+    }
     uint64_t operands[MAX_OPERANDS];
     fixture_operands(fixture, kind, bare, result->address, operands);
     double start = clock_now();

@@ -1,4 +1,5 @@
 #include "kernels/gemm/gemm.h"
+#include "kernels/shape.h"
 
 #include <math.h>
 
@@ -122,6 +123,16 @@ static size_t ragged(const Shape *shape, Shape relatives[MAX_RAGGED]) {
     return COUNT_OF(SIZES);
 }
 
+// Fewer rows of one product, where the rows of A lie one after another.
+static bool is_prefix(const Shape *shape, const Shape *whole) {
+    const int64_t *size = shape->field;
+    Shape grown = *shape;
+    grown.field[GEMM_M] = whole->field[GEMM_M];
+    return size[GEMM_M] <= whole->field[GEMM_M] && shape_compare(&grown, whole) == 0 &&
+           size[GEMM_BATCH] == 1 &&
+           (size[GEMM_LAYOUT] == LAYOUT_NT || size[GEMM_LAYOUT] == LAYOUT_NN);
+}
+
 const Operation GEMM = {
     .name = "gemm",
     .fields = FIELDS,
@@ -138,4 +149,5 @@ const Operation GEMM = {
     .filling = filling,
     .magnitude = magnitude,
     .ragged = ragged,
+    .is_prefix = is_prefix,
 };

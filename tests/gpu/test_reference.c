@@ -12,6 +12,7 @@ static const char *const SHAPES[] = {
     "m=129 n=66 k=33 dtype=e4m3 layout=tt epilogue=bias_gelu",
     "m=33 n=70 k=45 dtype=bf16_f32 epilogue=bias",
     "m=5 n=65 k=40 batch=2 dtype=f16_f32 layout=nn epilogue=bias_relu",
+    "m=9 n=66 k=33 dtype=e4m3 layout=nn",
 };
 
 static double expected_element(const Shape *shape, double *const *operands, int64_t index) {
@@ -65,11 +66,14 @@ static void the_reference_agrees_with_the_cpu(void **state) {
     for (size_t i = 0; i < COUNT_OF(SHAPES); i++)
         PUSH(ARENA, &workload.shapes, (WeightedShape){rig_shape(SHAPES[i]), 1});
     WorkerCode worker_code = local_gpu_open(&workload);
+    // With fewer rows, the reference may be copied from the one before.
     for (size_t i = 0; i < COUNT_OF(SHAPES); i++) {
-        const Fixture *fixture =
-            local_gpu_fixture(&worker_code, &workload.shapes.items[i].shape, i);
-        for (DataKind kind = 0; kind < DATA_COUNT; kind++)
-            check_dataset(fixture, kind);
+        Shape shape = workload.shapes.items[i].shape;
+        for (; shape.field[GEMM_M] > 0; shape.field[GEMM_M] /= 8) {
+            const Fixture *fixture = local_gpu_fixture(&worker_code, &shape, i);
+            for (DataKind kind = 0; kind < DATA_COUNT; kind++)
+                check_dataset(fixture, kind);
+        }
     }
 }
 
