@@ -6,10 +6,10 @@ enum {
     MAX_CHOICE_LENGTH = 4096
 };
 
-const Pass *const PASSES[] = {&ORDER_PASS,        &CONSTANT_PASS, &MULTIPLE_PASS, &HINT_PASS,
-                              &PREFETCH_PASS,     &BALANCE_PASS,  &SINK_PASS,     &MAXNREG_PASS,
-                              &MINNCTAPERSM_PASS, &PRAGMA_PASS,   &NAME_PASS,     &PROMOTION_PASS,
-                              &SHARED_PASS,       &CARVEOUT_PASS, &CLUSTER_PASS};
+const Pass *const PASSES[] = {&ORDER_PASS,    &CONSTANT_PASS, &MULTIPLE_PASS,  &HINT_PASS,
+                              &BALANCE_PASS,  &SINK_PASS,     &MAXNREG_PASS,   &MINNCTAPERSM_PASS,
+                              &PRAGMA_PASS,   &NAME_PASS,     &PROMOTION_PASS, &SHARED_PASS,
+                              &CARVEOUT_PASS, &CLUSTER_PASS};
 
 const size_t PASS_COUNT = COUNT_OF(PASSES);
 

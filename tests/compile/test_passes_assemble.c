@@ -171,7 +171,7 @@ static void triton(void **state) {
         assert_contains(tried, "order constant multiple hint");
         assert_contains(tried, "maxnreg minnctapersm");
     }
-    assert_contains(check_passes(sample_read("triton/attention.ptx")), "prefetch balance sink");
+    assert_contains(check_passes(sample_read("triton/attention.ptx")), "balance sink");
     check_round_trip(sample_read("triton/locked.ptx"));
 }
 

@@ -25,7 +25,7 @@ static void tritons_attention_keeps_its_bits(void **state) {
         "",
         "pass.balance=max pass.sink=waits,wgmma",
         "pass.balance=max pass.sink=waits,split",
-        "pass.prefetch=tensormaps pass.promotion=7:256,14:0 pass.hint=0:L2::evict_first",
+        "pass.promotion=7:256,14:0 pass.hint=0:L2::evict_first",
         "pass.cluster=x:4",
         "pass.order=strips:x:4 pass.constant=3:1024,10:256",
     };
