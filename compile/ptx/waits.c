@@ -16,7 +16,7 @@ static void note(Signs *signs, const PtxStatement *statement) {
     if (ptx_access(statement, &access)) {
         if (access.strong && !signs->strong)
             signs->strong = statement;
-        if (access.reads && !ptx_has(statement, "nc") && !signs->read)
+        if (access.reads && !signs->read)
             signs->read = statement;
     } else if (!signs->pause && ptx_is(statement, "fence membar nanosleep") &&
                !ptx_has(statement, "cta proxy mbarrier_init")) {

@@ -278,6 +278,7 @@ static void any_way_to_wait_for_another_block_is_found(void **state) {
         {LOOP("atom.global.add.u32 %r1, [%rd1], 0;"), "atom"},
         {LOOP(USE("%rd1") "membar.gl;"), "has membar.gl"},
         {LOOP("M:" USE("%rd1") "@%p2 bra M; nanosleep.u32 9;"), "has nanosleep"},
+        {LOOP("ld.global.nc.L1::no_allocate.u32 %r1, [%rd1]; nanosleep.u32 9;"), "has nanosleep"},
         {"call peek;", "a callee has ld.volatile"},
         {LOOP("call read; fence.sc.gpu;"), "has fence.sc.gpu"},
         {"call %rd1, (), shape;", "a callee has"},
