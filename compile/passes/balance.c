@@ -29,7 +29,8 @@ typedef struct {
     const PtxFunction *entry;
     Map registers;
     LIST(Chain *) chains;
-    size_t now; // the present unit
+    size_t now;   // the present unit
+    size_t fence; // the last unit so far that has a wgmma.fence
 } Balancer;
 
 static bool parse(Arena *arena, const char *text, const void **setting, Error *error) {
@@ -72,10 +73,12 @@ static bool is_link(const PtxStatement *statement, unsigned kinds) {
 }
 
 // The tree stands where the last link does, so the leaves must have kept their values until then.
+// Nor may one be read after the fence of a wgmma that uses it.
 static bool continues(Balancer *balancer, const PtxStretch *stretch, const PtxStatement *link,
                       const Register *operand) {
     const Chain *chain = operand->chain;
     if (!chain || operand->mentions != 2 || chain->stretch != stretch ||
+        chain->read_at.items[0] < balancer->fence ||
         strcmp(chain->links.items[0]->opcode, link->opcode) != 0)
         return false;
     for (size_t i = 0; i < chain->leaves.count; i++) {
@@ -142,6 +145,8 @@ static bool rewrite(Arena *arena, const PassKernel *kernel, const void *setting,
             const PtxUnit *unit = &stretch->units.items[j];
             const PtxStatement *statement = &kernel->entry->body.items[unit->first];
             balancer.now++;
+            if (ptx_unit_find(kernel->entry, unit, "wgmma.fence"))
+                balancer.fence = balancer.now;
             if (unit->is_pure && is_link(statement, *(const unsigned *)setting))
                 add_link(&balancer, stretch, statement);
             for (size_t k = 0; k < unit->writes.count; k++)

@@ -98,10 +98,11 @@ static void find_fragments(Sinker *sinker) {
     }
 }
 
-// With `split`, a wgmma of this stretch gets a fence of its own.
-static bool needs_fence(const Sinker *sinker, const PtxStretch *stretch, const Strings *names) {
+// With `split`, a wgmma that follows the unit in its stretch gets a fence of its own.
+static bool needs_fence(const Sinker *sinker, const PtxStretch *stretch, const PtxUnit *unit,
+                        const Strings *names) {
     const PtxStatement *body = sinker->entry->body.items;
-    const PtxStatement *first = body + stretch->units.items[0].first;
+    const PtxStatement *first = body + unit->end;
     const PtxStatement *end = body + stretch->units.items[stretch->units.count - 1].end;
     for (size_t i = 0; i < names->count; i++) {
         const PtxStatement *user =
@@ -117,8 +118,8 @@ static bool may_pass(const Sinker *sinker, const PtxStretch *stretch, const PtxU
                      const Obstacles *obstacles) {
     if (!unit->is_pure && !(unit->is_shuffle && stretch->is_converged))
         return false;
-    if (obstacles->has_fence &&
-        (needs_fence(sinker, stretch, &unit->reads) || needs_fence(sinker, stretch, &unit->writes)))
+    if (obstacles->has_fence && (needs_fence(sinker, stretch, unit, &unit->reads) ||
+                                 needs_fence(sinker, stretch, unit, &unit->writes)))
         return false;
     return !has_any(&obstacles->written, &unit->reads) &&
            !has_any(&obstacles->written, &unit->writes) &&

@@ -73,12 +73,21 @@ Strings ptx_opcode_parts(Arena *arena, const char *opcode) {
     return parts;
 }
 
+static size_t length_without_selector(const PtxToken *word) {
+    for (size_t i = 1; i + 2 < word->length; i++) {
+        const char *at = word->text + i;
+        if (at[0] == '.' && (at[1] == 'b' || at[1] == 'h') && isdigit((unsigned char)at[2]))
+            return i;
+    }
+    return word->length;
+}
+
 Strings ptx_names(Arena *arena, const char *operand) {
     Strings names = {0};
     PtxLexer lexer = {.at = operand};
     for (PtxToken token; (token = ptx_lex(&lexer)).kind != PTX_TOKEN_END;) {
         if (token.kind == PTX_TOKEN_WORD)
-            PUSH(arena, &names, arena_copy(arena, token.text, token.length));
+            PUSH(arena, &names, arena_copy(arena, token.text, length_without_selector(&token)));
     }
     return names;
 }

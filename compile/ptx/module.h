@@ -106,7 +106,7 @@ bool ptx_has(const PtxStatement *statement, const char *suffixes);
 // The opcode's parts, without their dots.
 Strings ptx_opcode_parts(Arena *arena, const char *opcode);
 
-// The registers, labels and numbers in an operand.
+// The registers, labels and numbers in an operand. A video instruction's `%r1.b0` gives `%r1`.
 Strings ptx_names(Arena *arena, const char *operand);
 
 // The size of a type such as "u32"; 0 if it is not a plain integer or float type.

@@ -49,7 +49,7 @@ static void describe(Arena *arena, const PtxFunction *function, PtxUnit *unit) {
                  are_plain_registers(function, unit->first, &unit->reads) &&
                  are_plain_registers(function, unit->first, &unit->writes);
     unit->is_pure = plain && ptx_is(head, ARITHMETIC) && !ptx_has(head, "cc");
-    unit->is_shuffle = plain && ptx_is(head, "shfl.sync");
+    unit->is_shuffle = plain && !head->guard && ptx_is(head, "shfl.sync");
     if (unit->is_pure || unit->is_shuffle)
         return;
     for (size_t i = 0; i < unit->reads.count; i++)

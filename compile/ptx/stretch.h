@@ -10,7 +10,7 @@
 typedef struct {
     size_t first, end; // statements
     bool is_pure;      // one instruction that only computes registers from registers
-    bool is_shuffle;   // the same, but from those of its whole warp
+    bool is_shuffle;   // the same, but from those of its whole warp, and not predicated
     Strings reads;     // of any other unit, all the names that it has
     Strings writes;    // likewise
 } PtxUnit;

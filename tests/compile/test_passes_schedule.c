@@ -153,6 +153,43 @@ static void a_later_group_keeps_the_fence_that_it_counts_on(void **state) {
     assert_fenced(sample_rewrite(ptx, "sink=wgmma,split").ptx);
 }
 
+static void a_product_of_the_next_iteration_keeps_its_fence(void **state) {
+    (void)state;
+    const char *ptx = in_loop(PRODUCT("%r1") COMMIT "wgmma.wait_group.sync.aligned 0;\n"
+                                                    "add.u32 %r1, %r1, 1;\n" FENCE WAIT);
+    assert_refused(ptx, "sink=waits,split", "no loop has arithmetic");
+}
+
+// Predicated shuffles may pair up with each other, from different threads.
+static void a_shuffle_that_some_threads_skip_stays(void **state) {
+    (void)state;
+    assert_refused(in_loop("@%p1 shfl.sync.bfly.b32 %r3, %r4, 1, 31, -1;\nbar.sync 0;\n" WAIT),
+                   "sink=waits", "no loop has arithmetic");
+}
+
+#define LINKS "max.u32 %r5, %r0, %r1;\nmax.u32 %r6, %r5, %r2;\nmax.u32 %r7, %r6, %r3;\n"
+#define LAST_LINK "max.u32 %r8, %r7, %r4;\n"
+
+static void a_byte_or_a_half_of_a_register_is_that_register(void **state) {
+    (void)state;
+    const char *const *uses =
+        WORDS("vadd.u32.u32.u32 %r2, %r1.b0, %r3;\n", "vadd2.u32.u32.u32 %r2, %r3, %r1.h10, %r3;\n",
+              "vadd.u32.u32.u32 %r1.h1, %r2, %r3, %r4;\n");
+    for (; *uses; uses++)
+        assert_refused(in_loop(arena_printf(ARENA, "add.u32 %%r1, %%r1, 1;\n%s%s", *uses, WAIT)),
+                       "sink=waits", "no loop has arithmetic");
+    sample_rewrite(in_loop(LINKS LAST_LINK), "balance=max");
+    assert_refused(in_loop(LINKS LAST_LINK "vadd.u32.u32.u32 %r9, %r6.b1, %r9;\n"), "balance=max",
+                   "no chain");
+    assert_refused(in_loop(LINKS "vadd.u32.u32.u32 %r0.b2, %r9, %r9, %r9;\n" LAST_LINK),
+                   "balance=max", "no chain");
+}
+
+static void a_chain_ends_at_a_fence(void **state) {
+    (void)state;
+    assert_refused(in_loop(LINKS FENCE LAST_LINK PRODUCT("%r1") COMMIT), "balance=max", "no chain");
+}
+
 static void a_chain_becomes_a_tree_unless_a_part_of_it_is_read(void **state) {
     (void)state;
     static const char CHAIN[] = "max.f32 %f1, %r1, %r2;\nmax.f32 %f2, %f1, %r3;\n"
@@ -239,6 +276,10 @@ int main(void) {
         TEST(nothing_passes_a_way_in_or_out),
         TEST(a_split_group_gets_a_fence_for_each_product),
         TEST(a_later_group_keeps_the_fence_that_it_counts_on),
+        TEST(a_product_of_the_next_iteration_keeps_its_fence),
+        TEST(a_shuffle_that_some_threads_skip_stays),
+        TEST(a_byte_or_a_half_of_a_register_is_that_register),
+        TEST(a_chain_ends_at_a_fence),
         TEST(a_chain_becomes_a_tree_unless_a_part_of_it_is_read),
         TEST(random_loops_compute_what_they_did),
         TEST(so_does_tritons_attention),
