@@ -153,10 +153,15 @@ static bool agree_on_code(Agreement *agreement, const Controls *controls) {
     for (size_t i = 0; ok && i < controls->kernels.count; i++)
         ok = agree_on_kernel(agreement, controls, &controls->kernels.items[i]);
     for (size_t i = 0; ok && i < controls->variants.count; i++) {
-        const KernelRecord *kernel = &controls->kernels.items[controls->variants.items[i].kernel];
+        const Variant *variant = &controls->variants.items[i];
+        const KernelRecord *kernel = &controls->kernels.items[variant->kernel];
         const Compiler *used = kernel->compiler.name ? &kernel->compiler : &controls->compiler;
         ok = agree(agreement, controls, arena_printf(arena, "the compiler of %s", kernel->name),
                    describe_compiler(arena, used));
+        if (ok && variant->passes.ptxas)
+            ok = agree(agreement, controls,
+                       arena_printf(arena, "the ptxas for the passes of %s", kernel->name),
+                       variant->passes.ptxas);
     }
     return ok;
 }

@@ -1,6 +1,7 @@
 #include "search/run/state.h"
 
 #include "base/clock.h"
+#include "kernels/candidate/pass_flags.h"
 #include "kernels/candidate/settings.h"
 #include "kernels/candidate/source_flags.h"
 #include "search/run/trials.h"
@@ -151,6 +152,7 @@ Trials shape_search_ranking(Arena *arena, const ShapeSearch *shape_search) {
 bool kernel_search_offers(const KernelSearch *kernel_search, const Candidate *candidate) {
     Point point;
     return (kernel_search->takes_passes || candidate_count(candidate, SETTING_PASS) == 0) &&
+           (kernel_search->twins_allowed || !pass_flags_guarded(candidate)) &&
            build_axes_include(kernel_search->axes, candidate) &&
            kernel_space_point(kernel_search->kernel_space, candidate, &point) &&
            candidate_allowed(candidate, kernel_search->kernel_space->device);

@@ -194,7 +194,7 @@ Trials trials_ranked(Arena *arena, const Trials *trials);
 Trials shape_search_ranking(Arena *arena, const ShapeSearch *shape_search);
 
 // Whether the candidate is one that this search may ship: its values are in the manifest's lists,
-// and it meets the constraints.
+// it meets the constraints, and there is room for any twin that it needs.
 bool kernel_search_offers(const KernelSearch *kernel_search, const Candidate *candidate);
 
 // Reads a candidate that was written down earlier. False unless the kernel search offers it.

@@ -256,6 +256,45 @@ static void a_cached_winner_is_audited_against_its_parent_again(void **state) {
     assert_string_equal(winner(&without, 0)->flags, "");
 }
 
+static Controls read_any(const char *path) {
+    Controls controls = {0};
+    assert_ok(controls_read_any(ARENA, path, &controls, ERROR));
+    return controls;
+}
+
+static void shards_merge_with_their_passes_guards_and_twins(void **state) {
+    (void)state;
+    write_project("order, constant", "shapes: [{m: [256, 512]}]");
+    SearchOptions options = options_for(flattering_gpu());
+    run(options);
+    assert_ok(recording_write(options.recording, "r.csv", ERROR));
+    assert_exit(TUNECTL("search", OBJECTIVE, "--replay", "r.csv", "-o", "whole.json"), 0);
+    assert_exit(TUNECTL("search", OBJECTIVE, "--replay", "r.csv", "--shard", "1/2", "-o", "1.json"),
+                0);
+    assert_exit(TUNECTL("search", OBJECTIVE, "--replay", "r.csv", "--shard", "2/2", "-o", "2.json"),
+                0);
+    assert_exit(TUNECTL("merge", "-o", "controls.json", "1.json", "2.json"), 0);
+    Controls merged = read_any("controls.json");
+    for (size_t i = 0; i < 2; i++) {
+        const Dispatch *rule = &merged.dispatch[i];
+        const Variant *variant = &merged.variants.items[rule->variant];
+        assert_string_equal(variant->flags, CONSTANT " " ORDER);
+        assert_string_equal(variant->passes.versions, "order=1 constant=1");
+        assert_true(rule->has_twin && !rule->unverified);
+        assert_string_equal(merged.variants.items[rule->twin].flags, ORDER);
+        assert_int_equal(rule->evidence.without.count, 2);
+    }
+    merged.effort = read_any("whole.json").effort;
+    assert_string_equal(controls_format(ARENA, &merged), read_text("whole.json"));
+    assert_exit(TUNECTL("apply", "controls.json", "-o", "gen", "--allow-replay"), 0);
+
+    Controls odd = read_any("2.json");
+    odd.variants.items[0].passes.ptxas = "13.99.1";
+    assert_ok(controls_write(&odd, NULL, ERROR));
+    assert_contains(assert_exit(TUNECTL("merge", "-o", "controls.json", "1.json", "2.json"), 2).err,
+                    "the ptxas for the passes of tiny_gemm");
+}
+
 static double the_slower_tile_gains_more(const Candidate *candidate, const Shape *shape) {
     return order_helps(candidate, shape) /
            (has_order(candidate) && model_param(candidate, "TILE") == 16 ? 1.1 : 1);
@@ -277,6 +316,33 @@ static void under_a_cap_a_hint_that_only_wins_alone_is_dropped_everywhere(void *
     SearchResult result = run(options_for(flattering_gpu()));
     assert_int_equal(result.controls.variants.count, 1);
     assert_string_equal(winner(&result, 0)->flags, ORDER);
+}
+
+static void a_remembered_guard_needs_room_for_its_twin_too(void **state) {
+    (void)state;
+    write_project("constant", ONE_SHAPE);
+    SearchResult first = run(options_for(flattering_gpu()));
+    assert_int_equal(first.controls.variants.count, 2);
+    edit_file(OBJECTIVE, "shapes:", "max_variants: 1\nshapes:");
+    SearchOptions options = options_for(flattering_gpu());
+    options.previous = &first.controls;
+    SearchResult capped = run(options);
+    assert_int_equal(capped.controls.variants.count, 1);
+    assert_string_equal(winner(&capped, 0)->flags, "");
+}
+
+static void passes_that_no_longer_apply_are_passed_over(void **state) {
+    (void)state;
+    write_project("order, constant", ONE_SHAPE);
+    SearchResult first = run(options_for(flattering_gpu()));
+    for (const char *const *flags = WORDS("pass.constant=0:1", "pass.order=future"); *flags;
+         flags++) {
+        first.controls.variants.items[0].flags = *flags;
+        SearchOptions options = options_for(flattering_gpu());
+        options.previous = &first.controls;
+        SearchResult again = run(options);
+        assert_string_equal(winner(&again, 0)->flags, CONSTANT " " ORDER);
+    }
 }
 
 static void a_size_that_varies_within_a_band_gets_no_guard(void **state) {
@@ -332,8 +398,11 @@ int main(void) {
         TEST(without_a_gain_no_pass_ships_and_the_search_ends),
         TEST(a_pass_that_faults_or_changes_bits_is_named_and_does_not_ship),
         TEST(a_cached_winner_is_audited_against_its_parent_again),
+        TEST(shards_merge_with_their_passes_guards_and_twins),
         TEST(what_gains_on_the_leader_is_tried_on_the_runner_up),
         TEST(under_a_cap_a_hint_that_only_wins_alone_is_dropped_everywhere),
+        TEST(a_remembered_guard_needs_room_for_its_twin_too),
+        TEST(passes_that_no_longer_apply_are_passed_over),
         TEST(a_size_that_varies_within_a_band_gets_no_guard),
         TEST(anchors_with_parameters_left_and_little_time_get_no_passes),
         TEST(a_newer_ptxas_is_advised_once),
