@@ -59,7 +59,7 @@ static bool probe_nvrtc(Diagnosis *diagnosis, const char **finding, Error *error
 }
 
 static bool probe_ptxas(Diagnosis *diagnosis, const char **finding, Error *error) {
-    return list_installed(diagnosis, TOOL_PTXAS, "PTX sources and ACFs", finding, error);
+    return list_installed(diagnosis, TOOL_PTXAS, "passes, PTX sources and ACFs", finding, error);
 }
 
 static bool probe_tileiras(Diagnosis *diagnosis, const char **finding, Error *error) {

@@ -8,6 +8,7 @@
 #include "compile/reassemble.h"
 #include "compile/toolchain/catalog.h"
 #include "kernels/candidate/hook_trailer.h"
+#include "kernels/candidate/settings.h"
 #include "kernels/candidate/source_flags.h"
 
 #include <string.h>
@@ -29,6 +30,18 @@ static bool refuse_options(const Args *args, const char *const *names, const cha
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+// A pass may be pasted from a variant's flags, with its prefix.
+static bool parse_choices(Arena *arena, const Args *args, PassChoices *choices, Error *error) {
+    const Strings *given = args_all(args, "pass");
+    Strings texts = {0};
+    for (size_t i = 0; i < given->count; i++) {
+        const char *text = given->items[i];
+        PUSH(arena, &texts,
+             text_starts_with(text, PASS_PREFIX) ? text + strlen(PASS_PREFIX) : text);
+    }
+    return passes_parse(arena, &texts, choices, error);
+}
+
 bool inspect_passes_check(Arena *arena, const Args *args, bool *wanted, Error *error) {
     const char *input = args->operands.items[0];
     const char *output = args_string(args, "output");
@@ -49,7 +62,7 @@ bool inspect_passes_check(Arena *arena, const Args *args, bool *wanted, Error *e
                     output);
     PassChoices choices = {0};
     return refuse_options(args, NAMES("passes"), "and --pass exclude each other", error) &&
-           passes_parse(arena, args_all(args, "pass"), &choices, error) &&
+           parse_choices(arena, args, &choices, error) &&
            (!output || file_check_writable(output, error));
 }
 
@@ -193,7 +206,7 @@ static bool apply(Arena *arena, const Args *args, const PassSubject *subject, Er
     const char *disassembler = NULL;
     PtxModule module;
     PassKernel kernel;
-    if (!passes_parse(arena, args_all(args, "pass"), &report.choices, error) ||
+    if (!parse_choices(arena, args, &report.choices, error) ||
         (args_given(args, "sass") && !disassembler_find(arena, &disassembler, error)) ||
         !prepare(arena, args, subject, &report.heading, &module, error) ||
         !make_kernel(arena, subject, &module, heading->entry, &heading->ptxas, &kernel, error))

@@ -148,6 +148,8 @@ static void print_names(const char *label, const Strings *names) {
 
 static void print_passes(Arena *arena, const PassAxes *passes) {
     Strings names = pass_names(arena, passes);
+    if (names.count == 0 && !passes_note(passes))
+        PUSH(arena, &names, "none");
     print_names("  passes  ", &names);
     if (passes_note(passes))
         printf("  note     %s\n", passes_note(passes));

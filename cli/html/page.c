@@ -215,7 +215,7 @@ static void write_passes(Page *page) {
             results_pass_gains(page->arena, &page->controls->dispatch[shape].evidence, "×");
         for (size_t j = 0; j < gains.count; j++) {
             const PassGain *row = &gains.items[j];
-            text_printf(&rows, "<tr><th>%s</th><td>%s</td><td>%s%s%s</td></tr>\n",
+            text_printf(&rows, "<tr><th>%s</th><td class=\"ratio\">%s</td><td>%s%s%s</td></tr>\n",
                         j == 0 ? escape_html(page->arena, page->labels[shape]) : "", row->gain,
                         row->is_setting ? "<code>" : "", escape_html(page->arena, row->what),
                         row->is_setting ? "</code>" : "");
@@ -223,9 +223,11 @@ static void write_passes(Page *page) {
     }
     if (rows.size == 0)
         return;
-    page_section(page, "Passes",
-                 "What each rewrite of the PTX gives, with its 95% interval, from a race of the "
-                 "winner against itself without that pass.");
+    page_section(
+        page, "Passes",
+        arena_printf(page->arena,
+                     "What each rewrite of the PTX or the launch gives, with its 95%% interval. %s",
+                     RESULTS_PASS_LEGEND));
     text_printf(&page->html, "<table>\n%s</table>\n", rows.data);
     page_end_section(page);
 }

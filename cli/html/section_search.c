@@ -139,7 +139,7 @@ static void write_cause(Page *page, const FailureCause *cause) {
                 "<tr><th>%zu × %s</th><td>%s<small>first with <code>%s</code></small></td></tr>\n",
                 cause->count, outcome_label(trial->verdict.outcome),
                 escape_html(arena, trial->verdict.detail ? trial->verdict.detail : ""),
-                escape_html(arena, example));
+                escape_html(arena, label_settings(arena, example)));
 }
 
 void page_failures(Page *page) {

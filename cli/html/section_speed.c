@@ -82,12 +82,14 @@ void page_gains(Page *page) {
     for (size_t row = 0; row < page->shown.count; row++) {
         size_t shape = page->shown.items[row];
         const Dispatch *rule = &page->controls->dispatch[shape];
+        const char *band = describe_band(page, shape);
         text_printf(
             html,
-            "<div class=\"row\"><div><code>%s</code><small>%.2f µs · %.1f%% of the time%s · "
+            "<div class=\"row\"><div><code>%s</code><small%s>%.2f µs · %.1f%% of the time%s · "
             "v%zu</small></div>",
-            page->labels[shape], (double)rule->evidence.time.median_ns / 1000,
-            100 * page->shares[shape], describe_band(page, shape), rule->variant);
+            page->labels[shape], *band ? " class=\"band\"" : "",
+            (double)rule->evidence.time.median_ns / 1000, 100 * page->shares[shape], band,
+            rule->variant);
         for (size_t i = 0; i < COUNT_OF(RIVALS); i++)
             write_gain(html, &axes[i], names[i], comparison_of(page, row, RIVALS[i]));
         text_printf(html, "</div>\n");

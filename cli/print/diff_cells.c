@@ -1,6 +1,7 @@
 #include "cli/print/diff_cells.h"
 
 #include "cli/print/escape.h"
+#include "cli/print/label.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -26,8 +27,10 @@ static const char *own_settings(Arena *arena, const NamedVariant *side, const Na
     for (char *word = strsep(&rest, " "); word; word = strsep(&rest, " ")) {
         if (*word == '\0' || strstr(shared, arena_printf(arena, " %s ", word)))
             continue;
+        // Two values of one pass may differ only in their last terms.
+        const char *name = arena_printf(arena, " %.*s=", (int)strcspn(word, "="), word);
         text_separate(&own, " ");
-        text_printf(&own, "%s", word);
+        text_printf(&own, "%s", strstr(shared, name) ? word : label_settings(arena, word));
     }
     return own.size > 0 ? escape_code_cell(arena, own.data) : "";
 }

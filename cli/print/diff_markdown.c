@@ -182,6 +182,8 @@ static void print_passes(const Page *page) {
         }
     }
     diff_print_rest(rows, page->most_rows);
+    if (rows > 0)
+        printf("\n%s\n", RESULTS_PASS_LEGEND);
 }
 
 void diff_print_markdown(Arena *arena, const Controls *before, const Controls *after,

@@ -1,8 +1,16 @@
 #include "cli/print/label.h"
 
+#include "kernels/candidate/settings.h"
 #include "kernels/shape.h"
 
 #include <inttypes.h>
+#include <string.h>
+
+// In characters.
+enum {
+    LONGEST_WHOLE_PASS = 64,
+    KEPT_OF_LONG_PASS = 32 // and the rest of the term that this ends in
+};
 
 Labeller labeller_make(Arena *arena, const Workload *workload) {
     Labeller labeller = {arena, workload->op};
@@ -49,4 +57,28 @@ const char *label_sizes(const Labeller *labeller, const Box *whole, const Box *p
 
 const char *label_place(const Labeller *labeller, const Box *whole, const Shape *shape) {
     return label_sizes(labeller, whole, &(Box){*shape, *shape});
+}
+
+static void add_word(Text *text, const char *word) {
+    size_t length = strlen(word);
+    bool is_long = text_starts_with(word, PASS_PREFIX) && length > LONGEST_WHOLE_PASS;
+    const char *cut = is_long ? strchr(word + KEPT_OF_LONG_PASS, ',') : NULL;
+    if (!cut) {
+        text_printf(text, "%s", word);
+        return;
+    }
+    size_t more = 0;
+    for (const char *c = cut; *c != '\0'; c++)
+        more += *c == ',';
+    text_printf(text, "%.*s,...(%zu more)", (int)(cut - word), word, more);
+}
+
+const char *label_settings(Arena *arena, const char *text) {
+    Text label = {.arena = arena};
+    char *rest = arena_strdup(arena, text);
+    while (rest) {
+        add_word(&label, strsep(&rest, " "));
+        text_printf(&label, "%s", rest ? " " : "");
+    }
+    return text_string(&label);
 }

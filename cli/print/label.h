@@ -1,4 +1,4 @@
-// Short names for a workload's shapes and ranges. They need no escaping.
+// Short names for a workload's shapes and ranges, which need no escaping, and for long settings.
 #pragma once
 
 #include "search/analysis/ranges.h"
@@ -22,3 +22,7 @@ const char *label_range(const Labeller *labeller, const FamilyRange *family);
 // "m=257..304" and "m=257": only the sizes that vary within `whole`.
 const char *label_sizes(const Labeller *labeller, const Box *whole, const Box *part);
 const char *label_place(const Labeller *labeller, const Box *whole, const Shape *shape);
+
+// A copy of the text in which each long pass is cut after its first terms, as in
+// "pass.constant=3:256,4:6144,...(17 more)".
+const char *label_settings(Arena *arena, const char *text);

@@ -262,6 +262,8 @@ void passes_print_report(Arena *arena, const PassReport *report, bool json) {
     for (size_t i = 0; i < report->choices.count; i++) {
         const Pass *pass = report->choices.items[i].pass;
         printf("\n%s (version %d)\n", report->choices.items[i].text, pass->version);
+        if (report->results[i].changes.count == 0)
+            printf("It changes only the launch, so no PTX file can hold it.\n");
         for (size_t j = 0; j < report->results[i].changes.count; j++) {
             const PtxChange *change = &report->results[i].changes.items[j];
             printf("@@ line %zu\n", change->line);

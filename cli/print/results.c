@@ -141,7 +141,8 @@ static void print_variants(Arena *arena, const Controls *controls, const char **
             continue;
         printf("v%-3zu%s%s%s%s%s%s\n", i, controls->kernels.items[variant->kernel].name,
                *variant->params ? " " : "", variant->params, *variant->flags ? " " : "",
-               variant->flags, variant->tuned_only ? " (tuned shapes only)" : "");
+               label_settings(arena, variant->flags),
+               variant->tuned_only ? " (tuned shapes only)" : "");
     }
 }
 
@@ -378,7 +379,7 @@ void results_warn(const Controls *controls) {
             plural(disturbed), disturbed, plural(disturbed));
 }
 
-void failures_print(const FailureTally failures[OUTCOME_COUNT]) {
+void failures_print(Arena *arena, const FailureTally failures[OUTCOME_COUNT]) {
     bool any = false;
     for (Outcome i = 0; i < OUTCOME_COUNT; i++) {
         if (failures[i].count == 0)
@@ -387,7 +388,7 @@ void failures_print(const FailureTally failures[OUTCOME_COUNT]) {
             printf("Failed trials:\n");
         any = true;
         printf("  %zu x %s, such as %s\n", failures[i].count, outcome_label(i),
-               failures[i].example);
+               label_settings(arena, failures[i].example));
     }
 }
 

@@ -54,7 +54,7 @@ Strings results_caveats(Arena *arena, const Controls *controls);
 // Warns if throttling or another process touched any of the figures.
 void results_warn(const Controls *controls);
 
-void failures_print(const FailureTally failures[OUTCOME_COUNT]);
+void failures_print(Arena *arena, const FailureTally failures[OUTCOME_COUNT]);
 cJSON *failures_json(const FailureTally failures[OUTCOME_COUNT]);
 
 // --- results_gains.c: a winner's gain, divided among parameters, flags, compiler and passes ---
@@ -71,6 +71,8 @@ void results_add_gains_json(cJSON *row, const Controls *controls, size_t shape);
 const char *results_gains_beyond_parameters(Arena *arena, const Controls *controls,
                                             const char *times);
 
+bool results_have_passes(const Controls *controls); // in any variant
+
 // What one pass of a winner gives, or all of them.
 typedef struct {
     const char *what; // a setting, as in "order=reverse:y", or else words
@@ -83,6 +85,9 @@ typedef LIST(PassGain) PassGains;
 // One for each pass, then one for all if there are several, and then the winner's gain over the
 // best candidate without passes or flags. None if the winner has no passes.
 PassGains results_pass_gains(Arena *arena, const Evidence *evidence, const char *times);
+
+// A sentence on how to read those.
+extern const char RESULTS_PASS_LEGEND[];
 
 // A table of those, as results_print_gains prints its own.
 void results_print_passes(Arena *arena, const Controls *controls, const char **labels);

@@ -1,5 +1,6 @@
 #include "cli/print/results.h"
 
+#include "cli/print/label.h"
 #include "kernels/candidate/fixed_sizes.h"
 #include "kernels/candidate/settings.h"
 #include "kernels/candidate/source_flags.h"
@@ -80,6 +81,10 @@ static bool has_part(const Controls *controls, size_t part) {
     for (size_t i = 0; i < controls->variants.count; i++)
         find_parts(&controls->variants.items[i], has);
     return has[part];
+}
+
+bool results_have_passes(const Controls *controls) {
+    return has_part(controls, FROM_PASSES);
 }
 
 // `start` is a flag's name with its =.
@@ -216,7 +221,8 @@ PassGains results_pass_gains(Arena *arena, const Evidence *evidence, const char 
     for (size_t i = 0; i < evidence->without.count; i++) {
         const Omission *omission = &evidence->without.items[i];
         size_t skipped = text_starts_with(omission->setting, PASS_PREFIX) ? strlen(PASS_PREFIX) : 0;
-        add_pass_gain(arena, &gains, (PassGain){omission->setting + skipped, true},
+        add_pass_gain(arena, &gains,
+                      (PassGain){label_settings(arena, omission->setting) + skipped, true},
                       &omission->comparison, times);
     }
     if (gains.count != 1)
@@ -227,11 +233,14 @@ PassGains results_pass_gains(Arena *arena, const Evidence *evidence, const char 
     return gains;
 }
 
+const char RESULTS_PASS_LEGEND[] = "A gain is over the winner without that pass. Passes that help "
+                                   "only together each show their joint gain.";
+
 void results_print_passes(Arena *arena, const Controls *controls, const char **labels) {
     Table table = {arena, "lrl"};
-    table_add(&table, "passes");
+    table_add(&table, "shape");
     table_add(&table, "gain [95%%]");
-    table_add(&table, "from");
+    table_add(&table, "pass");
     size_t rows = 0;
     for (size_t i = 0; i < controls->workload.shapes.count; i++) {
         PassGains gains = results_pass_gains(arena, &controls->dispatch[i].evidence, "x");
@@ -244,5 +253,5 @@ void results_print_passes(Arena *arena, const Controls *controls, const char **l
     if (rows == 0)
         return;
     table_print(&table);
-    putchar('\n');
+    printf("%s\n\n", RESULTS_PASS_LEGEND);
 }

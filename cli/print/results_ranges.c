@@ -68,14 +68,13 @@ void results_print_range_totals(Arena *arena, const Controls *controls, const Ra
     const RangeSummary *total = &ranges->total;
     Labeller labeller = labeller_make(arena, workload);
     if (total->speedup > 0)
-        printf(
-            "Over the ranges: %.3fx %s's first heuristic%s in the geometric mean, and %.3fx with "
-            "the hand-over, which keeps %s of the calls.\nWithout it, the lowest is %.3fx, at "
-            "%s.\n",
-            total->speedup, workload->op->vendor,
-            workload->minimize == METRIC_ENERGY ? " in calls per joule," : "",
-            total->with_hand_over, results_share(arena, total->own), total->lowest,
-            label_shape(&labeller, &total->lowest_at));
+        printf("Over the ranges: %.3fx %s's first heuristic%s in the geometric mean, and %.3fx at "
+               "the lowest, at %s.\nWith the hand-over the mean is %.3fx, and %s of the calls run "
+               "on own kernels.\n",
+               total->speedup, workload->op->vendor,
+               workload->minimize == METRIC_ENERGY ? " in calls per joule," : "", total->lowest,
+               label_shape(&labeller, &total->lowest_at), total->with_hand_over,
+               results_share(arena, total->own));
     if (total->unraced > 0)
         printf("%s was not raced on %s of the ranges' calls, which no mean counts.\n",
                workload->op->vendor, results_share(arena, total->unraced));

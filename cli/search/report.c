@@ -68,6 +68,17 @@ static void warn_if_overrun(const SearchJob *job, const TimeSpent *spent, double
         budget, seconds, setting_up, compiling, fmax(0, trials), spent->racing, spent->rebuilding);
 }
 
+// Without this, a search whose passes all lost would look like one that tried none.
+static void print_passes_tried(const SearchJob *job, const SearchResult *result) {
+    size_t tried = result->progress.with_passes;
+    bool kept = results_have_passes(&result->controls);
+    if (tried > 0)
+        printf("Passes were in %zu trial%s%s.\n", tried, plural(tried),
+               kept ? "" : ", and are in no winner");
+    else if (job->options.passes && job->worker)
+        printf("No pass was tried.\n");
+}
+
 void search_report(const SearchJob *job, const SearchResult *result) {
     const Controls *controls = &result->controls;
     const Progress *progress = &result->progress;
@@ -81,6 +92,7 @@ void search_report(const SearchJob *job, const SearchResult *result) {
         cJSON_AddNumberToObject(object, "seconds", round(seconds * 100) / 100);
         cJSON_AddNumberToObject(object, "trials", (double)progress->trials);
         cJSON_AddNumberToObject(object, "cached_trials", (double)progress->cached);
+        cJSON_AddNumberToObject(object, "trials_with_passes", (double)progress->with_passes);
         cJSON_AddNumberToObject(object, "duplicates", (double)progress->duplicates);
         cJSON_AddNumberToObject(object, "compiled", (double)progress->compiled);
         cJSON_AddItemToObject(object, "failures", failures_json(result->failures));
@@ -88,7 +100,8 @@ void search_report(const SearchJob *job, const SearchResult *result) {
         return;
     }
     results_print(job->arena, controls, NULL);
-    failures_print(result->failures);
+    print_passes_tried(job, result);
+    failures_print(job->arena, result->failures);
     printf("%zu trial%s (%zu from the cache) and %zu compilation%s in %.1f s.\n", progress->trials,
            plural(progress->trials), progress->cached, progress->compiled,
            plural(progress->compiled), seconds);

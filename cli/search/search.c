@@ -135,7 +135,7 @@ static bool attempt(SearchJob *job, SearchResult *result, Error *error) {
         ok = search(job, result, error);
     }
     if (!ok && !job->args->json)
-        failures_print(result->failures);
+        failures_print(job->arena, result->failures);
     return ok;
 }
 

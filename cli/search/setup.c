@@ -127,6 +127,9 @@ static bool open_source_if_useful(SearchJob *job, Error *error) {
     Resume *resume = &job->resume;
     if (resume->unsettled == 0 && !resume->starved)
         return true;
+    if (resume->current && !job->request.force && resume->unsettled > 0)
+        fprintf(stderr, "%s is fresh, but was searched with a lower --budget or --trials.\n",
+                job->output);
     if (open_source(job, error)) {
         resume_reopen_starved(job->existing, resume);
         return true;

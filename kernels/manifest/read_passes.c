@@ -38,6 +38,10 @@ bool manifest_read_passes(Manifest *manifest) {
         return true;
     if (node->kind != NODE_MAP)
         return read_names(manifest, node);
+    if (node->count == 0) { // which means none under `flags` too
+        manifest->kernel->passes = (PassLimits){.node = node, .limited = true};
+        return true;
+    }
     const Node *only = manifest_get(node, "only");
     const Node *launch = manifest_get(node, "launch");
     return node_check_keys(node, KEYS, COUNT_OF(KEYS), manifest->error) &&

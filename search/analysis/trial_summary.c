@@ -149,7 +149,7 @@ size_t trial_summary_failures(const History *history, FailureCause causes[OUTCOM
     memset(causes, 0, OUTCOME_COUNT * sizeof *causes);
     for (size_t i = 0; i < history->count; i++) {
         const PastTrial *trial = &history->items[i];
-        if (trial->verdict.outcome == OUTCOME_OK)
+        if (trial->verdict.outcome == OUTCOME_OK || trial->verdict.outcome == OUTCOME_PASS_REFUSED)
             continue;
         failed++;
         if (causes[trial->verdict.outcome].count++ == 0)

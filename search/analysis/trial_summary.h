@@ -46,5 +46,5 @@ typedef struct {
     const PastTrial *first;
 } FailureCause;
 
-// Returns how many trials failed.
+// Returns how many trials failed. A refused pass is no failure, as in a search.
 size_t trial_summary_failures(const History *history, FailureCause causes[OUTCOME_COUNT]);

@@ -16,6 +16,7 @@ typedef struct {
     size_t trials;        // failures and cached ones included
     size_t cached;
     size_t failed;
+    size_t with_passes;
     size_t compiled;
     size_t duplicates;   // candidates that needed no trial: same code and launch as another
     double best_ns;      // the sum of weight x best time so far; 0 until every shape has one

@@ -202,6 +202,7 @@ static void finish(Search *search, Trial *trial, Measurement *result) {
     } else if (result->verdict.outcome != OUTCOME_PASS_REFUSED) { // which is no candidate at all
         result->owner = trial;
         progress->trials++;
+        progress->with_passes += candidate_count(&trial->candidate, SETTING_PASS) > 0;
         if (!trial_is_sound(trial))
             count_failure(search, trial);
     }

@@ -59,6 +59,10 @@ static void a_variant_is_listed_and_rewritten_by_its_launches(void **state) {
     if (strcmp(ptxas.version, controls.compiler.version) == 0)
         assert_contains(run.out, controls.variants.items[1].code.hex);
 
+    run = TUNECTL("inspect", "controls.json", "--variant", "0", "--pass", "pass.carveout=50");
+    assert_contains(assert_exit(run, 0).out,
+                    "\ncarveout=50 (version 1)\nIt changes only the launch");
+
     assert_contains(assert_exit(TUNECTL("inspect", "controls.json", "--pass", "name=x"), 2).err,
                     "choose one with --variant");
     assert_string_equal(read_text("controls.json"), recorded);

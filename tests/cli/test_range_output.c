@@ -92,6 +92,7 @@ static void search_and_merge_print_a_row_for_a_range_and_none_for_its_bands(void
         assert_contains(texts[i], "\nm=1..300 n=64 k=32 ");
         assert_in_range(count_of(texts[i], " tiny_gemm TILE"), 1, 2);
         assert_contains(texts[i], "Over the ranges: ");
+        assert_contains(texts[i], " of the calls run on own kernels.\n");
         assert_contains(texts[i], "The ranges have 14 bands, ");
         assert_contains(texts[i], "Against Double 1.0, on the tuned shapes: ");
     }

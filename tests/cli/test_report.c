@@ -1,4 +1,5 @@
 // tunectl report, and what it reads from a search's trials.
+#include "cli/print/label.h"
 #include "kernels/gemm/gemm.h"
 #include "kernels/peak.h"
 #include "search/analysis/trial_summary.h"
@@ -150,8 +151,34 @@ static void trials_of_a_kernel_with_other_parameters_are_left_out(void **state) 
     assert_contains(TUNECTL("report", "controls.json", "-o", "r.html").out, "3 shapes, 36 trials");
 }
 
+static void a_refused_pass_is_no_failure(void **state) {
+    (void)state;
+    PastTrial trials[] = {{.verdict = {OUTCOME_PASS_REFUSED}}, {.verdict = {OUTCOME_CHANGED_BITS}}};
+    History history = {.items = trials, .count = COUNT_OF(trials)};
+    FailureCause causes[OUTCOME_COUNT];
+    assert_int_equal(trial_summary_failures(&history, causes), 1);
+    assert_int_equal(causes[OUTCOME_PASS_REFUSED].count, 0);
+}
+
+static void only_long_passes_are_cut(void **state) {
+    (void)state;
+    static const char *const WHOLE[] = {
+        "", " BM=64  pass.hint=4:L2::256B,5:L2::256B,7:L2::256B,7:L1::no_allocate ",
+        "constants=batch:1000,q_len:4096,kv_len:4096,heads:32,kv_heads:8,head_dim:128",
+        "pass.name=a_prefix_that_is_long_but_has_no_comma_at_which_it_could_be_cut"};
+    for (size_t i = 0; i < COUNT_OF(WHOLE); i++)
+        assert_string_equal(label_settings(ARENA, WHOLE[i]), WHOLE[i]);
+    assert_string_equal(
+        label_settings(
+            ARENA, "BM=64 pass.constant=3+48:256,3+52:6144,3+56:7,3+60:28672,3+64:0,3+68:4,4:128 "
+                   "pass.name=x"),
+        "BM=64 pass.constant=3+48:256,3+52:6144,...(5 more) pass.name=x");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        TEST(a_refused_pass_is_no_failure),
+        TEST(only_long_passes_are_cut),
         TEST(the_cache_and_a_recording_tell_the_same),
         TEST(controls_alone_give_a_page_that_says_what_is_missing),
         TEST(trial_summary_gives_the_progress_and_each_values_cost),

@@ -149,7 +149,9 @@ static void an_added_shape_is_tuned_alone(void **state) {
     assert_int_equal(controls.workload.shapes.count, 3);
     assert_contains(assert_exit(REPLAY("--trials", "2"), 0).out, "nothing to do");
 
-    assert_contains(assert_exit(REPLAY("--trials", "100"), 0).err, "Replaying 3 shapes");
+    const char *err = assert_exit(REPLAY("--trials", "100"), 0).err;
+    assert_contains(err, "is fresh, but was searched with a lower --budget or --trials.\n");
+    assert_contains(err, "Replaying 3 shapes");
     controls = read_controls();
     assert_contains(winner(&controls, 0), "TILE=8 UNROLL=4");
 }

@@ -242,6 +242,9 @@ static void the_manifest_limits_the_passes(void **state) {
     assert_false(build_axes_include(&(BuildAxes){0}, &ordered));
     subject = tiny_with("op:", "passes: false\nop:");
     assert_string_equal(axes_of(&subject, &subject.shape, 1, true).unavailable, "");
+    subject = tiny_with("op:", "passes: {}\nop:");
+    assert_string_equal(axes_of(&subject, &subject.shape, 1, true).unavailable, "");
+    assert_contains(assert_exit(TUNECTL("lint", "objective.yaml"), 0).out, "passes   none\n");
     tiny_with("op:", "passes: [ordre]\nop:");
     assert_contains(assert_exit(TUNECTL("lint", "objective.yaml"), 2).err,
                     "tiny.yaml:2: passes: there is no pass 'ordre'; did you mean 'order'?");

@@ -140,7 +140,9 @@ static void a_replay_comes_to_the_same_passes_and_prints_them(void **state) {
     (void)state;
     write_project("order, constant, hint", ONE_SHAPE);
     SearchOptions options = options_for(flattering_gpu());
-    run(options);
+    Progress progress = run(options).progress;
+    size_t with_passes = progress.with_passes;
+    assert_in_range(with_passes, 3, progress.trials - 2);
     assert_ok(recording_write(options.recording, "recording.csv", ERROR));
     const char *out =
         assert_exit(TUNECTL("search", OBJECTIVE, "-o", "a.json", "--replay", "recording.csv"), 0)
@@ -149,6 +151,7 @@ static void a_replay_comes_to_the_same_passes_and_prints_them(void **state) {
     assert_contains(out, "]  order=reverse:y\n");
     assert_contains(out, "]  the winner, over the best without passes or flags\n");
     assert_contains(out, "1.040x from parameters, 1.071x from passes.");
+    assert_contains(out, arena_printf(ARENA, "Passes were in %zu trials.\n", with_passes));
 
     const char *const files[] = {"b.json", "c.json"};
     for (size_t i = 0; i < COUNT_OF(files); i++)
@@ -214,10 +217,14 @@ static void without_a_gain_no_pass_ships_and_the_search_ends(void **state) {
     (void)state;
     write_project("order, constant, hint, maxnreg", ONE_SHAPE);
     ModelGpu *gpu = model_gpu();
-    SearchResult result = run(options_for(gpu));
+    SearchOptions options = options_for(gpu);
+    SearchResult result = run(options);
     assert_string_equal(winner(&result, 0)->flags, "");
     assert_in_range(gpu->trials, 20, 400);
     assert_int_equal(result.progress.failed, 0);
+    assert_ok(recording_write(options.recording, "recording.csv", ERROR));
+    Run replay = TUNECTL("search", OBJECTIVE, "-o", "a.json", "--replay", "recording.csv");
+    assert_contains(assert_exit(replay, 0).out, " trials, and are in no winner.\n");
 }
 
 static Outcome some_passes_fail(Stage stage, const Candidate *candidate, const Shape *shape) {
