@@ -9,6 +9,17 @@ const char *const RIVAL_NAMES[RIVAL_COUNT] = {
     [RIVAL_NO_PASSES] = "no_passes",     [RIVAL_BEST_PLAIN] = "best_plain",
 };
 
+Evidence evidence_copy(Arena *arena, const Evidence *evidence) {
+    Evidence copy = *evidence;
+    copy.without = (Omissions){0};
+    for (size_t i = 0; i < evidence->without.count; i++) {
+        const Omission *omission = &evidence->without.items[i];
+        PUSH(arena, &copy.without,
+             (Omission){arena_strdup(arena, omission->setting), omission->comparison});
+    }
+    return copy;
+}
+
 static Timing read_timing(JsonReader *reader, const cJSON *object) {
     Timing time = {.median_ns = json_integer(reader, object, "median_ns", 0)};
     time.low_ns = json_integer(reader, object, "low_ns", 0);

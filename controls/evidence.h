@@ -76,5 +76,8 @@ typedef struct {
     Omissions without; // one for each of the winner's passes, from the same race
 } Evidence;
 
+// A copy that shares no memory with it.
+Evidence evidence_copy(Arena *arena, const Evidence *evidence);
+
 // Reads the evidence in one shape's row of a controls file. A fault is noted in the reader.
 void evidence_read(JsonReader *reader, const cJSON *row, Evidence *evidence);

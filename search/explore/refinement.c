@@ -91,15 +91,10 @@ static const char *newest_ptxas(const BuildAxes *axes) {
     return newest.version;
 }
 
-// A size that varies within a band differs among these shapes, and is odd in one. So it gets no
-// guard.
 static bool find_passes(Search *search, const Trial *parent, PassAxes *passes, Error *error) {
     const KernelSearch *kernel_search = parent->kernel_search;
-    Box band = entry_box(kernel_search->shape_search->entry);
-    Shape shapes[] = {band.to, band.from, band.from};
-    for (size_t i = 0; i < search->op->field_count; i++)
-        shapes[2].field[i] += band.from.field[i] < band.to.field[i];
-    size_t count = entry_is_band(kernel_search->shape_search->entry) ? COUNT_OF(shapes) : 1;
+    Shape shapes[MOST_SAMPLED];
+    size_t count = shape_search_sample(kernel_search->shape_search, shapes);
     SharedBuild own = *parent->shared; // which may have been compiled for other run-time values
     own.candidate = parent->candidate;
     return builds_pass_axes(search->builds, &own, shapes, count, kernel_search->twins_allowed,

@@ -255,6 +255,31 @@ static bool issue_previous(Search *search, const KdTree *tuned, ShapeSearch *sha
     return true;
 }
 
+// A variant that only a table has would be lost with the cache. On the anchor, it becomes a
+// runner-up again.
+static bool issue_previous_rows(Search *search, ShapeSearch *shape_search, Error *error) {
+    const Controls *previous = search->options.previous;
+    const WeightedShape *entry = workload_find(&previous->workload, shape_search->shape);
+    if (!entry || !entry_is_band(shape_search->entry) ||
+        search->options.objective->workload.max_variants > 0)
+        return true;
+    const BandTable *table = &previous->dispatch[entry - previous->workload.shapes.items].table;
+    for (size_t i = 0; i < table->rows.count; i++) {
+        const Variant *variant = &previous->variants.items[table->rows.items[i].variant];
+        KernelSearch *kernel_search =
+            shape_search_kernel(shape_search, previous->kernels.items[variant->kernel].name);
+        Candidate candidate;
+        Trial *trial = NULL;
+        if (kernel_search && *variant->flags == '\0' &&
+            read_earlier(search->arena, kernel_search, variant->params, "", &candidate) &&
+            !trial_issue(search, kernel_search, &candidate, ISSUE_OPTIONAL, &trial, error))
+            return false;
+        if (trial)
+            trial->vouched = true;
+    }
+    return true;
+}
+
 bool warm_start(Search *search, Error *error) {
     const SearchOptions *options = &search->options;
     const Kernels *kernels = &options->objective->kernels;
@@ -270,6 +295,10 @@ bool warm_start(Search *search, Error *error) {
         if (!issue_defaults(search, shape_search, error) ||
             (has_previous && shape_search->kernel_searches.count > 0 &&
              !issue_previous(search, tuned, shape_search, error)))
+            return false;
+    }
+    for (size_t i = 0; has_previous && i < search->shape_count; i++) {
+        if (!issue_previous_rows(search, &search->shapes[i], error))
             return false;
     }
     for (size_t i = 0;

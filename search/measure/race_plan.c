@@ -89,13 +89,15 @@ size_t race_plan_chain(double fastest, double slowest) {
     return calls;
 }
 
+static const double BURST = 0.002;
+static const double EVICTION = 30e-6; // before each sample
+static const double GRAPH = 100e-6;   // to make, upload and destroy
+static const double CAPTURE = 10e-6;  // of each call
+static const double FEWEST_CALLS = 8; // in a window
+
 // The host makes a burst's graphs while the GPU rests, so the greater of the two counts.
 static double bursts_cost(const RacePlan *race_plan, size_t rounds, double call,
                           double default_call) {
-    static const double BURST = 0.002;
-    static const double EVICTION = 30e-6; // before each sample
-    static const double GRAPH = 100e-6;   // to make, upload and destroy
-    static const double CAPTURE = 10e-6;  // of each call
     static const double RACES = 3;
     double chain = race_plan->chained ? (double)race_plan_chain(call, default_call) : 0;
     size_t heat_rounds = rounds / race_plan->heat_divisor;
@@ -126,7 +128,6 @@ static double windows_cost(const RacePlan *race_plan, size_t rounds, double call
     static const double IN_FINAL = 2.5; // entrants, as a rule
     static const double IN_REPORT = 3.5;
     static const double SHORTEST_FINAL = 7.5; // rounds, for the test to have a chance
-    static const double FEWEST_CALLS = 8;
     size_t in_heat = rounds / race_plan->heat_divisor * (race_plan->heat_size + 1);
     double count = (double)in_heat + IN_FINAL * fmax((double)rounds, SHORTEST_FINAL) +
                    IN_REPORT * (double)rounds;
@@ -144,6 +145,21 @@ double race_plan_cost(const RacePlan *race_plan, size_t rounds, double call, dou
     return race_plan_audit_cost(call) + (race_plan_is_sustained(race_plan)
                                              ? windows_cost(race_plan, rounds, call)
                                              : bursts_cost(race_plan, rounds, call, default_call));
+}
+
+double race_plan_samples_cost(const RacePlan *race_plan, size_t samples, double call) {
+    if (race_plan_is_sustained(race_plan))
+        return (double)samples * fmax(race_plan_window_seconds(race_plan), FEWEST_CALLS * call);
+    double chain = race_plan->chained ? (double)race_plan_chain(call, call) : 0;
+    double busy = (chain + 1) * call;
+    double overhead = EVICTION + (race_plan->chained ? GRAPH + chain * CAPTURE : 0);
+    return (double)samples * fmax(PACER_DUTY * busy, busy + overhead);
+}
+
+double race_plan_trial_cost(double call) {
+    static const double TRIAL = 0.006;
+    static const double CALLS = 24; // with the checks and the rests
+    return TRIAL + CALLS * call;
 }
 
 const char *race_plan_trial_conditions(Arena *arena, const Workload *workload) {

@@ -45,6 +45,10 @@ double race_plan_cost(const RacePlan *race_plan, size_t rounds, double call, dou
 // The part of that which is the audit of one candidate.
 double race_plan_audit_cost(double call);
 
+// Likewise of so many samples of a race, which are its entrants times its rounds, and of a trial.
+double race_plan_samples_cost(const RacePlan *race_plan, size_t samples, double call);
+double race_plan_trial_cost(double call);
+
 // What the cache knows the workload's trials by. They are timed in bursts under every regime and
 // metric, so those share them.
 const char *race_plan_trial_conditions(Arena *arena, const Workload *workload);

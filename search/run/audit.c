@@ -28,13 +28,15 @@ static bool run_audit(Search *search, Stage stage, const Trial *trial, Verdict *
 }
 
 bool audit_trial(Search *search, Trial *trial, Error *error) {
-    Verdict verdict;
     if (trial->result->audited)
         return true;
     // A trial from the cache may have come without its parent.
     if (!trial_issue(search, trial->kernel_search, &trial->candidate, ISSUE_REQUIRED, &trial,
                      error) ||
-        !trials_await(search, error) || !run_audit(search, STAGE_AUDIT, trial, &verdict, error))
+        !trials_await(search, error))
+        return false;
+    Verdict verdict = trial_check_parent(search, trial);
+    if (verdict.outcome == OUTCOME_OK && !run_audit(search, STAGE_AUDIT, trial, &verdict, error))
         return false;
     trial->result->audited = true;
     return verdict.outcome == OUTCOME_OK || trial_reject(search, trial, verdict, error);

@@ -6,6 +6,7 @@
 #include "controls/cache/builds.h"
 #include "kernels/candidate/settings.h"
 
+#include <math.h>
 #include <string.h>
 
 struct Builds {
@@ -296,8 +297,10 @@ double builds_expected_seconds(const Builds *builds) {
     return builds->all_builds > 0 ? builds->all_seconds / (double)builds->all_builds : GUESS;
 }
 
-double builds_assembly_seconds(const Builds *builds) {
-    return builds->assemblies > 0 ? builds->assembly_seconds / (double)builds->assemblies : 0;
+double builds_assembly_seconds(const Builds *builds, size_t count) {
+    double turns = ceil((double)count / (double)builds->options.cores);
+    return builds->assemblies > 0 ? turns * builds->assembly_seconds / (double)builds->assemblies
+                                  : 0;
 }
 
 const SharedBuild *builds_awaited(const Builds *builds) {
@@ -311,7 +314,7 @@ const SharedBuild *builds_awaited(const Builds *builds) {
 
 const char *shared_build_compiler(const SharedBuild *shared) {
     const CompileJob *job = &shared->job;
-    if (job->language != LANGUAGE_CUDA && job->assembler.name)
+    if ((job->language != LANGUAGE_CUDA || job->translation) && job->assembler.name)
         return job->assembler.name;
     return job->nvcc ? "nvcc" : "NVRTC";
 }

@@ -86,8 +86,8 @@ double builds_usual_seconds(const Builds *builds);
 // What one more compilation of any kernel is expected to take; 0 if nothing is ever compiled here.
 double builds_expected_seconds(const Builds *builds);
 
-// The mean wall time of those so far that ran only ptxas, as a pass does; 0 if there has been none.
-double builds_assembly_seconds(const Builds *builds);
+// What so many that run only ptxas, as a pass does, will take together; 0 if there has been none.
+double builds_assembly_seconds(const Builds *builds, size_t count);
 
 // The one that has been pending longest, a required one if there is any; NULL if none is.
 const SharedBuild *builds_awaited(const Builds *builds);

@@ -8,6 +8,7 @@ typedef struct {
     Search *search;
     ShapeSearch *shape_search;
     size_t rounds;
+    double deadline;     // after which the shortest races of the other shapes would be late
     Trial *best_plain;   // of the candidates without flags; may be NULL
     bool default_is_out; // of the final
     bool voided;

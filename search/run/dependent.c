@@ -43,10 +43,9 @@ static size_t count_forms(const Search *search, const ShapeSearch *shape_search)
 }
 
 double dependent_trials_cost(const Search *search, const ShapeSearch *shape_search) {
-    static const double TRIAL = 0.006;
-    static const double CALLS = 24; // with the checks and the rests
     size_t forms = count_forms(search, shape_search);
-    return forms > 0 ? (double)forms * (TRIAL + CALLS * shape_search->best->result->ns * 1e-9) : 0;
+    return forms > 0 ? (double)forms * race_plan_trial_cost(shape_search->best->result->ns * 1e-9)
+                     : 0;
 }
 
 double dependent_reserve(const Search *search, double budget, double racing) {

@@ -157,23 +157,25 @@ static Trials dependent_forms(Search *search, const ShapeSearch *shape_search, d
     return forms;
 }
 
-// The recorded search made further trials while it pruned its winner. They never had a heat, and so
-// would turn a replay's into a comparison of trials. Gives none unless that is a danger.
+// The recorded search made further trials to prune its winner and to report on its passes. They
+// never had a heat, and so would turn a replay's into a comparison of trials. Gives none unless
+// that is a danger.
 static Trials recorded_heat(Search *search, const ShapeSearch *shape_search) {
     Trials entrants = {0};
     if (!search->replaying || shape_search->allowed.count > 0)
         return entrants;
     Trials ranking = trials_ranked(search->arena, &shape_search->trials);
-    bool pruned = false;
+    bool danger = false;
     for (size_t i = 0; i < ranking.count; i++) {
         Entrant entrant = {&ranking.items[i]->candidate};
-        pruned |=
-            recording_find(search->replaying, STAGE_PRUNE, shape_search->shape, &entrant) != NULL;
+        danger |= recording_find(search->replaying, STAGE_PRUNE, shape_search->shape, &entrant) ||
+                  (has_passes(ranking.items[i]) &&
+                   recording_find(search->replaying, STAGE_REPORT, shape_search->shape, &entrant));
         if (entrants.count < MOST_IN_HEAT &&
             recording_find(search->replaying, STAGE_HEAT, shape_search->shape, &entrant))
             entrants_enter(search, &entrants, ranking.items[i]);
     }
-    return pruned ? entrants : (Trials){0};
+    return danger ? entrants : (Trials){0};
 }
 
 Trials entrants_choose(Search *search, const ShapeSearch *shape_search) {

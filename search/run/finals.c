@@ -16,15 +16,14 @@
 #include <assert.h>
 #include <math.h>
 
-// An estimate, in seconds.
+// An estimate, in seconds, without the pruning.
 static double deciding_cost(const Search *search, const ShapeSearch *shape_search, size_t rounds) {
     if (!shape_search->best || shape_search->winner.candidate)
         return 0;
     const Trial *fallback = shape_search_default(shape_search);
     return race_plan_cost(search->finals.race_plan, rounds, shape_search->best->result->ns * 1e-9,
                           fallback ? fallback->result->ns * 1e-9 : 0) +
-           fixed_sizes_audit_cost(shape_search->best) +
-           dependent_trials_cost(search, shape_search) + prune_cost(search, shape_search, rounds);
+           fixed_sizes_audit_cost(shape_search->best) + dependent_trials_cost(search, shape_search);
 }
 
 static double total_cost(const Search *search, size_t rounds) {
@@ -34,14 +33,25 @@ static double total_cost(const Search *search, size_t rounds) {
     return cost;
 }
 
+static double total_pruning(const Search *search, size_t rounds) {
+    double cost = 0;
+    for (size_t i = 0; i < search->shape_count; i++)
+        cost += prune_cost(search, &search->shapes[i], rounds);
+    return cost;
+}
+
 static double races_reserve(const Search *search, double budget) {
     static const double SHARE = 0.15;
+    static const double MOST_FOR_PRUNING = 0.25; // which makes do with the time that it gets
     // Only windows measure what is asked for, so they get more; but something must be left to race.
     static const double SHARE_IF_SUSTAINED = 0.5;
     static const double MOST_IF_SUSTAINED = 0.8;
     const RacePlan *race_plan = search->finals.race_plan;
-    double least = total_cost(search, race_plan->fewest_rounds);
-    double most = total_cost(search, race_plan->most_rounds);
+    double least =
+        total_cost(search, race_plan->fewest_rounds) +
+        fmin(total_pruning(search, race_plan->fewest_rounds), MOST_FOR_PRUNING * fmax(budget, 0));
+    double most =
+        total_cost(search, race_plan->most_rounds) + total_pruning(search, race_plan->most_rounds);
     if (!race_plan_is_sustained(race_plan))
         return fmax(least, fmin(most, SHARE * budget));
     return fmin(fmax(least, fmin(most, SHARE_IF_SUSTAINED * budget)), MOST_IF_SUSTAINED * budget);
@@ -75,13 +85,16 @@ static bool run_heat(Contest *contest, Trials *entrants, Error *error) {
         if (entrants->items[i]->result == fallback->result)
             contest->default_is_out = stats_median(&scores[i]) > FAR_BEHIND * least;
     }
-    // The plain candidate that does best in chains need not have had the best trial.
+    // The plain candidate that does best in chains need not have had the best trial. Only one that
+    // has raced against that may take its place.
     bool passed_over[MOST_IN_HEAT + 1] = {0};
-    for (size_t i = 0; i < race.count; i++)
+    bool met = false;
+    for (size_t i = 0; i < race.count; i++) {
         passed_over[i] = entrants->items[i]->candidate.flags.count > 0;
-    size_t plain = stats_least(scores, race.count, passed_over);
-    if (!passed_over[plain])
-        contest->best_plain = entrants->items[plain];
+        met |= entrants->items[i] == contest->best_plain;
+    }
+    if (met)
+        contest->best_plain = entrants->items[stats_least(scores, race.count, passed_over)];
     Trials finalists = {0};
     bool taken[MOST_IN_HEAT + 1] = {0};
     while (finalists.count < race_plan->finalists) {
@@ -192,6 +205,22 @@ static Trial *find_upset(const Contest *contest, const Trial *crowned) {
     return NULL;
 }
 
+// Pruning may have used up time that was meant for the report's race.
+static bool prune_in_time(Contest *contest, Trial **winner, Error *error) {
+    const Search *search = contest->search;
+    const RacePlan *race_plan = search->finals.race_plan;
+    if (!prune_winner(contest, winner, error))
+        return false;
+    if (contest_is_off(contest) || (*winner)->candidate.flags.count == 0)
+        return true;
+    double left =
+        contest->deadline - clock_now() - race_plan_audit_cost((*winner)->result->ns * 1e-9);
+    while (contest->rounds > race_plan->fewest_rounds &&
+           rivals_race_cost(search, *winner, contest->rounds) > left)
+        contest->rounds -= race_plan->rounds_step;
+    return true;
+}
+
 static bool attempt(Contest *contest, Trials entrants, Error *error) {
     Search *search = contest->search;
     ShapeSearch *shape_search = contest->shape_search;
@@ -202,14 +231,15 @@ static bool attempt(Contest *contest, Trials entrants, Error *error) {
     if ((!contest_is_off(contest) && !run_heat(contest, &entrants, error)) ||
         (!contest_is_off(contest) && !rivals_try_default_compiler(search, &entrants, error)) ||
         (!contest_is_off(contest) && !run_final(contest, &entrants, &winner, error)) ||
-        (shape_search->allowed.count == 0 && !prune_winner(contest, &winner, error)) ||
+        (shape_search->allowed.count == 0 && !prune_in_time(contest, &winner, error)) ||
         !crown(contest, winner, error))
         return false;
     Trial *upset = contest_is_off(contest) ? NULL : find_upset(contest, winner);
     return !upset || crown(contest, upset, error);
 }
 
-static bool decide(Search *search, ShapeSearch *shape_search, size_t rounds, Error *error) {
+static bool decide(Search *search, ShapeSearch *shape_search, size_t rounds, double deadline,
+                   Error *error) {
     enum {
         MOST_BREAKDOWNS = 3
     };
@@ -226,7 +256,7 @@ static bool decide(Search *search, ShapeSearch *shape_search, size_t rounds, Err
             return true;
         bool late = clock_now() >= search->options.deadline;
         Contest contest = {search, shape_search,
-                           late ? search->finals.race_plan->fewest_rounds : rounds,
+                           late ? search->finals.race_plan->fewest_rounds : rounds, deadline,
                            shape_search_best_plain(shape_search)};
         if (!attempt(&contest, entrants, error))
             return false;
@@ -265,7 +295,8 @@ static Paces list_paces(const Search *search) {
     Paces paces = {0};
     for (size_t rounds = race_plan->most_rounds; rounds >= race_plan->fewest_rounds;
          rounds -= race_plan->rounds_step)
-        PUSH(search->arena, &paces, (Pace){rounds, total_cost(search, rounds)});
+        PUSH(search->arena, &paces,
+             (Pace){rounds, total_cost(search, rounds) + total_pruning(search, rounds)});
     return paces;
 }
 
@@ -278,18 +309,16 @@ static size_t take_rounds(const Search *search, const ShapeSearch *shape_search,
         Pace *pace = &paces->items[i];
         if (pace->seconds <= seconds && pace->rounds > rounds)
             rounds = pace->rounds;
-        pace->seconds -= deciding_cost(search, shape_search, pace->rounds);
+        pace->seconds -= deciding_cost(search, shape_search, pace->rounds) +
+                         prune_cost(search, shape_search, pace->rounds);
     }
     return rounds;
 }
 
-// Until when dependent forms may be waited for: while the shortest races of the open shapes still
-// fit, at `slowness` times their estimate. The first compilations are given their time in any case.
-static double forms_deadline(const Search *search, const Paces *paces, double slowness,
-                             double began) {
+// Until when dependent forms may be waited for: while the `shortest` races of the open shapes still
+// fit. The first compilations are given their time in any case.
+static double forms_deadline(const Search *search, double shortest, double began) {
     static const double FIRST_COMPILATIONS = 2; // times the mean
-    assert(paces->count > 0);                   // the fewest rounds come last
-    double shortest = slowness * paces->items[paces->count - 1].seconds;
     double first = began + FIRST_COMPILATIONS * builds_expected_seconds(search->builds);
     return fmin(fmax(search->options.deadline - shortest, first), search->options.deadline);
 }
@@ -298,8 +327,10 @@ bool finals_run(Search *search, Error *error) {
     warn_if_late(search);
     Paces paces = list_paces(search);
     double began = clock_now();
-    if (!prune_variants(search, error) ||
-        !dependent_replace_variants(search, forms_deadline(search, &paces, 1, began), error))
+    size_t fewest = search->finals.race_plan->fewest_rounds;
+    double shortest = total_cost(search, fewest); // of the shapes that are still open
+    if (!prune_variants(search, search->options.deadline - shortest, error) ||
+        !dependent_replace_variants(search, forms_deadline(search, shortest, began), error))
         return false;
     // The estimates are corrected by how they have fared so far.
     double estimated = 0.2;
@@ -308,17 +339,20 @@ bool finals_run(Search *search, Error *error) {
         ShapeSearch *shape_search = &search->shapes[i];
         if (shape_search->winner.candidate)
             continue;
-        if (!dependent_try(search, i, forms_deadline(search, &paces, taken / estimated, began),
+        if (!dependent_try(search, i, forms_deadline(search, shortest * taken / estimated, began),
                            error))
             return false;
         double start = clock_now();
         double left = (search->options.deadline - start) * estimated / taken;
         size_t rounds = take_rounds(search, shape_search, &paces, left);
+        shortest -= deciding_cost(search, shape_search, fewest);
+        double deadline = search->options.deadline - shortest * taken / estimated;
         estimated += deciding_cost(search, shape_search, rounds);
         taken += dependent_trials_cost(search, shape_search); // their waits tell nothing of races
-        if (!decide(search, shape_search, rounds, error))
+        double pruning = search->finals.pruning;
+        if (!decide(search, shape_search, rounds, deadline, error))
             return false;
-        taken += clock_now() - start;
+        taken += clock_now() - start - (search->finals.pruning - pruning);
     }
     return trials_unfinished(search) == 0 || trials_drain(search, 0, error);
 }

@@ -1,11 +1,18 @@
 #include "search/run/prune.h"
 
+#include "base/clock.h"
 #include "kernels/candidate/settings.h"
 #include "search/run/members.h"
+#include "search/run/rivals.h"
 #include "search/run/trials.h"
 
 #include <math.h>
 #include <string.h>
+
+enum {
+    MOST_TERMS = 12,
+    MOST_PARTS = MAX_RUNNABLES - 2
+};
 
 // A flag that may be dropped, or one of the terms between the commas of a pass.
 typedef struct {
@@ -44,17 +51,60 @@ static size_t count_rounds(const RacePlan *race_plan, size_t rounds) {
     return rounds > race_plan->most_rounds / 2 ? rounds : race_plan->most_rounds / 2;
 }
 
+// A long list of terms is one of constants, and stays whole.
+static size_t count_divisible(const Setting *flag) {
+    size_t terms = 1;
+    for (const char *at = flag->value; *at != '\0'; at++)
+        terms += *at == ',';
+    return setting_kind(flag->name) == SETTING_PASS && terms > 1 && terms <= MOST_TERMS ? terms : 0;
+}
+
+static size_t count_parts(const Trial *trial) {
+    size_t count = count_prunable(trial);
+    for (size_t i = 0; i < trial->candidate.flags.count; i++)
+        count += count_divisible(&trial->candidate.flags.items[i]);
+    return count < MOST_PARTS ? count : MOST_PARTS;
+}
+
+// The wait for a front end, unless ptxas alone can drop any of the trial's settings.
+static double translating_cost(const Search *search, const Trial *trial) {
+    const Candidate *candidate = &trial->candidate;
+    size_t passes = candidate_count(candidate, SETTING_PASS);
+    size_t for_ptxas = passes;
+    for (size_t i = 0; i < candidate->flags.count && passes > 0; i++)
+        for_ptxas += text_starts_with(candidate->flags.items[i].name, TOOL_NAMES[TOOL_PTXAS]);
+    return for_ptxas < count_prunable(trial) ? builds_expected_seconds(search->builds) : 0;
+}
+
+// Of one race, with the run of ptxas and the trials of its entrants.
+static double race_cost(const Search *search, const Trial *trial, size_t rounds) {
+    const RacePlan *race_plan = search->finals.race_plan;
+    size_t parts = count_parts(trial);
+    double call = trial->result->ns * 1e-9;
+    return builds_assembly_seconds(search->builds, parts) +
+           (double)parts * race_plan_trial_cost(call) +
+           race_plan_samples_cost(race_plan, (parts + 1) * count_rounds(race_plan, rounds), call);
+}
+
 double prune_cost(const Search *search, const ShapeSearch *shape_search, size_t rounds) {
     static const double MAY_WIN = 0.995; // of its parent's time; a smaller gain ties in the final
-    static const double WAITS = 2;       // for ptxas, as a rule
+    static const double RACES = 2.5;     // since the later ones are smaller
     const Trial *best = shape_search->best;
-    if (!is_worth_pruning(best) || count_prunable(best) < 2 ||
+    if (!best || shape_search->winner.candidate || shape_search->allowed.count > 0 ||
+        !is_worth_pruning(best) || count_parts(best) < 2 ||
         (trial_is_sound(best->parent) && best->result->ns > MAY_WIN * best->parent->result->ns))
         return 0;
-    const RacePlan *race_plan = search->finals.race_plan;
-    size_t own = count_rounds(race_plan, rounds);
-    return race_plan_cost(race_plan, own, best->result->ns * 1e-9, 0) / 2 +
-           WAITS * builds_assembly_seconds(search->builds);
+    return translating_cost(search, best) + RACES * race_cost(search, best, rounds) +
+           rivals_passes_cost(search, best, rounds);
+}
+
+// Whether one more race leaves time for the audit and the shortest report.
+static bool has_time(const Contest *contest, const Trial *trial) {
+    const Search *search = contest->search;
+    double seconds = translating_cost(search, trial) + race_cost(search, trial, contest->rounds) +
+                     race_plan_audit_cost(trial->result->ns * 1e-9) +
+                     rivals_race_cost(search, trial, search->finals.race_plan->fewest_rounds);
+    return clock_now() + seconds <= contest->deadline;
 }
 
 static Strings split_terms(Arena *arena, const char *value) {
@@ -78,21 +128,15 @@ static Candidate drop(Arena *arena, const Candidate *candidate, const Part *part
     return candidate_with_flag(arena, candidate, part->flag, kept.size > 0 ? kept.data : "default");
 }
 
-// Starts the trial without each part. A long list of terms is one of constants, and stays whole.
+// Starts the trial without each part.
 static bool issue_parts(Search *search, const Trial *trial, Parts *parts, Error *error) {
-    enum {
-        MOST_TERMS = 12,
-        MOST_PARTS = MAX_RUNNABLES - 2
-    };
     Arena *arena = search->arena;
     for (size_t i = 0; i < trial->candidate.flags.count; i++) {
         const Setting *flag = &trial->candidate.flags.items[i];
         Strings terms = split_terms(arena, flag->value);
         if (is_prunable(flag->name))
             PUSH(arena, parts, (Part){flag->name});
-        bool divisible = setting_kind(flag->name) == SETTING_PASS && terms.count > 1 &&
-                         terms.count <= MOST_TERMS;
-        for (size_t j = 0; divisible && j < terms.count; j++)
+        for (size_t j = 0; j < terms.count && count_divisible(flag) > 0; j++)
             PUSH(arena, parts, (Part){flag->name, terms.items[j]});
     }
     parts->count = parts->count < MOST_PARTS ? parts->count : MOST_PARTS;
@@ -150,6 +194,7 @@ static Parts find_idle(Arena *arena, const Parts *parts, const Samples *scores) 
 
 // What one race shows of a trial.
 typedef struct {
+    bool raced;
     bool lost;      // to the trial that it was pruned from
     Trial *plainer; // the fastest without one idle part; NULL if no part is idle
     Candidate bare; // without all the idle parts
@@ -160,13 +205,13 @@ static bool judge(Contest *contest, Stage stage, Trial *trial, Trial *whole, Jud
                   Error *error) {
     Search *search = contest->search;
     Parts parts = {0};
-    *judgement = (Judgement){.lost = true, .bare = trial->candidate};
+    *judgement = (Judgement){.bare = trial->candidate};
     if (!issue_parts(search, trial, &parts, error) || !trials_await(search, error))
         return false;
     Trials entrants = {0};
     if (contest_is_off(contest) || enter(search, stage, &entrants, trial) == SIZE_MAX)
         return true;
-    size_t whole_place = enter(search, stage, &entrants, whole);
+    size_t whole_place = whole ? enter(search, stage, &entrants, whole) : SIZE_MAX;
     for (size_t i = 0; i < parts.count; i++)
         parts.items[i].place = enter(search, stage, &entrants, parts.items[i].trial);
     Race race = {stage, .rounds = count_rounds(search->finals.race_plan, contest->rounds)};
@@ -176,6 +221,7 @@ static bool judge(Contest *contest, Stage stage, Trial *trial, Trial *whole, Jud
         return true;
 
     const Samples *scores = race_scores(&race);
+    judgement->raced = true;
     judgement->lost = whole_place != SIZE_MAX && stats_beats(&scores[whole_place], &scores[0], 1);
     Parts idle = find_idle(search->arena, &parts, scores);
     double least = INFINITY;
@@ -191,33 +237,46 @@ static bool judge(Contest *contest, Stage stage, Trial *trial, Trial *whole, Jud
 
 // Two parts may each be idle only because the other does the same work. Dropping both then loses,
 // and only one is dropped.
-bool prune_winner(Contest *contest, Trial **winner, Error *error) {
+static bool run_races(Contest *contest, Trial **winner, Error *error) {
     Search *search = contest->search;
-    if (contest_is_off(contest) || !is_worth_pruning(*winner))
-        return true;
-    Trial *bare = NULL; // of `whole`, while the winner has lost only one of the parts
+    Candidate bare = {0}; // of `whole`, while the winner has lost only one of the parts
     Trial *whole = NULL;
-    for (Stage stage = STAGE_PRUNE; stage <= STAGE_PRUNE_3 && !contest_is_off(contest); stage++) {
-        Trial *judged = bare ? bare : *winner;
-        Judgement judgement;
-        if (!judge(contest, stage, judged, bare ? whole : NULL, &judgement, error))
+    for (Stage stage = STAGE_PRUNE;
+         stage <= STAGE_PRUNE_3 && !contest_is_off(contest) && has_time(contest, *winner);
+         stage++) {
+        Trial *plainest = NULL;
+        if (whole && kernel_search_offers(whole->kernel_search, &bare) &&
+            !trial_issue(search, whole->kernel_search, &bare, ISSUE_REQUIRED, &plainest, error))
             return false;
-        bare = NULL;
-        if (judgement.lost)
+        Trial *judged = plainest ? plainest : *winner;
+        Judgement judgement;
+        if (!judge(contest, stage, judged, plainest ? whole : NULL, &judgement, error))
+            return false;
+        if (judgement.lost && judged->result == (*winner)->result) {
+            *winner = whole; // even that one part was not idle
+            break;
+        }
+        whole = NULL;
+        if (!judgement.raced || judgement.lost)
             continue;
         whole = judged;
+        bare = judgement.bare;
         *winner = judgement.plainer ? judgement.plainer : judged;
         if (!judgement.plainer || count_prunable(*winner) == 0)
             break;
-        if (stage < STAGE_PRUNE_3 && kernel_search_offers(judged->kernel_search, &judgement.bare) &&
-            !trial_issue(search, judged->kernel_search, &judgement.bare, ISSUE_REQUIRED, &bare,
-                         error))
-            return false;
     }
     return true;
 }
 
-bool prune_variants(Search *search, Error *error) {
+bool prune_winner(Contest *contest, Trial **winner, Error *error) {
+    double start = clock_now();
+    bool ok =
+        contest_is_off(contest) || !is_worth_pruning(*winner) || run_races(contest, winner, error);
+    contest->search->finals.pruning += clock_now() - start;
+    return ok;
+}
+
+bool prune_variants(Search *search, double deadline, Error *error) {
     if (!workload_is_capped(&search->options.objective->workload))
         return true;
     Members members = members_list(search, is_worth_pruning);
@@ -226,7 +285,7 @@ bool prune_variants(Search *search, Error *error) {
         Trial *winner = member->judge;
         if (!winner || member->settled)
             continue;
-        Contest contest = {search, winner->kernel_search->shape_search};
+        Contest contest = {search, winner->kernel_search->shape_search, .deadline = deadline};
         if (!prune_winner(&contest, &winner, error))
             return false;
         member->successor = contest_is_off(&contest) || winner == member->judge ? NULL : winner;

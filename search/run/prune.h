@@ -7,12 +7,13 @@
 
 #include "search/run/contest.h"
 
-// An estimate of the seconds that it will add to the shape's races.
+// An estimate of the seconds that it will add to the races of a shape that is still open.
 double prune_cost(const Search *search, const ShapeSearch *shape_search, size_t rounds);
 
 // Replaces `winner` with a plainer trial that is as fast, if there is one. The previous winner
-// stays as it is, so that controls do not churn.
+// stays as it is, so that controls do not churn. No race is started that would keep the contest
+// from ending by its deadline.
 bool prune_winner(Contest *contest, Trial **winner, Error *error);
 
 // The same under max_variants, for each of the chosen set on its weightiest shape.
-bool prune_variants(Search *search, Error *error);
+bool prune_variants(Search *search, double deadline, Error *error);

@@ -32,11 +32,12 @@ static bool shipped(const Controls *controls, const Trial *trial) {
     return false;
 }
 
-static void restore(ShapeSearch *shape_search, const Trial *trial, const Controls *earlier,
-                    const Dispatch *rule) {
-    shape_search->winner =
-        (Winner){&trial->candidate, &trial->shared->build, &trial->plan,
-                 earlier->variants.items[rule->variant].tuned_only, rule->evidence};
+// The evidence is copied, since a revision from the cache is read into a scratch arena.
+static void restore(Arena *arena, ShapeSearch *shape_search, const Trial *trial,
+                    const Controls *earlier, const Dispatch *rule) {
+    shape_search->winner = (Winner){&trial->candidate, &trial->shared->build, &trial->plan,
+                                    earlier->variants.items[rule->variant].tuned_only,
+                                    evidence_copy(arena, &rule->evidence)};
 }
 
 // The earlier winner stands, unless a member of the set that it never raced looks faster.
@@ -49,7 +50,7 @@ static void adopt(Search *search, const Controls *earlier, ShapeSearch *shape_se
     for (size_t i = 0; i < ranking.count && shipped(earlier, ranking.items[i]); i++) {
         const Trial *trial = ranking.items[i];
         if (is_trial_of(variant, trial)) {
-            restore(shape_search, trial, earlier, rule);
+            restore(search->arena, shape_search, trial, earlier, rule);
             return;
         }
     }
@@ -105,7 +106,8 @@ static bool adopt_close_set(Search *search, const Controls *earlier) {
     for (size_t i = 0; i < search->shape_count; i++) {
         ShapeSearch *shape_search = &search->shapes[i];
         shape_search->allowed = (Trials){&winners[i], 1, 1};
-        restore(shape_search, winners[i], earlier, controls_decided(earlier, shape_search->entry));
+        restore(search->arena, shape_search, winners[i], earlier,
+                controls_decided(earlier, shape_search->entry));
     }
     return true;
 }

@@ -133,6 +133,27 @@ static void line_up_omissions(Lineup *lineup, const Trial *winner, Trial **trial
     }
 }
 
+// Its parent and the best plain one join. With one pass, that parent is also its only omission.
+double rivals_passes_cost(const Search *search, const Trial *winner, size_t rounds) {
+    size_t passes = candidate_count(&winner->candidate, SETTING_PASS);
+    size_t omissions = passes > 1 ? passes : 0;
+    size_t entrants = passes > 0 ? omissions + 2 : 0;
+    return builds_assembly_seconds(search->builds, omissions) +
+           race_plan_samples_cost(search->finals.race_plan, entrants * rounds,
+                                  winner->result->ns * 1e-9);
+}
+
+double rivals_race_cost(const Search *search, const Trial *winner, size_t rounds) {
+    enum {
+        ALIKE = 3 // entrants about as fast as the winner, as a rule: itself and the vendor's two
+    };
+    const RacePlan *race_plan = search->finals.race_plan;
+    const Trial *fallback = shape_search_default(winner->kernel_search->shape_search);
+    return race_plan_samples_cost(race_plan, ALIKE * rounds, winner->result->ns * 1e-9) +
+           (fallback ? race_plan_samples_cost(race_plan, rounds, fallback->result->ns * 1e-9) : 0) +
+           rivals_passes_cost(search, winner, rounds);
+}
+
 bool rivals_race(Contest *contest, Trial *winner, Evidence *evidence, Error *error) {
     Search *search = contest->search;
     ShapeSearch *shape_search = contest->shape_search;

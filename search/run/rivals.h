@@ -14,6 +14,10 @@ Trials rivals_plainer(const Contest *contest, const Trial *trial);
 // Flags that were found with another compiler may not have been tried with the default one.
 bool rivals_try_default_compiler(Search *search, const Trials *trials, Error *error);
 
+// Estimates of the seconds that the report's race takes, and of what the winner's passes add to it.
+double rivals_race_cost(const Search *search, const Trial *winner, size_t rounds);
+double rivals_passes_cost(const Search *search, const Trial *winner, size_t rounds);
+
 // Races the winner against its rivals, and against itself without each of its passes. Leaves
 // `evidence` as it is if the race is cut short or breaks down.
 bool rivals_race(Contest *contest, Trial *winner, Evidence *evidence, Error *error);

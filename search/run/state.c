@@ -91,6 +91,15 @@ KernelSearch *shape_search_kernel(const ShapeSearch *shape_search, const char *k
     return NULL;
 }
 
+size_t shape_search_sample(const ShapeSearch *shape_search, Shape shapes[MOST_SAMPLED]) {
+    Box band = entry_box(shape_search->entry);
+    shapes[0] = band.to;
+    shapes[1] = shapes[2] = band.from;
+    for (size_t i = 0; i < MAX_FIELDS; i++)
+        shapes[2].field[i] += band.from.field[i] < band.to.field[i];
+    return entry_is_band(shape_search->entry) ? MOST_SAMPLED : 1;
+}
+
 Trial *shape_search_default(const ShapeSearch *shape_search) {
     for (size_t i = 0; i < shape_search->defaults.count; i++) {
         if (trial_is_sound(shape_search->defaults.items[i]))
@@ -149,13 +158,26 @@ Trials shape_search_ranking(Arena *arena, const ShapeSearch *shape_search) {
     return trials_ranked(arena, owners.count > 0 ? &owners : &shape_search->dependents);
 }
 
+// What the cache, a recording or earlier controls hold may have been found without a cap, or for
+// the anchor alone.
+static bool takes_guards(const KernelSearch *kernel_search, const Candidate *candidate) {
+    if (!pass_flags_guarded(candidate))
+        return true;
+    Shape shapes[MOST_SAMPLED];
+    bool taken = kernel_search->twins_allowed;
+    for (size_t i = shape_search_sample(kernel_search->shape_search, shapes); i-- > 0;)
+        taken =
+            taken && pass_flags_admit(candidate, kernel_search->kernel_space->device, &shapes[i]);
+    return taken;
+}
+
 bool kernel_search_offers(const KernelSearch *kernel_search, const Candidate *candidate) {
     Point point;
     return (kernel_search->takes_passes || candidate_count(candidate, SETTING_PASS) == 0) &&
-           (kernel_search->twins_allowed || !pass_flags_guarded(candidate)) &&
            build_axes_include(kernel_search->axes, candidate) &&
            kernel_space_point(kernel_search->kernel_space, candidate, &point) &&
-           candidate_allowed(candidate, kernel_search->kernel_space->device);
+           candidate_allowed(candidate, kernel_search->kernel_space->device) &&
+           takes_guards(kernel_search, candidate);
 }
 
 bool kernel_search_parse(Arena *arena, const KernelSearch *kernel_search, const char *params,

@@ -124,6 +124,7 @@ typedef struct {
     const char *vendor; // its version, once it has been raced
     size_t vendor_absences;
     size_t forms_issued; // the shapes before this one have been given their dependent forms
+    double pruning;      // the seconds that it has taken so far
 } Finals;
 
 // Two builds that will tell whether a parameter has an effect.
@@ -174,6 +175,14 @@ double search_review_interval(const Search *search);
 // NULL if the kernel does not take the shape.
 KernelSearch *shape_search_kernel(const ShapeSearch *shape_search, const char *kernel);
 
+enum {
+    MOST_SAMPLED = 3
+};
+
+// Gives how many `shapes` a guard must hold on. A size that varies within a band differs among
+// them, and is odd in one, so it gets no guard.
+size_t shape_search_sample(const ShapeSearch *shape_search, Shape shapes[MOST_SAMPLED]);
+
 // The first default that passed, or NULL.
 Trial *shape_search_default(const ShapeSearch *shape_search);
 
@@ -194,7 +203,7 @@ Trials trials_ranked(Arena *arena, const Trials *trials);
 Trials shape_search_ranking(Arena *arena, const ShapeSearch *shape_search);
 
 // Whether the candidate is one that this search may ship: its values are in the manifest's lists,
-// it meets the constraints, and there is room for any twin that it needs.
+// it meets the constraints, and any guards hold throughout the band and have room for their twin.
 bool kernel_search_offers(const KernelSearch *kernel_search, const Candidate *candidate);
 
 // Reads a candidate that was written down earlier. False unless the kernel search offers it.

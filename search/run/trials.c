@@ -370,10 +370,12 @@ static bool looks_slow(const Trial *trial) {
            build->spill_bytes > HARMLESS_SPILL + 4 * leader->spill_bytes;
 }
 
-// Whether it would have to be verified without the bits of its parent.
-static bool is_orphan(const Search *search, const Trial *trial) {
-    return !search->replaying && candidate_count(&trial->candidate, SETTING_PASS) > 0 &&
-           !parent_build(trial);
+Verdict trial_check_parent(const Search *search, const Trial *trial) {
+    if (search->replaying || candidate_count(&trial->candidate, SETTING_PASS) == 0 ||
+        parent_build(trial))
+        return (Verdict){OUTCOME_OK, ""};
+    return (Verdict){OUTCOME_PASS_REFUSED,
+                     "without its passes it cannot run, so there are no bits to compare"};
 }
 
 // What can be said against a trial without the GPU.
@@ -383,10 +385,7 @@ static Verdict screen(Search *search, const Trial *trial) {
     if (build->outcome == OUTCOME_OK && !search->replaying)
         verdict.outcome = build_check_launch(search->arena, build, &trial->plan, &trial->use,
                                              search->device, &verdict.detail);
-    if (verdict.outcome == OUTCOME_OK && is_orphan(search, trial))
-        return (Verdict){OUTCOME_PASS_REFUSED,
-                         "without its passes it cannot run, so there are no bits to compare"};
-    return verdict;
+    return verdict.outcome == OUTCOME_OK ? trial_check_parent(search, trial) : verdict;
 }
 
 static bool measure(Search *search, Trial *trial, Error *error) {
@@ -506,5 +505,5 @@ bool trial_reject(Search *search, Trial *trial, Verdict verdict, Error *error) {
     ShapeSearch *shape_search = trial->kernel_search->shape_search;
     Trials ranking = shape_search_ranking(search->arena, shape_search);
     shape_search->best = ranking.count > 0 ? ranking.items[0] : NULL;
-    return save(search, trial, result, error);
+    return verdict.outcome == OUTCOME_PASS_REFUSED || save(search, trial, result, error);
 }

@@ -63,7 +63,10 @@ bool trials_drain(Search *search, double deadline, Error *error);
 // Runs trials until the required ones have finished. The others go on afterwards.
 bool trials_await(Search *search, Error *error);
 
-// Overturns a pass, here and in the cache.
+// Why it cannot be verified against its parent's bits, if it has passes and that has no code.
+Verdict trial_check_parent(const Search *search, const Trial *trial);
+
+// Overturns a good verdict, here and, unless it is for want of a parent, in the cache.
 bool trial_reject(Search *search, Trial *trial, Verdict verdict, Error *error);
 
 Entrant trial_entrant(Search *search, const Trial *trial);

@@ -1,9 +1,17 @@
 // How a search finds passes, proves them and reports them, with real compilations and a double of
 // the GPU.
+#include "controls/cache/revisions.h"
+#include "kernels/gemm/gemm.h"
+#include "search/measure/pacer.h"
+#include "search/measure/source_replay.h"
+#include "search/run/steps.h"
 #include "tests/support/model_gpu.h"
 #include "tests/support/project.h"
 #include "tests/support/support.h"
 
+#include <malloc.h>
+#include <math.h>
+#include <sqlite3.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -198,6 +206,70 @@ static void of_two_passes_that_do_the_same_work_one_stays(void **state) {
     assert_gain(&evidence->without.items[0].comparison, 1.05);
 }
 
+static double both_help(const Candidate *candidate, const Shape *shape) {
+    return order_helps(candidate, shape) / (has(candidate, "pass.name") ? 1.02 : 1);
+}
+
+static Outcome hide_the_name_once(Stage stage, const Candidate *candidate, const Shape *shape) {
+    (void)candidate, (void)shape;
+    pruned_gpu->time_ns = stage == STAGE_PRUNE ? order_helps : both_help;
+    return OUTCOME_OK;
+}
+
+static void a_pass_that_looked_idle_in_only_one_race_stays(void **state) {
+    (void)state;
+    write_project("order, name", ONE_SHAPE);
+    pruned_gpu = gpu_with(both_help);
+    pruned_gpu->outcome = hide_the_name_once;
+    SearchResult result = run(options_for(pruned_gpu));
+    assert_string_equal(winner(&result, 0)->flags, "pass.name=cutlass " ORDER);
+}
+
+static void a_late_search_does_not_prune_and_replays_alike(void **state) {
+    (void)state;
+    write_project("order, name", ONE_SHAPE);
+    run(options_for(gpu_with(both_help)));
+    SearchOptions options = options_for(gpu_with(both_help));
+    options.deadline = 0;
+    SearchResult late = run(options);
+    assert_true(late.controls.complete);
+    assert_int_equal(late.controls.dispatch[0].evidence.without.count, 2);
+    assert_ok(recording_write(options.recording, "recording.csv", ERROR));
+    assert_null(strstr(read_text("recording.csv"), "\nprune"));
+
+    SearchOptions again = options_for(model_gpu());
+    assert_ok(source_replay(ARENA, options.recording, again.objective, &again.source, ERROR));
+    SearchResult replayed = run(again);
+    assert_string_equal(winner(&replayed, 0)->flags, winner(&late, 0)->flags);
+}
+
+static double many_help_a_long_call(const Candidate *candidate, const Shape *shape) {
+    static const char *const GOOD[] = {"4:64,5:32", "2:L2::256B", "1:L2::256B", "2:L2::evict_first",
+                                       "1:L2::evict_first"};
+    double ns = 30 * both_help(candidate, shape);
+    for (size_t i = 0; i < COUNT_OF(GOOD); i++)
+        ns /= has(candidate, GOOD[i]) ? 1.01 : 1;
+    return ns;
+}
+
+static void the_time_kept_for_the_races_covers_the_pruning(void **state) {
+    (void)state;
+    static const double CALLS = 3; // in a sample of this length, with the lead-in
+    write_project("order, name, constant, hint", ONE_SHAPE);
+    ModelGpu *gpu = gpu_with(many_help_a_long_call);
+    SearchResult result = run(options_for(gpu));
+    double call = 1e-9 * (double)result.controls.dispatch[0].evidence.time.median_ns;
+
+    SearchOptions options = options_for(model_gpu());
+    Search search;
+    assert_ok(search_create(ARENA, &options, &result, &search, ERROR));
+    assert_ok(warm_start(&search, ERROR));
+    assert_true(finals_reserve(&search, INFINITY) >
+                (double)gpu->race_samples * CALLS * call * PACER_DUTY);
+    builds_cancel(search.builds);
+    cache_close(options.cache);
+}
+
 static double two_hints_seem_to_help(const Candidate *candidate, const Shape *shape) {
     (void)shape;
     return tile_time(candidate) / (has(candidate, "1:L2::evict_first") ? 1.06 : 1) /
@@ -302,6 +374,38 @@ static void shards_merge_with_their_passes_guards_and_twins(void **state) {
                     "the ptxas for the passes of tiny_gemm");
 }
 
+static Outcome stop_in_the_heat(Stage stage, const Candidate *candidate, const Shape *shape) {
+    (void)candidate, (void)shape;
+    pruned_gpu->stop |= stage == STAGE_HEAT;
+    return OUTCOME_OK;
+}
+
+static void a_cached_pass_does_not_ship_if_its_parent_cannot_be_had(void **state) {
+    (void)state;
+    write_project("order", ONE_SHAPE);
+    run(options_for(gpu_with(order_helps)));
+    sqlite3 *database = NULL;
+    assert_int_equal(sqlite3_open(getenv("TUNECTL_CACHE"), &database), SQLITE_OK);
+    assert_int_equal(sqlite3_exec(database,
+                                  "DELETE FROM builds WHERE code IN (SELECT code FROM trials"
+                                  " WHERE flags = '' AND params LIKE 'TILE=8 %')",
+                                  NULL, NULL, NULL),
+                     SQLITE_OK);
+    sqlite3_close(database);
+
+    pruned_gpu = gpu_with(order_helps);
+    pruned_gpu->outcome = stop_in_the_heat;
+    SearchOptions options = options_for(pruned_gpu);
+    options.deadline = 0;
+    SearchResult stopped = run(options);
+    assert_contains(winner(&stopped, 0)->params, "TILE=16");
+    assert_contains(stopped.failures[OUTCOME_PASS_REFUSED].example, "no bits to compare");
+
+    SearchResult whole = run(options_for(gpu_with(order_helps)));
+    assert_contains(winner(&whole, 0)->params, "TILE=8");
+    assert_string_equal(winner(&whole, 0)->flags, ORDER);
+}
+
 static double the_slower_tile_gains_more(const Candidate *candidate, const Shape *shape) {
     return order_helps(candidate, shape) /
            (has_order(candidate) && model_param(candidate, "TILE") == 16 ? 1.1 : 1);
@@ -350,6 +454,73 @@ static void passes_that_no_longer_apply_are_passed_over(void **state) {
         SearchResult again = run(options);
         assert_string_equal(winner(&again, 0)->flags, CONSTANT " " ORDER);
     }
+}
+
+static double constants_help(const Candidate *candidate, const Shape *shape) {
+    (void)shape;
+    return tile_time(candidate) / (has(candidate, "pass.constant") ? 1.03 : 1) /
+           (has(candidate, "3:32") ? 1.03 : 1);
+}
+
+static void a_cached_guard_is_not_adopted_for_a_band_that_breaks_it(void **state) {
+    (void)state;
+    write_project("constant", "shapes: [{m: 32}]");
+    SearchResult alone = run(options_for(gpu_with(constants_help)));
+    assert_contains(winner(&alone, 0)->flags, "3:32");
+
+    write_project("constant", "shapes: [{m: 31..32}]");
+    SearchResult band = run(options_for(gpu_with(constants_help)));
+    assert_contains(winner(&band, 0)->flags, "pass.constant");
+    assert_null(strstr(winner(&band, 0)->flags, "3:32"));
+}
+
+// Each SPARE has a shape of its own, and only the first gains from a pass.
+static double each_spare_has_a_shape(const Candidate *candidate, const Shape *shape) {
+    int64_t spare = model_param(candidate, "SPARE");
+    return tile_time(candidate) * (spare == (shape->field[GEMM_M] / 64 - 1) % 5 ? 1 : 1.05) /
+           (spare == 0 && has_order(candidate) ? 1.02 : 1);
+}
+
+static void under_a_cap_the_best_plain_rival_need_not_be_of_the_set(void **state) {
+    (void)state;
+    write_project("order", "shapes: [{m: [64, 128, 192, 256, 320, 384]}]\nmax_variants: 5");
+    edit_file("kernel/tiny.yaml", "SPARE: [0]", "SPARE: [0, 1, 2, 3, 4]");
+    edit_file("kernel/tiny.yaml", "TILE: [8, 16]", "TILE: [16]");
+    SearchResult result = run(options_for(gpu_with(each_spare_has_a_shape)));
+    assert_int_equal(result.controls.variants.count, 5);
+    assert_gain(&result.controls.dispatch[0].evidence.rivals[RIVAL_BEST_PLAIN], 1.02);
+}
+
+static double each_tile_has_a_shape(const Candidate *candidate, const Shape *shape) {
+    bool fits = (model_param(candidate, "TILE") == 8) == (shape->field[GEMM_M] == 256);
+    return (fits ? 10000 : 15000) / (has_order(candidate) ? 1.05 : 1);
+}
+
+static SearchResult reweigh(const char *weight, const Controls *previous) {
+    write_project(
+        "order",
+        arena_printf(ARENA, "shapes: [{m: 256}, {m: 512, weight: %s}]\nmax_variants: 1", weight));
+    ModelGpu *gpu = gpu_with(each_tile_has_a_shape);
+    SearchOptions options = options_for(gpu);
+    options.previous = previous;
+    options.reweigh = previous != NULL;
+    SearchResult result;
+    assert_ok(search_run(ARENA, &options, &result, ERROR));
+    save(&result);
+    assert_ok(cache_put_controls(options.cache, &result.controls, ERROR));
+    cache_close(options.cache);
+    assert_int_equal(gpu->races == 0, strcmp(weight, "0.2") == 0);
+    return result;
+}
+
+static void evidence_from_a_cached_revision_keeps_its_passes(void **state) {
+    (void)state;
+    SearchResult light = reweigh("0.1", NULL);
+    SearchResult heavy = reweigh("10", &light.controls);
+    mallopt(M_PERTURB, 0x55); // so that freed memory shows
+    SearchResult back = reweigh("0.2", &heavy.controls);
+    mallopt(M_PERTURB, 0);
+    assert_string_equal(back.controls.dispatch[0].evidence.without.items[0].setting, ORDER);
 }
 
 static void a_size_that_varies_within_a_band_gets_no_guard(void **state) {
@@ -401,6 +572,9 @@ int main(void) {
         TEST(only_what_gains_in_chains_ships_and_each_gain_is_reported),
         TEST(a_replay_comes_to_the_same_passes_and_prints_them),
         TEST(of_two_passes_that_do_the_same_work_one_stays),
+        TEST(a_pass_that_looked_idle_in_only_one_race_stays),
+        TEST(a_late_search_does_not_prune_and_replays_alike),
+        TEST(the_time_kept_for_the_races_covers_the_pruning),
         TEST(of_a_pass_with_a_good_and_a_bad_term_the_good_one_stays),
         TEST(without_a_gain_no_pass_ships_and_the_search_ends),
         TEST(a_pass_that_faults_or_changes_bits_is_named_and_does_not_ship),
@@ -410,6 +584,10 @@ int main(void) {
         TEST(under_a_cap_a_hint_that_only_wins_alone_is_dropped_everywhere),
         TEST(a_remembered_guard_needs_room_for_its_twin_too),
         TEST(passes_that_no_longer_apply_are_passed_over),
+        TEST(a_cached_pass_does_not_ship_if_its_parent_cannot_be_had),
+        TEST(a_cached_guard_is_not_adopted_for_a_band_that_breaks_it),
+        TEST(under_a_cap_the_best_plain_rival_need_not_be_of_the_set),
+        TEST(evidence_from_a_cached_revision_keeps_its_passes),
         TEST(a_size_that_varies_within_a_band_gets_no_guard),
         TEST(anchors_with_parameters_left_and_little_time_get_no_passes),
         TEST(a_newer_ptxas_is_advised_once),

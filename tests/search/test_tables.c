@@ -204,6 +204,19 @@ static void an_estimate_finds_the_tile_that_only_the_inside_of_a_band_wants(void
     }
 }
 
+static void a_search_without_the_cache_keeps_a_variant_that_only_a_table_has(void **state) {
+    (void)state;
+    write_project("385..432");
+    edit_file(MANIFEST, "default: {TILE: 16", "default: {TILE: 32");
+    const Tuned *first = tune(wave_gpu());
+    assert_int_equal(tile_at(first, 400), 16);
+    setenv("TUNECTL_CACHE", "another.db", true);
+    SearchOptions options = model_options(wave_gpu(), OBJECTIVE);
+    options.previous = &first->result.controls;
+    options.trials = 1;
+    assert_int_equal(tile_at(tune_with(options), 400), 16);
+}
+
 static void a_runner_up_that_fails_a_check_or_a_limit_does_not_ship(void **state) {
     (void)state;
     static const Stage FAILING[] = {STAGE_PROBE, STAGE_AUDIT, STAGE_RAGGED, STAGE_COUNT};
@@ -504,6 +517,7 @@ int main(void) {
         TEST(a_row_is_verified_and_timed_on_both_corners),
         TEST(a_runner_up_serves_the_sizes_that_its_tiles_fit),
         TEST(an_estimate_finds_the_tile_that_only_the_inside_of_a_band_wants),
+        TEST(a_search_without_the_cache_keeps_a_variant_that_only_a_table_has),
         TEST(a_loss_beside_the_diagonal_is_handed_over),
         TEST(a_runner_up_that_fails_a_check_or_a_limit_does_not_ship),
         TEST(a_variant_that_is_wrong_on_a_probe_keeps_only_its_own_shapes),
