@@ -1,6 +1,7 @@
 // A search's less usual paths: failing compilers, spills, earlier knowledge, caps and stops.
 #include "base/clock.h"
 #include "base/random.h"
+#include "compile/toolchain/catalog.h"
 #include "kernels/gemm/gemm.h"
 #include "tests/support/model_gpu.h"
 #include "tests/support/project.h"
@@ -55,6 +56,7 @@ static void a_compiler_crash_or_hang_costs_only_its_candidate_and_only_once(void
     write_project_without_flags();
     SearchOptions options = model_options(model_gpu(), OBJECTIVE);
     options.compile_limit = 4; // which a real compilation must meet on a busy machine
+    catalog_list(TOOL_PTXAS);  // which forks too, but only once
     assert_int_equal(pthread_atfork(count_fork, NULL, sabotage_child), 0);
     SearchResult result;
     forks = 0;
