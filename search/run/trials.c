@@ -339,7 +339,9 @@ bool trial_issue(Search *search, KernelSearch *kernel_search, const Candidate *c
     *trial = trial_find(kernel_search->shape_search, candidate);
     if (!*trial)
         return start(search, kernel_search, candidate, issue, trial, error);
-    if ((*trial)->shared && !issue_parent(search, *trial, issue, error))
+    if (!(*trial)->shared) // its launch was refused
+        return true;
+    if (!issue_parent(search, *trial, issue, error))
         return false;
     if ((*trial)->result || issue == ISSUE_REMEMBERED)
         return true;
