@@ -27,7 +27,9 @@ bool pass_axes_prepare(Arena *arena, const Kernel *kernel, const Compiler *nvrtc
     const Pass *pass = NULL;
     for (size_t i = 0; i < kernel->passes.names.count; i++) {
         if (!pass_find(arena, kernel->passes.names.items[i], &pass, error))
-            return NODE_FAIL(error, kernel->passes.node, "%s", error->message);
+            return NODE_FAIL(error, kernel->passes.node,
+                             "%s. Write true, false, or a list such as [order, hint]",
+                             error->message);
     }
     return true;
 }

@@ -63,7 +63,7 @@ static void follow_neighbours(Search *search, const KdTree *tree, KernelSearch *
     const Kernel *kernel = kernel_search->kernel_space->base.kernel;
     Nearest near = kd_tree_nearest_in_order(tree, kernel_search->shape_search->shape);
     KernelSearch **nearest = kernel_search->followed;
-    double distances[LIVE_NEIGHBOURS];
+    double distances[LIVE_NEIGHBOURS] = {0};
     for (size_t i = 0; i < near.count; i++) {
         KernelSearch *other = shape_search_kernel(&search->shapes[near.items[i]], kernel->name);
         if (other == kernel_search)
