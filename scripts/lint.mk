@@ -48,8 +48,8 @@ $(BUILD)/tidy/%.ok: % $(wildcard .clang-tidy */.clang-tidy)
 	@touch $@
 
 # The examples include generated headers.
-QUICKSTART_CALLERS = examples/quickstart/main.c bench/launcher/main.c tests/gpu/caller.c \
-	tests/gpu/guard_caller.c tests/gpu/partition_caller.c
+QUICKSTART_CALLERS = examples/quickstart/main.c bench/launcher/main.c tests/gpu/callers/quickstart.c \
+	tests/gpu/callers/guard.c tests/gpu/callers/partition.c
 $(QUICKSTART_CALLERS:%=$(BUILD)/tidy/%.ok): $(BUILD)/tidy/quickstart/quickstart.h
 $(BUILD)/tidy/quickstart/quickstart.h: $(TEMPLATES) | $(BUILD)/tunectl
 	@rm -rf $(@D)
@@ -68,7 +68,7 @@ $(BUILD)/tidy/attention/llama_attention.h: $(TEMPLATES) | $(BUILD)/tunectl
 $(BUILD)/tidy/examples/cutlass/main.c.ok: $(BUILD)/tidy/renamed/cutlass_gemm.h
 $(BUILD)/tidy/examples/tile/main.c.ok: $(BUILD)/tidy/renamed/tile_gemm.h
 $(BUILD)/tidy/examples/triton/main.c.ok: $(BUILD)/tidy/renamed/triton_attention.h
-$(BUILD)/tidy/tests/gpu/green_caller.c.ok: $(BUILD)/tidy/renamed/green_attention.h
+$(BUILD)/tidy/tests/gpu/callers/green.c.ok: $(BUILD)/tidy/renamed/green_attention.h
 
 define rename_header
 @mkdir -p $(@D)

@@ -107,7 +107,7 @@ static void a_launcher_tuned_in_a_partition_runs_in_the_callers(void **state) {
                       source_path("tests/gpu/roamer.yaml"));
     assert_contains(assert_exit(run, 0).out, "In a partition of 64 SMs");
     assert_exit(TUNECTL("apply", "controls.json", "-o", "gen"), 0);
-    caller_build("${CC:-cc}", "tests/gpu/partition_caller.c");
+    caller_build("${CC:-cc}", "tests/gpu/callers/partition.c");
     assert_contains(assert_exit(RUN("./caller"), 0).out, "0 wrong");
 }
 

@@ -47,7 +47,7 @@ static void run_caller(int fallback) {
     write_launcher(&device, fallback);
     caller_build("${CC:-cc} -Wl,--wrap=cuLaunchKernelEx,--wrap=cuOccupancyMaxActiveClusters,"
                  "--wrap=cuOccupancyMaxPotentialClusterSize",
-                 "tests/gpu/green_caller.c");
+                 "tests/gpu/callers/green.c");
     Run run = RUN("./caller", arena_printf(ARENA, "%d", fallback));
     char *rest = arena_printf(ARENA, "%s%s", run.out, run.err);
     for (const char *line = strsep(&rest, "\n"); rest; line = strsep(&rest, "\n"))

@@ -1,4 +1,4 @@
-// A generated launcher on the real driver: see caller.c.
+// A generated launcher on the real driver: see callers/quickstart.c.
 #include "tests/support/caller.h"
 #include "tests/support/rig.h"
 
@@ -12,7 +12,7 @@ static void it_is_right_from_eight_threads_and_in_graphs_as_c_and_cpp(void **sta
     assert_contains(read_text("controls.json"), "{\"from\": {\"m\": 65}, \"to\": {\"m\": ");
     for (const char *const *compiler = WORDS("${CC:-cc}", "${CXX:-c++} -x c++"); *compiler;
          compiler++) {
-        caller_build(*compiler, "tests/gpu/caller.c");
+        caller_build(*compiler, "tests/gpu/callers/quickstart.c");
         assert_contains(assert_exit(RUN("./caller"), 0).out, "8 threads are right");
     }
 }

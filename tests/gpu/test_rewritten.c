@@ -15,7 +15,7 @@ static void a_launcher_is_right_whether_or_not_a_call_meets_the_guards(void **st
                       "pass.multiple=4:16 pass.name=cutlass pass.order=strips:y:4,reverse:x "
                       "pass.shared=60000");
     assert_exit(TUNECTL("apply", "controls.json", "-o", "gen"), 0);
-    caller_build("${CC:-cc}", "tests/gpu/guard_caller.c");
+    caller_build("${CC:-cc}", "tests/gpu/callers/guard.c");
     assert_contains(assert_exit(RUN("./caller"), 0).out, "all are right");
 }
 

@@ -1,7 +1,7 @@
 // Calls a launcher of decode attention, whose variant for this shape has clusters of 16, in green
 // contexts of 32 SMs. It is linked with --wrap for the functions below, so that it can print what
 // the launcher asks and launches. Its argument is the size of the other variant's clusters, or 0.
-#include "../../examples/checking.h"
+#include "../../../examples/checking.h"
 #include "green_attention.h"
 
 enum {
