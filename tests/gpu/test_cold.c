@@ -19,11 +19,13 @@ static double median_of_first(TimingSource *source, const Shape *shape, Race rac
     return stats_median(&race.samples[0]);
 }
 
+// With a `chain` of 0, the race chooses the length.
 static Times time_first(TimingSource *source, const Shape *shape, const Entrant *entrants,
-                        size_t count) {
+                        size_t count, size_t chain) {
     Times times = {
         median_of_first(source, shape, (Race){STAGE_FINAL, entrants, count, 300, .alone = true})};
-    times.chained = median_of_first(source, shape, (Race){STAGE_FINAL, entrants, count, 40});
+    times.chained =
+        median_of_first(source, shape, (Race){STAGE_FINAL, entrants, count, 40, .chain = chain});
     return times;
 }
 
@@ -31,7 +33,7 @@ static Times time_first(TimingSource *source, const Shape *shape, const Entrant 
 static Times time_hoarder(TimingSource *source, const char *params) {
     Shape shape = rig_shape(SHAPE);
     Entrant entrant = rig_entrant(&source->device, "tests/gpu/hoarder.yaml", &shape, params);
-    return time_first(source, &shape, &entrant, 1);
+    return time_first(source, &shape, &entrant, 1, 0);
 }
 
 static void an_evict_last_hint_gains_nothing_from_earlier_calls(void **state) {
@@ -51,7 +53,8 @@ static void an_evict_last_hint_gains_nothing_from_earlier_calls(void **state) {
 }
 
 // A kernel that streams with evict-first pushes none of its own output out of L2, and a rival that
-// does not stream would be made to write it back.
+// does not stream would be made to write it back. A longer chain pays for more of its own
+// write-backs, so both races have one length, as all entrants of a race do.
 static void a_time_does_not_depend_on_what_ran_before(void **state) {
     (void)state;
     static const char TEXT[] = "m=256 n=6144 k=4096 dtype=bf16";
@@ -66,13 +69,15 @@ static void a_time_does_not_depend_on_what_ran_before(void **state) {
         entrants[i] = i > 1 ? entrants[1]
                             : rig_entrant(&source->device, "kernels/gemm/hopper.yaml", &shape,
                                           arena_printf(ARENA, "%s%d", PARAMS, i == 0));
-    Times single = time_first(source, &shape, entrants, 1);
-    Times mixed = time_first(source, &shape, entrants, COUNT_OF(entrants));
-    printf("# ns alone and chained: by itself %.0f %.0f, among rivals %.0f %.0f\n", single.alone,
-           single.chained, mixed.alone, mixed.chained);
-    assert_float_equal(single.alone / mixed.alone, 1, 0.02);
-    assert_float_equal(single.chained / mixed.chained, 1, 0.02);
-    assert_float_equal(single.chained / single.alone, 1.05, 0.2);
+    for (size_t chain = 8; chain <= 16; chain *= 2) {
+        Times single = time_first(source, &shape, entrants, 1, chain);
+        Times mixed = time_first(source, &shape, entrants, COUNT_OF(entrants), chain);
+        printf("# ns alone and in chains of %zu: by itself %.0f %.0f, among rivals %.0f %.0f\n",
+               chain, single.alone, single.chained, mixed.alone, mixed.chained);
+        assert_float_equal(single.alone / mixed.alone, 1, 0.02);
+        assert_float_equal(single.chained / mixed.chained, 1, 0.02);
+        assert_float_equal(single.chained / single.alone, 1.05, 0.2);
+    }
 }
 
 int main(void) {
