@@ -27,7 +27,7 @@ MODULES := base kernels compile gpu objectives draft controls search
 LIBRARY_SOURCES := $(sort $(shell find $(MODULES) -name '*.c'))
 CLI_SOURCES := $(sort $(shell find cli -name '*.c'))
 EMBEDDED := $(sort $(shell find kernels gpu compile controls cli -name '*.cu' -o -name '*.cuh' -o -name '*.yaml' \
-	-o -name '*.in' -o -name '*.json') $(wildcard kernels/runtime/*.h))
+	-o -name '*.in' -o -name '*.json') $(wildcard kernels/runtime/*.h) $(shell find python/tunectl -name '*.py'))
 GPU_TESTS := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/gpu/test_*.c)))
 TESTS := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/*/test_*.c)))
 BENCHES := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c)) $(BUILD)/bench/duel

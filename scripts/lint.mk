@@ -1,5 +1,5 @@
 # `make lint` and `make format`. Included by the Makefile.
-SOURCE_FOLDERS := $(wildcard $(MODULES) cli tests bench examples scripts)
+SOURCE_FOLDERS := $(wildcard $(MODULES) cli python tests bench examples scripts)
 named = $(sort $(shell find $(SOURCE_FOLDERS) -name '$1'))
 
 C_SOURCES = $(call named,*.c)

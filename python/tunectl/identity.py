@@ -1,0 +1,38 @@
+"""How a kernel is recognised in another run, on another machine or in another folder."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+
+_COMMENT_OR_STRING = re.compile(r'("(?:[^"\\\n]|\\.)*")|//.*')
+_DEBUG_SECTION = re.compile(r"\.section\s+\.debug_\w+\s*\{[^}]*\}")
+_DEBUG_LINE = re.compile(r"\s*(\.(loc|file)\s|\$L__(tmp|func_begin|func_end)\d+:$)")
+# A device assertion holds the path of its source, as an array of bytes, and passes its line.
+_ASSERTED_FILE = re.compile(r"(\.b8 assertFile_\d+)\[\d+\] = \{[^}]*\}")
+_ASSERTED_LINE = re.compile(r"(\[param2(?:\+0)?\], )\d+(?=;[^{}]*__assertfail)")
+_UNKNOWN_FILE = rf"\1[8] = {{{', '.join(map(str, b'unknown'))}}}"
+
+
+def ptx_text(ptx: str) -> str:
+    """The PTX without comments, line information and paths. It computes what `ptx` does."""
+    ptx = _COMMENT_OR_STRING.sub(lambda match: match[1] or "", ptx)
+    ptx = _DEBUG_SECTION.sub("", ptx)
+    ptx = _ASSERTED_FILE.sub(_UNKNOWN_FILE, ptx)
+    ptx = _ASSERTED_LINE.sub(r"\g<1>0", ptx)
+    lines = (line.rstrip() for line in ptx.split("\n"))
+    return "".join(f"{line}\n" for line in lines if line and not _DEBUG_LINE.match(line))
+
+
+def digest(content: bytes) -> str:
+    """The first 128 bits of the SHA-256, as the C program writes them."""
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def ptx_digest(ptx: str) -> str:
+    """A kernel's identity."""
+    return digest(ptx_text(ptx).encode())
+
+
+def tuning_key(key: Iterable[object]) -> str:
+    """The key under which `triton.autotune` remembers a configuration, as text."""
+    return ", ".join(map(str, key))
