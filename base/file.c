@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -229,4 +230,18 @@ const char *path_relative(Arena *arena, const char *folder, const char *path) {
     }
     text_printf(&way, "%s", to + shared);
     return way.size > 0 ? way.data : ".";
+}
+
+Strings path_glob(Arena *arena, const char *folder, const char *pattern) {
+    Text whole = {.arena = arena};
+    for (const char *at = folder; *at != '\0'; at++)
+        text_printf(&whole, strchr("*?[]{},\\", *at) ? "\\%c" : "%c", *at);
+    text_printf(&whole, "%s", pattern);
+    glob_t matches = {0};
+    glob(whole.data, GLOB_BRACE, NULL, &matches);
+    Strings paths = {0};
+    for (size_t i = 0; i < matches.gl_pathc; i++)
+        PUSH(arena, &paths, arena_strdup(arena, matches.gl_pathv[i]));
+    globfree(&matches);
+    return paths;
 }

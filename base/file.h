@@ -42,3 +42,7 @@ const char *path_absolute(Arena *arena, const char *path);
 
 // The way from `folder` to `path`, such as "../kernels/a.yaml". Neither need exist.
 const char *path_relative(Arena *arena, const char *folder, const char *path);
+
+// The paths that match `pattern` appended to `folder`, sorted. The pattern may have wildcards and
+// braces, and the folder is taken literally.
+Strings path_glob(Arena *arena, const char *folder, const char *pattern);

@@ -3,6 +3,7 @@
 #   locate WHEELS   prints the toolkit to build with; WHEELS if there is no other
 #   check WHEELS    fails if that is not a usable toolkit
 #   release         prints the CUDA release whose wheels suit this machine's driver
+#   packages        prints the wheels of CUDA 13.0, for pip
 #   install WHEELS  unpacks the wheels into WHEELS/include and WHEELS/lib
 set -eu
 
@@ -67,6 +68,7 @@ case $1 in
 locate) locate "$2" ;;
 check) usable "$(locate "$2")" ;;
 release) release ;;
+packages) packages 13.0 ;;
 install) install_wheels "$2" ;;
 *) exit 2 ;;
 esac

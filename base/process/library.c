@@ -11,6 +11,14 @@ static const char *setting(const char *name) {
     return value && *value != '\0' ? value : NULL;
 }
 
+// pip puts the program in an environment's bin/, and NVIDIA's wheels under its lib/.
+static void add_installed_wheels(Arena *arena, const char *programs, Strings *roots) {
+    Strings found =
+        path_glob(arena, path_folder(arena, programs), "/lib/python3*/*-packages/nvidia/cu13");
+    for (size_t i = 0; i < found.count; i++)
+        PUSH(arena, roots, found.items[i]);
+}
+
 Strings library_roots(Arena *arena) {
     Strings roots = {0};
     if (setting("TUNECTL_CUDA")) {
@@ -22,10 +30,13 @@ Strings library_roots(Arena *arena) {
     if (setting("CUDA_PATH"))
         PUSH(arena, &roots, path_absolute(arena, setting("CUDA_PATH")));
     char *program = realpath("/proc/self/exe", NULL);
-    if (program)
-        PUSH(arena, &roots, path_join(arena, path_folder(arena, program), "cuda"));
+    const char *folder = program ? path_folder(arena, program) : NULL;
     free(program);
+    if (folder)
+        PUSH(arena, &roots, path_join(arena, folder, "cuda"));
     PUSH(arena, &roots, "/usr/local/cuda");
+    if (folder)
+        add_installed_wheels(arena, folder, &roots);
     return roots;
 }
 

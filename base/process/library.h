@@ -4,7 +4,8 @@
 #include "base/arena.h"
 
 // Where a toolkit may be, best first: $TUNECTL_CUDA alone if it is set; otherwise $CUDA_HOME,
-// $CUDA_PATH, the wheels that `make` put beside the program, and /usr/local/cuda.
+// $CUDA_PATH, the wheels that `make` put beside the program, /usr/local/cuda, and the wheels of a
+// Python environment that the program is installed in.
 Strings library_roots(Arena *arena);
 
 // Opens the first of `names` (NULL-terminated) in the first root that has one, else through the

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/process/library.h"
 
-#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,20 +46,15 @@ static Strings shelves(Arena *arena) {
 
 static void add_matches(Arena *arena, Tool tool, const char *folder, const char *below,
                         Strings *files) {
-    Text pattern = {.arena = arena};
-    for (const char *at = folder; *at != '\0'; at++)
-        text_printf(&pattern, strchr("*?[]{},\\", *at) ? "\\%c" : "%c", *at);
-    text_printf(&pattern, "%s/" LAYOUTS "/%s", below, TOOLS[tool].file);
-    glob_t matches = {0};
-    glob(pattern.data, GLOB_BRACE, NULL, &matches);
-    for (size_t i = 0; i < matches.gl_pathc; i++) {
-        bool known = !file_exists(matches.gl_pathv[i]);
+    Strings matches =
+        path_glob(arena, folder, arena_printf(arena, "%s/" LAYOUTS "/%s", below, TOOLS[tool].file));
+    for (size_t i = 0; i < matches.count; i++) {
+        bool known = !file_exists(matches.items[i]);
         for (size_t j = 0; j < files->count; j++)
-            known |= file_same(files->items[j], matches.gl_pathv[i]);
+            known |= file_same(files->items[j], matches.items[i]);
         if (!known)
-            PUSH(arena, files, path_absolute(arena, matches.gl_pathv[i]));
+            PUSH(arena, files, path_absolute(arena, matches.items[i]));
     }
-    globfree(&matches);
 }
 
 // What the user has installed without a thought of tunectl.
