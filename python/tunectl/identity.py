@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
+from typing import Any
 
 _COMMENT_OR_STRING = re.compile(r'("(?:[^"\\\n]|\\.)*")|//.*')
 _DEBUG_SECTION = re.compile(r"\.section\s+\.debug_\w+\s*\{[^}]*\}")
@@ -36,3 +37,17 @@ def ptx_digest(ptx: str) -> str:
 def tuning_key(key: Iterable[object]) -> str:
     """The key under which `triton.autotune` remembers a configuration, as text."""
     return ", ".join(map(str, key))
+
+
+def function_name(function: Any) -> str:
+    """A JITFunction's module and name. A child process calls the main module `__mp_main__`."""
+    return f"{function.__module__.replace('__mp_main__', '__main__')}.{function.__qualname__}"
+
+
+def config_settings(config: Any) -> dict[str, bool | int | float | str]:
+    """The keyword arguments of a `triton.Config`, with those that JSON cannot hold as text."""
+
+    def plain(value: object) -> bool | int | float | str:
+        return value if isinstance(value, int | float) and abs(value) < 2**53 else str(value)
+
+    return {name: plain(value) for name, value in config.all_kwargs().items()}

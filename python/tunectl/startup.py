@@ -8,7 +8,7 @@ import os
 
 # If a variable is set, its module's `start` is called with the value. That must not import Triton
 # or PyTorch, which most processes never need: hooks.py waits for them.
-STARTERS: dict[str, str] = {}
+STARTERS = {"TUNECTL_CAPTURE": "tunectl.capture"}
 
 
 def start() -> None:

@@ -1,0 +1,16 @@
+"""Why something is not in a capture."""
+
+
+class LeftOut(Exception):
+    """Its message is the reason, as a clause about the kernel, launch or configuration."""
+
+
+def reason(error: BaseException) -> str:
+    """One line about any error. Triton's quote the source first, and end with the cause."""
+    if isinstance(error, LeftOut):
+        return str(error)
+    while error.__cause__:
+        error = error.__cause__
+    lines = str(error).strip().splitlines() or [""]
+    line = lines[-1] if hasattr(error, "src") else lines[0]
+    return f"{type(error).__name__}: {line.strip()[:200]}".removesuffix(": ")

@@ -1,0 +1,113 @@
+"""From the arguments of a Triton function to the parameters of its PTX entry."""
+
+import ctypes
+import re
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+from .errors import LeftOut
+
+# Finds a value among the arguments that Triton's launcher gets.
+Read = Callable[[Sequence[Any]], Any]
+
+_TYPES = {
+    **{f"{sign}{bits}": f"{sign}{bits}" for sign in "iu" for bits in (8, 16, 32, 64)},
+    **{"i1": "u8", "u1": "u8", "fp8e4nv": "e4m3", "fp8e5": "e5m2"},
+    **{"fp16": "f16", "bf16": "bf16", "fp32": "f32", "f32": "f32", "fp64": "f64"},
+}
+_DESCRIPTOR = re.compile(r"tensordesc<(\w+)\[([^\]]*)\]")
+
+
+class Parameter(NamedTuple):
+    name: str
+    kind: str  # pointer, scalar or map
+    type: str
+    argument: int
+    read: Read
+    layout: dict[str, Any] | None = None  # of a map, from Triton's `tensordesc_meta`
+
+
+def _then(read: Read, step: Callable[[Any], Any]) -> Read:
+    return lambda arguments: step(read(arguments))
+
+
+def _member(read: Read, name: str, index: int) -> Read:
+    return lambda arguments: getattr(read(arguments), name)[index]
+
+
+def _sizes(of: Parameter, rank: int, shape_type: str) -> Iterator[Parameter]:
+    for member, type_name in (("shape", shape_type), ("strides", "i64")):
+        for i in range(rank):
+            read = _member(of.read, member, i)
+            yield Parameter(f"{of.name}.{member}[{i}]", "scalar", type_name, of.argument, read)
+
+
+def _without_tma(of: Parameter, rank: int) -> Iterator[Parameter]:
+    """Before Hopper, a descriptor is a pointer with its sizes and its options."""
+    from triton.tools.tensor_descriptor import TensorDescriptor
+
+    yield of._replace(kind="pointer", read=_then(of.read, lambda descriptor: descriptor.base))
+    yield from _sizes(of, rank, "i64")
+    options = {"padding": lambda descriptor: descriptor.padding == "nan"}
+    if hasattr(TensorDescriptor, "round_f32_to_tf32"):
+        options["round_f32_to_tf32"] = lambda descriptor: descriptor.round_f32_to_tf32
+    for name, option in options.items():
+        yield Parameter(f"{of.name}.{name}", "scalar", "u8", of.argument, _then(of.read, option))
+
+
+def _expand(of: Parameter, declared: Any, layouts: Iterator[Any]) -> Iterator[Parameter]:
+    """`of` has an argument's name and place, and `declared` is its type as Triton spells it."""
+    if isinstance(declared, tuple):
+        for i, item in enumerate(declared):
+            member = of._replace(name=f"{of.name}[{i}]", read=_then(of.read, itemgetter(i)))
+            yield from _expand(member, item, layouts)
+    elif declared.startswith("*"):
+        yield of._replace(kind="pointer", type=_TYPES.get(declared.lstrip("*k"), "u8"))
+    elif descriptor := _DESCRIPTOR.match(declared):
+        rank = descriptor[2].count(",") + 1
+        of = of._replace(kind="map", type=_TYPES.get(descriptor[1], "u8"))
+        layout = next(layouts, None)
+        yield from [of._replace(layout=layout)] if layout else _without_tma(of, rank)
+        yield from _sizes(of, rank, "i32")
+    elif declared in _TYPES:
+        yield of._replace(kind="scalar", type=_TYPES[declared])
+    elif declared != "constexpr":
+        raise LeftOut(f"its argument {of.name} has the unknown type {declared}")
+
+
+def parameters_of(compiled: Any) -> list[Parameter]:
+    """Those of a CompiledKernel, without the two scratch pointers that follow them."""
+    layouts = iter(getattr(compiled.metadata, "tensordesc_meta", None) or [])
+    return [
+        parameter
+        for i, (name, declared) in enumerate(compiled.src.signature.items())
+        for parameter in _expand(Parameter(str(name), "", "", i, itemgetter(i)), declared, layouts)
+    ]
+
+
+def scalar_reader(parameters: Sequence[Parameter]) -> Read:
+    """A quick function whose result is equal for two launches if their scalars are."""
+    scalars = [parameter for parameter in parameters if parameter.kind == "scalar"]
+    if scalars and all(isinstance(scalar.read, itemgetter) for scalar in scalars):
+        return itemgetter(*(scalar.argument for scalar in scalars))
+    reads = [scalar.read for scalar in scalars]
+    return lambda arguments: tuple([read(arguments) for read in reads])
+
+
+def scalar_bits(type_name: str, value: Any) -> int:
+    """What Triton's launcher passes for a value: an integer, or a float's bits."""
+    if type_name == "f16":
+        return int.from_bytes(struct.pack("<e", value), "little")
+    if type_name in ("f32", "bf16"):
+        bits = int.from_bytes(bytes(ctypes.c_float(value)), "little")
+        return bits if type_name == "f32" else bits >> 16
+    if type_name == "f64":
+        return int.from_bytes(struct.pack("<d", value), "little", signed=True)
+    return ctypes.c_int64(int(value)).value
+
+
+def json_integer(value: int) -> int | str:
+    """Most readers of JSON would round a larger number."""
+    return value if abs(value) < 2**53 else str(value)

@@ -1,0 +1,235 @@
+"""Sees each launch of a Triton kernel. Most are only counted, and no fault here fails one."""
+
+import atexit
+import contextlib
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from .. import hooks, trials
+from ..messages import warn
+from . import configurations, driver, origin, tuning
+from .code import Code
+from .errors import reason
+from .graphs import Graphs
+from .memory import Buffer, Call
+from .parameters import scalar_bits, scalar_reader
+from .records import MAX_SHAPES, Kernel, Part, Shape
+from .settings import Settings
+from .snapshots import NoRoom, Snapshots
+from .store import Store
+from .timer import Timer
+
+SAVE_SECONDS = 1  # so that a process that is killed loses little
+EXIT_PATIENCE_SECONDS = 2
+FIRST_ARGUMENT = 5  # among what a launcher gets after the stream
+
+
+class Site:
+    """One CompiledKernel. Several may have the same code, and so be one kernel."""
+
+    def __init__(self, code: Code, kernel: Kernel) -> None:
+        self.code = code
+        self.kernel = kernel
+        self.read_scalars = scalar_reader(code.parameters)
+        self.shapes: dict[object, Shape] = {}  # by the arguments as Python has them
+
+    def add_shape(self, quick_key: object, call: Call) -> Shape:
+        scalars = [each for each in self.code.parameters if each.kind == "scalar"]
+        values = tuple(scalar_bits(each.type, each.read(call.arguments)) for each in scalars)
+        key = tuple(self.code.grid(call.programs)), values
+        shapes = self.kernel.shapes
+        if key not in shapes and len(shapes) < MAX_SHAPES:
+            tuned = tuning.tuning_of(self.code.compiled)
+            shapes[key] = Shape(*key, key=tuned.key() if tuned else None)
+        shape = shapes.get(key, self.kernel.others)
+        if len(self.shapes) < 2 * MAX_SHAPES:  # no NaN finds an earlier one
+            self.shapes[quick_key] = shape
+        return shape
+
+
+class Recorder:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._graphs = Graphs()
+        self._reset()
+
+    def _reset(self) -> None:
+        """Also in a forked child, whose parent reports what came before."""
+        self._lock = threading.RLock()
+        self._part = Part()
+        self._store = Store(self._settings.folder)
+        self._snapshots = Snapshots(self._settings, self._part, self._store)
+        self._timer = Timer()
+        self._started = False
+
+    def install(self) -> None:
+        os.register_at_fork(after_in_child=self._reset)
+        atexit.register(self._finish)
+        trials.watch()
+        tuning.watch()
+        self._graphs.watch()
+        hooks.on_load(self._wrap)
+        # Dynamo must not compile the hooks as if they were the program.
+        hooks.after_import("torch._dynamo.trace_rules", lambda rules: rules.add("tunectl"))
+
+    def _wrap(self, compiled: Any, launch: hooks.Launch) -> hooks.Launch:
+        if not self._settings.selects(compiled.name):
+            with self._noting("the capture is incomplete"):
+                self._part.unselected.add(compiled.name)
+                self._start()
+            return launch
+        site: Site | None = None
+        broken = False
+        graphs, thread = self._graphs, trials.thread
+
+        def watched(x: int, y: int, z: int, stream: int, *rest: Any) -> None:
+            nonlocal site, broken
+            if thread.is_trial or broken or not (x and y and z):
+                return launch(x, y, z, stream, *rest)
+            arguments = rest[FIRST_ARGUMENT:]
+            try:
+                site = site or self._add_site(compiled)
+                key = x, y, z, site.read_scalars(arguments)
+                shape = site.shapes.get(key) or self._add_shape(site, key, arguments)
+            except Exception as error:
+                broken = True
+                self._note(f"{compiled.name} is left out", error)
+            if broken or site is None:
+                launch(x, y, z, stream, *rest)
+            elif shape.direct < shape.next_look and graphs.recording is None:
+                launch(x, y, z, stream, *rest)
+                shape.direct += 1
+            else:
+                call = Call(site.code, (x, y, z), arguments)
+                self._look(site, shape, call, stream, lambda: launch(x, y, z, stream, *rest))
+
+        return watched
+
+    def _note(self, effect: str, error: Exception) -> None:
+        with self._lock:
+            self._part.notes.add(f"{effect}: {reason(error)}.")
+
+    @contextlib.contextmanager
+    def _noting(self, effect: str) -> Iterator[None]:
+        with self._lock:
+            try:
+                yield
+            except Exception as error:
+                self._note(effect, error)
+
+    def _add_site(self, compiled: Any) -> Site:
+        with self._lock:
+            self._start()
+            code = Code(compiled)
+            if code.digest not in self._part.kernels:
+                self._store.write_ptx(code)
+                self._part.kernels[code.digest] = origin.new_kernel(code)
+            return Site(code, self._part.kernels[code.digest])
+
+    def _add_shape(self, site: Site, key: tuple[Any, ...], arguments: Sequence[Any]) -> Shape:
+        if len(site.kernel.shapes) >= MAX_SHAPES:
+            return site.kernel.others
+        with self._lock:
+            return site.add_shape(key, Call(site.code, key[:3], arguments))
+
+    def _look(
+        self, site: Site, shape: Shape, call: Call, stream: int, launch: Callable[[], None]
+    ) -> None:
+        """Makes the launch, with a snapshot before it and events around it if that is safe."""
+        recording = self._graphs.recording
+        if driver.is_capturing(stream):
+            launch()
+            if recording is None:
+                shape.replayed += 1  # the graph is not PyTorch's, so its replays cannot be seen
+            else:
+                recording[shape] += 1
+            return
+        # While any stream records a graph, waiting for another one may spoil it.
+        if recording is not None or not driver.context():
+            launch()
+            shape.direct += 1
+            return
+        buffers = span = None
+        with self._noting("some launches were not timed"):
+            shape.next_look = max(1, 4 * shape.direct)
+            self._timer.collect()
+        with self._lock:
+            if not shape.snapshot and not shape.hopeless:
+                buffers = self._take_snapshot(site.kernel, shape, call, stream)
+        with self._noting("some launches were not timed"):
+            self._part.facts.setdefault("gpu", driver.gpu_name())
+            span = self._timer.begin(stream, shape.samples)
+        launch()
+        with self._noting("some launches were not timed"):
+            shape.direct += 1
+            if span:
+                self._timer.end(span)
+        if buffers is not None:
+            self._complete_snapshot(site.kernel, shape, call, buffers)
+
+    def _take_snapshot(
+        self, kernel: Kernel, shape: Shape, call: Call, stream: int
+    ) -> list[Buffer] | None:
+        try:
+            return self._snapshots.take(kernel, shape, call, stream)
+        except OSError as error:
+            shape.left_out = f"its snapshot could not be written: {error.strerror}"
+            shape.hopeless = True
+        except Exception as error:
+            shape.left_out = reason(error)
+            shape.hopeless = not isinstance(error, NoRoom)
+        return None
+
+    def _complete_snapshot(
+        self, kernel: Kernel, shape: Shape, call: Call, buffers: list[Buffer]
+    ) -> None:
+        with self._noting(f"{kernel.facts['name']} has no other configurations"):
+            if shape.snapshot and self._settings.configurations:
+                configurations.add(self._store, kernel, shape.snapshot, call, buffers)
+        with self._noting("some launches were not timed"):
+            self._timer.collect()
+        self._save()
+
+    def _start(self) -> None:
+        """Most processes launch nothing, and leave no trace."""
+        if self._started:
+            return
+        self._started = True
+        self._part.facts["triton"] = sys.modules["triton"].__version__
+        threading.Thread(target=self._save_often, name="tunectl", daemon=True).start()
+        if util := sys.modules.get("multiprocessing.util"):  # its forked children skip atexit
+            util.Finalize(None, self._finish, exitpriority=0)
+
+    def _save(self) -> None:
+        with self._lock:
+            try:
+                self._store.write_part(self._part)
+            except OSError as error:
+                warn(f"cannot write to {self._settings.folder}: {error.strerror}")
+
+    def _save_often(self) -> None:
+        """This thread never calls the driver, which could spoil a graph that is being recorded."""
+        saved = None
+        pause: float = SAVE_SECONDS
+        while not self._part.finished:
+            time.sleep(pause)
+            with self._lock:
+                start = time.monotonic()
+                launches = sum(kernel.launches() for kernel in self._part.kernels.values())
+                state = launches, len(self._part.notes), len(self._part.unselected)
+                if state != saved:
+                    self._save()
+                saved = state
+            pause = max(SAVE_SECONDS, 20 * (time.monotonic() - start))
+
+    def _finish(self) -> None:
+        if not self._started:
+            return
+        with self._noting("some launches were not timed"):
+            self._part.finished = True
+            self._timer.collect(EXIT_PATIENCE_SECONDS)
+        self._save()

@@ -1,0 +1,99 @@
+"""The capture's folder, which all processes of the program write to."""
+
+import contextlib
+import fcntl
+import hashlib
+import json
+import os
+import shutil
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from .code import Code
+from .errors import LeftOut
+from .records import Part
+
+RESERVE_BYTES = 64 << 20  # of the disk, for the program and for the capture's small files
+
+
+def digest_of(chunks: Iterable[memoryview]) -> str:
+    hasher = hashlib.sha256()
+    for chunk in chunks:
+        hasher.update(chunk)
+    return hasher.hexdigest()[:32]
+
+
+class Store:
+    def __init__(self, folder: str) -> None:
+        self._folder = Path(folder)
+        self._parts = self._folder / "parts"
+        self._buffers = self._folder / "buffers"
+        self._own = self._parts / f"{time.time_ns()}-{os.getpid()}.json"
+
+    @contextlib.contextmanager
+    def _staged(self, path: Path) -> Iterator[Path]:
+        """A file to write, which becomes `path` only if it is complete."""
+        staged = self._parts / f"{os.getpid()}-{path.name}.tmp"
+        try:
+            yield staged
+            staged.replace(path)
+        finally:
+            staged.unlink(missing_ok=True)
+
+    def write_part(self, part: Part) -> None:
+        with self._staged(self._own) as staged:
+            staged.write_text(json.dumps(part.json(), allow_nan=False))
+
+    def write_ptx(self, code: Code) -> None:
+        path = self._folder / "ptx" / f"{code.digest}.ptx"
+        if not path.exists():
+            with self._staged(path) as staged:
+                staged.write_bytes(code.ptx)
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """For all that follows. Its holder lists the buffers that it has written before it ends."""
+        with open(self._parts / "lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            try:
+                yield
+            finally:
+                fcntl.flock(lock, fcntl.LOCK_UN)  # a forked child may share the file
+
+    def buffers_of_others(self) -> dict[str, int]:
+        """The size of each buffer that another process lists, by digest."""
+        parts = [self._parts / name for name in os.listdir(self._parts) if name.endswith(".json")]
+        return {
+            buffer["digest"]: buffer["bytes"]
+            for path in parts
+            if path != self._own
+            for kernel in json.loads(path.read_bytes())["kernels"]
+            for shape in kernel["shapes"]
+            if shape["snapshot"]
+            for buffer in shape["snapshot"]["buffers"]
+        }
+
+    def keep_buffers(self, digests: Iterable[str]) -> None:
+        """Removes all others."""
+        wanted = set(digests)
+        for path in self._buffers.glob("*.bin"):
+            if path.stem not in wanted:
+                path.unlink()
+
+    def write_buffer(self, digest: str, size: int, chunks: Iterable[memoryview]) -> None:
+        """Does not read the chunks if it has the buffer already."""
+        path = self._buffers / f"{digest}.bin"
+        if path.exists():
+            return
+        if shutil.disk_usage(self._buffers).free < size + RESERVE_BYTES:
+            raise LeftOut("the disk is full")
+        with self._staged(path) as staged, staged.open("wb") as file:
+
+            def written() -> Iterator[memoryview]:
+                for chunk in chunks:
+                    file.write(chunk)
+                    yield chunk
+
+            if digest_of(written()) != digest:
+                raise LeftOut("another stream or process changed its buffers during the snapshot")

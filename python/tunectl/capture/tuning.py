@@ -1,0 +1,63 @@
+"""The call of a function under `triton.autotune` that a launch comes from."""
+
+import functools
+import threading
+from typing import Any, NamedTuple
+
+from .. import identity
+
+
+class Tuning(NamedTuple):
+    tuner: Any
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+    def named_args(self) -> dict[str, Any]:
+        return dict(zip(self.tuner.arg_names, self.args, strict=False))
+
+    def key(self) -> str | None:
+        """What the tuner remembers its choice by; None if it has no choice."""
+        tuner = self.tuner
+        if len(tuner.configs) < 2:
+            return None
+        given = self.named_args() | self.kwargs
+        named = {name: value for name, value in given.items() if name in tuner.arg_names}
+        types = [str(value.dtype) for value in named.values() if hasattr(value, "dtype")]
+        return identity.tuning_key([*(named[name] for name in tuner.keys if name in named), *types])
+
+    def configs(self) -> list[Any]:
+        """Those that `early_config_prune` finds valid for the call. A `perf_model` only guesses."""
+        configs, prune = list(self.tuner.configs), self.tuner.early_config_prune
+        if prune and len(configs) > 1:
+            return list(prune(configs, self.named_args(), **self.kwargs))
+        return configs
+
+
+class _Thread(threading.local):
+    call: tuple[Any, tuple[Any, ...], dict[str, Any]] | None = None
+
+
+_thread = _Thread()
+
+
+def tuning_of(compiled: Any) -> Tuning | None:
+    """For a CompiledKernel that this thread is launching. A tuner's hook may launch others too."""
+    function = getattr(getattr(compiled.src, "fn", None), "fn", None)
+    call = _thread.call
+    return Tuning(*call) if call and call[0].base_fn is function else None
+
+
+def watch() -> None:
+    from triton.runtime.autotuner import Autotuner
+
+    original = Autotuner.run
+
+    @functools.wraps(original)
+    def run(tuner: Any, /, *args: Any, **kwargs: Any) -> Any:
+        before, _thread.call = _thread.call, (tuner, args, kwargs)
+        try:
+            return original(tuner, *args, **kwargs)
+        finally:
+            _thread.call = before
+
+    Autotuner.run = run
