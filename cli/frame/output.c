@@ -62,6 +62,10 @@ void table_add(Table *table, const char *format, ...) {
 }
 
 void table_print(const Table *table) {
+    table_write(table, stdout);
+}
+
+void table_write(const Table *table, FILE *stream) {
     size_t columns = strlen(table->align);
     int *widths = NEW_ARRAY(table->arena, int, columns);
     for (size_t i = 0; i < table->cells.count; i++) {
@@ -76,12 +80,12 @@ void table_print(const Table *table) {
         bool right = table->align[i % columns] == 'r';
         owed += right ? padding : 0;
         if (*cell != '\0') {
-            printf("%*s%s", owed, "", cell);
+            fprintf(stream, "%*s%s", owed, "", cell);
             owed = 0;
         }
         owed += (right ? 0 : padding) + 2;
         if (i % columns == columns - 1) {
-            putchar('\n');
+            fputc('\n', stream);
             owed = 0;
         }
     }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <cjson/cJSON.h>
+#include <stdio.h>
 
 // Prints the message, if there is one; with `json`, also {"error", "exit_code"} on stdout.
 void output_error(const Error *error, bool json);
@@ -28,6 +29,7 @@ typedef struct {
 // Adds the next cell, row by row.
 void table_add(Table *table, const char *format, ...) PRINTF_LIKE(2);
 void table_print(const Table *table);
+void table_write(const Table *table, FILE *stream);
 
 // "" for one, "s" for any other count.
 const char *plural(size_t count);

@@ -101,6 +101,8 @@ def on_load(wrap: Wrap) -> None:
     _wraps.append(wrap)
     if len(_wraps) > 1:
         return
+    # Dynamo must not compile the hooks as if they were the program.
+    after_import("torch._dynamo.trace_rules", lambda rules: rules.add("tunectl"))
     load = CompiledKernel.run.fget
 
     def run(kernel: Any) -> Launch:

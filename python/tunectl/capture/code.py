@@ -6,8 +6,8 @@ import re
 from typing import Any
 
 from .. import identity
-from .errors import LeftOut
-from .parameters import parameters_of
+from ..errors import LeftOut
+from ..parameters import parameters_of
 
 SCRATCH = ("global_scratch", "profile_scratch")
 

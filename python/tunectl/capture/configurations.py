@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import identity, trials
+from ..errors import LeftOut, reason
 from . import driver, forks, memory
 from .code import Code
-from .errors import LeftOut, reason
 from .memory import Buffer, Call
 from .records import Json, Kernel, Snapshot
 from .snapshots import check_replayable

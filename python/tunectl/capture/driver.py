@@ -5,7 +5,7 @@ import functools
 from collections.abc import Iterator
 from ctypes import byref, c_char_p, c_float, c_int, c_size_t, c_uint64, c_void_p
 
-from .errors import LeftOut
+from ..errors import LeftOut
 
 CHUNK_BYTES = 32 << 20
 

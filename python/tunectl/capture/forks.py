@@ -14,7 +14,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import IO, Any, NoReturn
 
-from .errors import reason
+from ..errors import reason
 
 JOB_SECONDS = 120
 MAX_CHILDREN = 16

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ..errors import LeftOut
+from ..parameters import Parameter, json_integer, scalar_bits
 from . import driver
 from .code import Code
-from .errors import LeftOut
-from .parameters import Parameter, json_integer, scalar_bits
 
 ALIGNMENT = 256
 # Kernels often reach past the view that they are given, so a tensor's whole storage is kept. The
@@ -60,7 +60,9 @@ def _memory_of(parameter: Parameter, value: Any, address: int) -> range:
 
 def _refuse_address(parameter: Parameter, value: int) -> None:
     if value >= 1 << 32 and driver.is_device_memory(value):
-        raise LeftOut(f"its argument {parameter.name} holds addresses, which a replay cannot follow")
+        raise LeftOut(
+            f"its argument {parameter.name} holds addresses, which a replay cannot follow"
+        )
 
 
 def _check_pointer(parameter: Parameter, address: int, memory: range, stream: int) -> None:

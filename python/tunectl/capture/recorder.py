@@ -10,13 +10,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from .. import hooks, trials
+from ..errors import reason
 from ..messages import warn
+from ..parameters import scalar_bits, scalar_reader
 from . import configurations, driver, origin, tuning
 from .code import Code
-from .errors import reason
 from .graphs import Graphs
 from .memory import Buffer, Call
-from .parameters import scalar_bits, scalar_reader
 from .records import MAX_SHAPES, Kernel, Part, Shape
 from .settings import Settings
 from .snapshots import NoRoom, Snapshots
@@ -73,8 +73,6 @@ class Recorder:
         tuning.watch()
         self._graphs.watch()
         hooks.on_load(self._wrap)
-        # Dynamo must not compile the hooks as if they were the program.
-        hooks.after_import("torch._dynamo.trace_rules", lambda rules: rules.add("tunectl"))
 
     def _wrap(self, compiled: Any, launch: hooks.Launch) -> hooks.Launch:
         if not self._settings.selects(compiled.name):

@@ -4,7 +4,7 @@ import statistics
 from dataclasses import dataclass, field
 from typing import Any
 
-from .parameters import json_integer
+from ..parameters import json_integer
 
 MAX_SHAPES = 1024  # of one kernel, since a scalar such as a seed may differ in every launch
 

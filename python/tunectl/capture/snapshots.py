@@ -4,8 +4,8 @@ Nothing says how often a shape will come, so its first launch gets a snapshot wh
 After that, a shape must have taken more than twice the time of those whose room it gets.
 """
 
+from ..errors import LeftOut
 from . import driver, memory
-from .errors import LeftOut
 from .memory import Buffer, Call
 from .records import Kernel, Part, Shape, Snapshot
 from .settings import Settings
@@ -71,7 +71,11 @@ class Snapshots:
             guess = {"": min(kernel.lacked_bytes, sum(sizes))}
             self._evictions(shape, guess | self._store.buffers_of_others(), displaced)
         listed = [
-            {"digest": digest_of(driver.read(each.addresses, stream)), "bytes": n, "type": each.type}
+            {
+                "digest": digest_of(driver.read(each.addresses, stream)),
+                "bytes": n,
+                "type": each.type,
+            }
             for each, n in zip(buffers, sizes, strict=True)
         ]
         snapshot = Snapshot(listed, [{"config": 0, **memory.launch_json(call, buffers)}])

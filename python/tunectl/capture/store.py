@@ -10,8 +10,8 @@ import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from ..errors import LeftOut
 from .code import Code
-from .errors import LeftOut
 from .records import Part
 
 RESERVE_BYTES = 64 << 20  # of the disk, for the program and for the capture's small files

@@ -1,10 +1,10 @@
 """From the arguments of a Triton function to the parameters of its PTX entry."""
 
 import ctypes
+import functools
 import re
 import struct
 from collections.abc import Callable, Iterator, Sequence
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 from .errors import LeftOut
@@ -25,43 +25,44 @@ class Parameter(NamedTuple):
     kind: str  # pointer, scalar or map
     type: str
     argument: int
-    read: Read
+    value: str  # an expression in `arguments`. It holds no text of the user's
     layout: dict[str, Any] | None = None  # of a map, from Triton's `tensordesc_meta`
 
+    def read(self, arguments: Sequence[Any]) -> Any:
+        return _compile(self.value)(arguments)
 
-def _then(read: Read, step: Callable[[Any], Any]) -> Read:
-    return lambda arguments: step(read(arguments))
 
-
-def _member(read: Read, name: str, index: int) -> Read:
-    return lambda arguments: getattr(read(arguments), name)[index]
+@functools.cache
+def _compile(expression: str) -> Read:
+    read: Read = eval(f"lambda arguments: {expression}", {})
+    return read
 
 
 def _sizes(of: Parameter, rank: int, shape_type: str) -> Iterator[Parameter]:
     for member, type_name in (("shape", shape_type), ("strides", "i64")):
         for i in range(rank):
-            read = _member(of.read, member, i)
-            yield Parameter(f"{of.name}.{member}[{i}]", "scalar", type_name, of.argument, read)
+            part = f".{member}[{i}]"
+            yield Parameter(of.name + part, "scalar", type_name, of.argument, of.value + part)
 
 
 def _without_tma(of: Parameter, rank: int) -> Iterator[Parameter]:
     """Before Hopper, a descriptor is a pointer with its sizes and its options."""
     from triton.tools.tensor_descriptor import TensorDescriptor
 
-    yield of._replace(kind="pointer", read=_then(of.read, lambda descriptor: descriptor.base))
+    yield of._replace(kind="pointer", value=f"{of.value}.base")
     yield from _sizes(of, rank, "i64")
-    options = {"padding": lambda descriptor: descriptor.padding == "nan"}
+    options = {"padding": ".padding == 'nan'"}
     if hasattr(TensorDescriptor, "round_f32_to_tf32"):
-        options["round_f32_to_tf32"] = lambda descriptor: descriptor.round_f32_to_tf32
+        options["round_f32_to_tf32"] = ".round_f32_to_tf32"
     for name, option in options.items():
-        yield Parameter(f"{of.name}.{name}", "scalar", "u8", of.argument, _then(of.read, option))
+        yield Parameter(f"{of.name}.{name}", "scalar", "u8", of.argument, of.value + option)
 
 
 def _expand(of: Parameter, declared: Any, layouts: Iterator[Any]) -> Iterator[Parameter]:
     """`of` has an argument's name and place, and `declared` is its type as Triton spells it."""
     if isinstance(declared, tuple):
         for i, item in enumerate(declared):
-            member = of._replace(name=f"{of.name}[{i}]", read=_then(of.read, itemgetter(i)))
+            member = of._replace(name=f"{of.name}[{i}]", value=f"{of.value}[{i}]")
             yield from _expand(member, item, layouts)
     elif declared.startswith("*"):
         yield of._replace(kind="pointer", type=_TYPES.get(declared.lstrip("*k"), "u8"))
@@ -77,23 +78,25 @@ def _expand(of: Parameter, declared: Any, layouts: Iterator[Any]) -> Iterator[Pa
         raise LeftOut(f"its argument {of.name} has the unknown type {declared}")
 
 
+def parameter_at(position: int, name: str, kind: str, type_name: str = "") -> Parameter:
+    """One that is a whole argument."""
+    return Parameter(name, kind, type_name, position, f"arguments[{position}]")
+
+
 def parameters_of(compiled: Any) -> list[Parameter]:
     """Those of a CompiledKernel, without the two scratch pointers that follow them."""
     layouts = iter(getattr(compiled.metadata, "tensordesc_meta", None) or [])
     return [
         parameter
         for i, (name, declared) in enumerate(compiled.src.signature.items())
-        for parameter in _expand(Parameter(str(name), "", "", i, itemgetter(i)), declared, layouts)
+        for parameter in _expand(parameter_at(i, str(name), ""), declared, layouts)
     ]
 
 
 def scalar_reader(parameters: Sequence[Parameter]) -> Read:
-    """A quick function whose result is equal for two launches if their scalars are."""
-    scalars = [parameter for parameter in parameters if parameter.kind == "scalar"]
-    if scalars and all(isinstance(scalar.read, itemgetter) for scalar in scalars):
-        return itemgetter(*(scalar.argument for scalar in scalars))
-    reads = [scalar.read for scalar in scalars]
-    return lambda arguments: tuple([read(arguments) for read in reads])
+    """A quick function whose result is the tuple of a launch's scalars, as Python has them."""
+    values = [parameter.value for parameter in parameters if parameter.kind == "scalar"]
+    return _compile(f"({''.join(f'{value}, ' for value in values)})")
 
 
 def scalar_bits(type_name: str, value: Any) -> int:
