@@ -3,7 +3,9 @@
 #include "cli/print/regression.h"
 #include "cli/print/results.h"
 #include "cli/print/staleness.h"
+#include "kernels/capture.h"
 #include "kernels/shape.h"
+#include "objectives/captured.h"
 #include "search/measure/race_plan.h"
 #include "search/measure/retime.h"
 #include "search/measure/source_gpu.h"
@@ -52,6 +54,9 @@ static bool read_conditions(Arena *arena, const Args *args, Workload *workload, 
         workload->minimize = METRIC_ENERGY;
     if (in_bursts || args_given(args, "once"))
         workload->minimize = METRIC_TIME;
+    if (race_plan_is_sustained(race_plan_of(workload)) &&
+        !workload_refuse_capture(workload, args->operands.items[0], "sustained timing", error))
+        return false;
     int64_t count = (int64_t)race_plan_of(workload)->bench_rounds;
     bool ok = args_integer(args, "rounds", FEWEST_ROUNDS, MOST_ROUNDS, &count, error);
     *rounds = (size_t)count;
@@ -145,6 +150,14 @@ static bool report(Arena *arena, const Args *args, const RegressionGate *gate, c
     return regression_gate_judge(arena, gate, &now, NULL, error);
 }
 
+// The objective's operation, with what the search found out about each launch.
+static const Operation *with_snapshots(const Controls *controls, const Staleness *staleness) {
+    const Operation *op = staleness->variants[0].candidate.kernel->op;
+    for (size_t i = 0; i < controls->workload.shapes.count; i++)
+        capture_adopt(op, controls->workload.op, &controls->workload.shapes.items[i].shape);
+    return op;
+}
+
 static bool run(Arena *arena, const Args *args, Error *error) {
     Controls controls = {0};
     Objective objective = {0};
@@ -165,6 +178,8 @@ static bool run(Arena *arena, const Args *args, Error *error) {
     Retime retime = {&controls, &objective, staleness.variants, args_given(args, "once"),
                      .timing = TIMED_MIXED};
     Controls now = controls;
+    if (controls.workload.op->capture)
+        now.workload.op = with_snapshots(&controls, &staleness);
     if (!read_conditions(arena, args, &now.workload, &retime.rounds, error) ||
         !gpu_option_timing(arena, args, &now.workload, &retime.timing, error) ||
         !measure(arena, args, &gate, &retime, &now, error) ||

@@ -118,7 +118,7 @@ static bool run(Arena *arena, const Args *args, Error *error) {
     if (!read_earlier(arena, args->operands.items[0], &before, error) ||
         !controls_read(arena, args->operands.items[1], &after, error))
         return false;
-    if (before && before->workload.op != after.workload.op)
+    if (before && !operation_same(before->workload.op, after.workload.op))
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s is for %s and %s for %s; give two files of one operation", before->path,
                     before->workload.op->name, after.path, after.workload.op->name);

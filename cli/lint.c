@@ -6,7 +6,9 @@
 #include "compile/select_compiler.h"
 #include "compile/toolchain/catalog.h"
 #include "kernels/candidate/settings.h"
+#include "kernels/capture.h"
 #include "objectives/bands.h"
+#include "objectives/captured.h"
 #include "objectives/shapes_json.h"
 
 #include <inttypes.h>
@@ -247,9 +249,12 @@ static bool run(Arena *arena, const Args *args, Error *error) {
     const char *arch = args_string(args, "arch");
     Device device;
     Objective objective;
-    if (!device_typical(arch ? arch : "sm_90a", &device, error) ||
-        !objective_read(arena, args->operands.items[0], args_all(args, "kernel"), &objective,
-                        error))
+    if (!objective_read(arena, args->operands.items[0], args_all(args, "kernel"), &objective,
+                        error) ||
+        !objective_check_launches(&objective, error))
+        return false;
+    const CapturedLaunch *captured = objective.kernels.items[0]->captured;
+    if (!device_typical(arch ? arch : captured ? captured->code->arch : "sm_90a", &device, error))
         return false;
     if (objective.workload.sms > device.sms)
         output_warning("%s: sms: %" PRId64 " is more than the %" PRId64

@@ -5,6 +5,7 @@
 #include "cli/frame/output.h"
 #include "compile/pool.h"
 #include "controls/cache/prune.h"
+#include "objectives/captured.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -53,6 +54,7 @@ static bool read_request(Arena *arena, const Args *args, PrecompileOptions *opti
         !args_duration(args, "budget", &budget, error) ||
         !objective_read(arena, args->operands.items[0], args_all(args, "kernel"), objective,
                         error) ||
+        !workload_refuse_capture(&objective->workload, objective->path, "precompile", error) ||
         (around && !controls_read(arena, args_string(args, "around"), around, error)))
         return false;
     if (objective->workload.sms > 0)

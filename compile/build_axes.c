@@ -73,6 +73,16 @@ static bool add_assembler_for_acfs(Pairing *pairing, Error *error) {
     return true;
 }
 
+// A capture is written before anyone knows where it will be searched, so it lists no ptxas.
+static void add_newest_assembler(Pairing *pairing) {
+    int own = compiler_release(&pairing->assemblers.items[0]);
+    Compiler newest;
+    Error none = {0};
+    if (catalog_newest(TOOL_PTXAS, own + 1, &newest, &none))
+        add_once(pairing->arena, &pairing->assemblers, newest);
+    error_clear(&none);
+}
+
 // `acf` may be NULL.
 static void add_pair(Pairing *pairing, size_t front, size_t back, const Acf *acf) {
     Arena *arena = pairing->arena;
@@ -134,7 +144,8 @@ bool build_axes_for_kernel(Arena *arena, const Kernel *kernel, const Compiler *c
     if (!list_flags(arena, kernel, compiler, relaxed, &options->flags, error) ||
         !pass_axes_prepare(arena, kernel, compiler, error))
         return false;
-    if (kernel->compiler_list.compilers.count == 0 && kernel->compiler_list.acfs.count == 0)
+    bool unlisted = kernel->compiler_list.compilers.count == 0;
+    if (unlisted && kernel->compiler_list.acfs.count == 0 && !kernel->captured)
         return true;
     Compiler own;
     if (!select_compiler_own(kernel, &own, error))
@@ -149,6 +160,8 @@ bool build_axes_for_kernel(Arena *arena, const Kernel *kernel, const Compiler *c
         if (!add_spec(&pairing, &kernel->compiler_list.compilers.items[i], error))
             return false;
     }
+    if (unlisted && kernel->captured)
+        add_newest_assembler(&pairing);
     if (!add_assembler_for_acfs(&pairing, error))
         return false;
     for (size_t i = 0; i < pairing.assemblers.count; i++)

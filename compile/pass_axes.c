@@ -6,6 +6,7 @@
 #include "compile/toolchain/nvcc.h"
 #include "compile/toolchain/search_paths.h"
 #include "kernels/candidate/fixed_sizes.h"
+#include "kernels/candidate/pass_flags.h"
 #include "kernels/candidate/source_flags.h"
 
 #include <string.h>
@@ -35,6 +36,10 @@ bool pass_axes_prepare(Arena *arena, const Kernel *kernel, const Compiler *nvrtc
 }
 
 bool pass_axes_allow(const Kernel *kernel, const char *flag) {
+    // An overlay launches through Triton, which makes the tensor maps and the clusters itself.
+    if (kernel->captured &&
+        text_among(flag, PASS_PREFIX PASS_CLUSTER " " PASS_PREFIX PASS_PROMOTION))
+        return false;
     return kernel->language != LANGUAGE_TILE &&
            (!kernel->passes.limited ||
             strings_have(&kernel->passes.names, flag + strlen(PASS_PREFIX)));
@@ -143,7 +148,7 @@ static void add_pass(Arena *arena, const PassRequest *request, const PassKernel 
     }
 }
 
-static const char *advise_newer(Arena *arena, const char *opened) {
+static const char *advise_newer(Arena *arena, const Kernel *kernel, const char *opened) {
     const char *version =
         arena_printf(arena, "%d.%d", PASS_NEWEST_RELEASE / 100, PASS_NEWEST_RELEASE % 100);
     Compiler found;
@@ -152,6 +157,10 @@ static const char *advise_newer(Arena *arena, const char *opened) {
     error_clear(&missing);
     const char *lead = arena_printf(arena, "ptxas %s would open more passes, such as %s",
                                     installed ? found.version : version, opened);
+    if (kernel->captured && kernel->compiler_list.compilers.count == 0) // it gets the newest
+        return installed ? NULL
+                         : arena_printf(arena, "%s. Run `%s`", lead,
+                                        search_paths_install_command(arena, TOOL_PTXAS, version));
     if (installed)
         return arena_printf(arena, "%s. Add `compilers: {ptxas: [%s]}` to the objective", lead,
                             catalog_release_text(arena, &found));
@@ -202,7 +211,7 @@ PassAxes pass_axes_make(Arena *arena, const PassRequest *request, const Translat
     for (size_t i = 0; !axes.unavailable && i < PASS_COUNT; i++)
         add_pass(arena, request, &entry, PASSES[i], &opened, &axes);
     if (opened.size > 0 && !lists_newest(kernel))
-        axes.newer_ptxas = advise_newer(arena, opened.data);
+        axes.newer_ptxas = advise_newer(arena, kernel, opened.data);
     error_clear(&error);
     arena_free(&scratch);
     return axes;

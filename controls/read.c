@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/formats/json.h"
 #include "controls/digest.h"
+#include "controls/launches.h"
 #include "controls/seal.h"
 #include "controls/shard.h"
 #include "kernels/file_kind.h"
@@ -168,6 +169,8 @@ static void read_shapes(JsonReader *reader, const cJSON *list, Workload *workloa
             json_fail(reader, json_member(reader, item, "weight"), "must be more than 0");
         if (json_optional(item, "from"))
             read_band(reader, item, workload->op, &entry);
+        if (workload->op->capture && !capture_find(workload->op, &entry.shape))
+            json_fail(reader, item, "this launch is not among the workload's launches");
         size_t count = workload->shapes.count;
         if (count > 0 && shape_compare(&workload->shapes.items[count - 1], &entry) >= 0)
             json_fail(reader, item, "this shape is repeated or out of order");
@@ -177,10 +180,12 @@ static void read_shapes(JsonReader *reader, const cJSON *list, Workload *workloa
 
 static void read_workload(JsonReader *reader, const cJSON *object, Workload *workload) {
     Error cause = {0};
-    if (!operation_find(json_string(reader, object, "op"), &workload->op, &cause)) {
+    if (!operation_find_stored(json_string(reader, object, "op"), &workload->op, &cause)) {
         fail_with(reader, json_member(reader, object, "op"), &cause);
         return;
     }
+    if (workload->op->capture)
+        workload->op = launches_read(reader, object);
     workload->minimize = json_choice(reader, object, "minimize", METRIC_NAMES, METRIC_COUNT);
     workload->cache = json_choice(reader, object, "cache", L2_NAMES, L2_COUNT);
     workload->regime = json_choice(reader, object, "regime", REGIME_NAMES, REGIME_COUNT);

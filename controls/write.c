@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/formats/json.h"
 #include "controls/digest.h"
+#include "controls/launches.h"
 #include "controls/seal.h"
 #include "controls/shard.h"
 
@@ -102,6 +103,8 @@ static void put_workload(JsonWriter *writer, const Workload *workload) {
         json_end_object(writer);
     }
     json_end_array(writer);
+    if (workload->op->capture)
+        launches_put(writer, workload->op->capture);
     json_end_object(writer);
 }
 

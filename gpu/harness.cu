@@ -1,6 +1,7 @@
 // The worker's own kernels: making data, checking results, and holding the GPU while a burst is
 // queued. All but the gate loop over any grid.
 #include "element.cuh"
+#include "floats.cuh"
 
 typedef long long i64;
 typedef unsigned long long u64;
@@ -11,6 +12,7 @@ struct Findings {
     u64 last_bad; // one more than the highest index that failed
     u64 broken_guards;
     u64 checksum;
+    double deviation;
 };
 
 #define FOR_EACH(i, count)                                                                         \
@@ -172,5 +174,70 @@ extern "C" __global__ void __launch_bounds__(1024) disturb(Samples samples, u64 
     for (const Sample &result : samples.results) {
 #pragma unroll 1
         FOR_EACH(i, result.count) result.words[i * result.stride] = {~0u, ~0u, ~0u, ~0u};
+    }
+}
+
+// Copies `count` words into `copies` windows of a ring, from the window `first` on.
+extern "C" __global__ void replicate(uint4 *ring, const uint4 *source, i64 count, i64 window_words,
+                                     int windows, int first, int copies) {
+    FOR_EACH(i, count) {
+        uint4 word = source[i];
+        for (int copy = 0; copy < copies; copy++)
+            ring[(first + copy) % windows * window_words + i] = word;
+    }
+}
+
+extern "C" __global__ void perturb(ulonglong2 *data, i64 count, FloatFormat format, u64 seed) {
+    FOR_EACH(i, count) {
+        ulonglong2 word = data[i];
+        u64 random = mix(mix(seed) + i);
+        data[i] = {float_perturb(word.x, random, format),
+                   float_perturb(word.y, mix(random), format)};
+    }
+}
+
+// Counts the elements with other bits as `wrong`, and raises `deviation` to the largest of theirs.
+extern "C" __global__ void contrast(const u64 *result, const u64 *expected, i64 count,
+                                    FloatFormat format, double typical, Findings *findings) {
+    u64 wrong = 0;
+    double largest = 0;
+    FOR_EACH(i, count) {
+        u64 ours = result[i], theirs = expected[i];
+        for (int shift = 0; ours != theirs && shift < 64; shift += 8 * format.bytes) {
+            u64 bits = float_in_word(ours, shift, format);
+            u64 wanted = float_in_word(theirs, shift, format);
+            if (bits == wanted)
+                continue;
+            double deviation = float_deviation(bits, wanted, typical, format);
+            largest =
+                fmax(largest, deviation >= 0 ? deviation : __longlong_as_double(0x7ffll << 52));
+            wrong++;
+        }
+    }
+    add_up(&findings->wrong, wrong);
+    if (largest > 0) // positive doubles are ordered as their bits are
+        atomicMax((u64 *)&findings->deviation, (u64)__double_as_longlong(largest));
+}
+
+// Adds the magnitudes of the elements that differ from those `before` to a histogram.
+extern "C" __global__ void survey(const u64 *after, const u64 *before, i64 count,
+                                  FloatFormat format, u64 *histogram) {
+    __shared__ unsigned counts[BINADES];
+    for (int i = threadIdx.x; i < BINADES; i += blockDim.x)
+        counts[i] = 0;
+    __syncthreads();
+    FOR_EACH(i, count) {
+        u64 now = after[i], then = before[i];
+        for (int shift = 0; now != then && shift < 64; shift += 8 * format.bytes) {
+            u64 bits = float_in_word(now, shift, format);
+            int binade = float_binade(bits, format);
+            if (binade >= 0 && bits != float_in_word(then, shift, format))
+                atomicAdd(&counts[binade], 1);
+        }
+    }
+    __syncthreads();
+    for (int i = threadIdx.x; i < BINADES; i += blockDim.x) {
+        if (counts[i] > 0)
+            atomicAdd(&histogram[i], (u64)counts[i]);
     }
 }

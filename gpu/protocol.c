@@ -39,6 +39,32 @@ static Runnable runnable_decode(Arena *arena, WireReader *reader) {
     return runnable;
 }
 
+static void snapshot_encode(Text *message, const Snapshot *snapshot) {
+    wire_put_integer(message, (int64_t)snapshot->buffers.count);
+    for (size_t i = 0; i < snapshot->buffers.count; i++) {
+        const SnapshotBuffer *buffer = &snapshot->buffers.items[i];
+        wire_put_string(message, buffer->path);
+        wire_put_integer(message, buffer->bytes);
+        wire_put_integer(message, buffer->element);
+    }
+}
+
+static const Snapshot *snapshot_decode(Arena *arena, WireReader *reader) {
+    Snapshot *snapshot = NEW(arena, Snapshot);
+    for (size_t left = wire_get_count(reader, MAX_SNAPSHOT_BUFFERS); left > 0; left--) {
+        SnapshotBuffer buffer = {wire_get_string(reader)};
+        buffer.bytes = (int64_t)wire_get_count(reader, MOST_BUFFER_BYTES);
+        buffer.element = (Element)wire_get_count(reader, ELEMENT_COUNT - 1);
+        PUSH(arena, &snapshot->buffers, buffer);
+    }
+    snapshot_lay_out(snapshot);
+    return snapshot;
+}
+
+static bool has_snapshot(const Request *request) {
+    return request->kind == REQUEST_PREPARE && request->problem.op && request->problem.op->capture;
+}
+
 void request_encode(Text *message, const Request *request) {
     const Problem *problem = &request->problem;
     wire_put_integer(message, request->kind);
@@ -46,6 +72,8 @@ void request_encode(Text *message, const Request *request) {
     wire_put_bytes(message, &problem->shape, sizeof problem->shape);
     wire_put_integer(message, (int64_t)problem->seed);
     wire_put_integer(message, problem->warm);
+    if (has_snapshot(request))
+        snapshot_encode(message, problem->snapshot);
     wire_put_integer(message, (int64_t)request->count);
     wire_put_integer(message, request->windows.lead_in_ms);
     wire_put_integer(message, request->windows.settle_ms);
@@ -64,11 +92,13 @@ bool request_decode(Arena *arena, WireReader *reader, Request *request) {
     *request = (Request){.kind = (RequestKind)wire_get_count(reader, REQUEST_COUNT - 1)};
     Problem *problem = &request->problem;
     Error unknown = {0};
-    bool has_op = operation_find(wire_get_string(reader), &problem->op, &unknown);
+    bool has_op = operation_find_stored(wire_get_string(reader), &problem->op, &unknown);
     error_clear(&unknown);
     wire_get_exact(reader, &problem->shape, sizeof problem->shape);
     problem->seed = (uint64_t)wire_get_integer(reader);
     problem->warm = wire_get_count(reader, 1);
+    if (has_snapshot(request))
+        problem->snapshot = snapshot_decode(arena, reader);
     RequestKind kind = request->kind;
     request->count = wire_get_count(reader, kind == REQUEST_CONFINE ? MAX_SMS : MAX_BURST);
     request->windows.lead_in_ms = (int64_t)wire_get_count(reader, LONGEST_MS);

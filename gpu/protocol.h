@@ -4,6 +4,7 @@
 #include "base/process/wire.h"
 #include "kernels/candidate/plan.h"
 #include "kernels/outcome.h"
+#include "kernels/snapshot.h"
 
 typedef struct {
     Device device;
@@ -17,8 +18,9 @@ typedef struct {
 typedef struct {
     const Operation *op;
     Shape shape;
-    uint64_t seed; // of the data that results are checked on
-    bool warm;     // timing reuses one copy of the operands, instead of rotating them
+    uint64_t seed;            // of the data that results are checked on
+    bool warm;                // timing reuses one copy of the operands, instead of rotating them
+    const Snapshot *snapshot; // of a captured launch. The worker has it only while it prepares
 } Problem;
 
 // Something that can be run: a candidate's program, or one of the vendor library's algorithms.
@@ -26,7 +28,7 @@ typedef struct {
     bool vendor;
     size_t algorithm; // its place in the library's list for the shape
     Program program;
-    bool has_tolerance; // which replaces the operation's
+    bool has_tolerance; // which replaces the operation's; for a capture, that is equal bits
     Tolerance tolerance;
     int64_t sms; // that its launches are sized for; 0 for the device's
 } Runnable;
@@ -37,7 +39,9 @@ typedef enum {
     // Makes the problem's data, and its reference with runnables[0]. Gives the reference's time.
     REQUEST_PREPARE,
     // Checks runnables[0] on the prepared problem, `count` times on each kind of data. If there is
-    // a second runnable, that is its parent, whose bits it must give.
+    // a second runnable, that is its parent, whose bits it must give. For a captured launch, gives
+    // the largest deviation from the original's results: 0 for the same bits, and otherwise 1 more
+    // than it is in DEVIATION_UNITs.
     REQUEST_VERIFY,
     // Runs the runnables in `order`, each once or as a `chain`, and gives each one's time per call.
     // With `count`, watches for trouble.
@@ -62,6 +66,8 @@ enum {
     MAX_SMS = 4096,
     MOST_PARENT_RUNS = 8 // on one kind of data, to see whether it repeats its own bits
 };
+
+static const double DEVIATION_UNIT = 1e-12;
 
 // How a REQUEST_WINDOWS runs each runnable: to settle, and then for the window that is measured.
 typedef struct {

@@ -41,6 +41,7 @@ struct Worker {
     Runnable reference;
     bool prepared; // in the present child
     double reference_seconds;
+    double deviation;
 };
 
 // Sends the request, if there is one, and takes the reply. A worker that fails to give one is
@@ -80,9 +81,17 @@ static void exchange(Worker *worker, const Request *request, double limit, Reply
     arena_free(&scratch);
 }
 
+// A captured kernel may wait for something that only its program provides.
+static double setup_limit(const Request *request) {
+    static const double CAPTURED_LIMIT = 20;
+    static const double SLOW_DISK = 20e6; // bytes a second
+    const Snapshot *snapshot = request ? request->problem.snapshot : NULL;
+    return snapshot ? CAPTURED_LIMIT + (double)snapshot->bytes / SLOW_DISK : SETUP_LIMIT;
+}
+
 // For a request that runs no candidate, so that nothing but the setting can be to blame.
 static bool insist(Worker *worker, const Request *request, Reply *reply, Error *error) {
-    exchange(worker, request, SETUP_LIMIT, reply);
+    exchange(worker, request, worker->timing ? setup_limit(request) : SETUP_LIMIT, reply);
     if (reply->status != STATUS_OK)
         return FAIL(error, reply->status, "%s", reply->verdict.detail);
     if (reply->verdict.outcome != OUTCOME_OK)
@@ -234,7 +243,12 @@ bool worker_verify(Worker *worker, const Runnable *runnable, const Runnable *par
     if (!prepare(worker, error) || !run_runnables(worker, &request, calls, &reply, error))
         return false;
     *verdict = reply.verdict;
+    worker->deviation = reply.value_count > 0 ? (double)reply.values[0] * DEVIATION_UNIT : 0;
     return true;
+}
+
+double worker_deviation(const Worker *worker) {
+    return worker->deviation;
 }
 
 static bool measure(Worker *worker, const Request *request, size_t calls, size_t values,

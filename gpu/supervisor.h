@@ -56,6 +56,10 @@ bool worker_prepare(Worker *worker, const Problem *problem, const Program *refer
 bool worker_verify(Worker *worker, const Runnable *runnable, const Runnable *parent, size_t repeats,
                    Verdict *verdict, Error *error);
 
+// How far the results of the last captured launch that was verified were from the original's, as
+// floats.cuh measures it. It is 0 only if they had the same bits.
+double worker_deviation(const Worker *worker);
+
 // Runs a REQUEST_BURST. If the verdict is good, the reply has a positive time for each of `order`.
 bool worker_burst(Worker *worker, const Request *burst, Reply *reply, Error *error);
 

@@ -47,6 +47,8 @@ double box_log_volume(const Operation *op, const Box *box) {
 }
 
 const char *box_describe(Arena *arena, const Operation *op, const Box *box) {
+    if (op->capture)
+        return shape_describe(arena, op, &box->to);
     Text text = {.arena = arena};
     for (size_t i = 0; i < op->field_count; i++) {
         const Field *field = &op->fields[i];

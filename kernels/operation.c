@@ -4,6 +4,10 @@
 
 const Field ELEMENT_TYPE = {"dtype", DTYPE_CHOICES, DTYPE_COUNT};
 
+bool operation_same(const Operation *a, const Operation *b) {
+    return a == b || (a->capture && b->capture);
+}
+
 int operation_field(const Operation *op, const char *name) {
     for (size_t i = 0; i < op->field_count; i++) {
         if (strcasecmp(name, op->fields[i].name) == 0)

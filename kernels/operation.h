@@ -7,6 +7,7 @@
 //
 // Each operation has a folder, gemm/ or attention/, with its definition, its reference kernel and
 // its built-in kernels, and a row in operations.c. The .cuh files here are shared by those kernels.
+// capture.h makes an operation of the launches that a program was seen to make.
 // dtype.h has the types of elements, device.h describes a GPU, peak.h has the published rates of
 // GPUs, and outcome.h names the ways in which a trial can end.
 //
@@ -100,7 +101,7 @@ typedef struct {
     size_t operand_count;
     const char *reference;  // embedded manifest of the plain kernel, whose output is always f32
     const char *sharp_data; // what messages call DATA_SHARP
-    const char *vendor;     // the library that is the baseline
+    const char *vendor;     // the library that is the baseline; NULL if there is none
 
     // Refuses fields that do not fit together, or sizes whose bytes overflow, as STATUS_BAD_INPUT.
     bool (*validate)(const Shape *shape, Error *error);
@@ -122,6 +123,9 @@ typedef struct {
     // Whether inputs that are the first elements of those of `whole` give the first elements of its
     // output. May be NULL.
     bool (*is_prefix)(const Shape *shape, const Shape *whole);
+
+    // NULL unless it is a capture, which has no reference kernel and no functions for data.
+    const struct Capture *capture;
 } Operation;
 
 // Ends with NULL.
@@ -129,6 +133,12 @@ extern const Operation *const OPERATIONS[];
 
 // In any letter case. STATUS_BAD_INPUT, with a suggestion, if there is none.
 bool operation_find(const char *name, const Operation **op, Error *error);
+
+// The same for what tunectl wrote itself, which may also name CAPTURE.
+bool operation_find_stored(const char *name, const Operation **op, Error *error);
+
+// Whether their shapes compare. All captures count as one operation.
+bool operation_same(const Operation *a, const Operation *b);
 
 // The index of a field, in any letter case; -1 if there is none.
 int operation_field(const Operation *op, const char *name);

@@ -2,6 +2,7 @@
 #include "kernels/operation.h"
 
 #include "kernels/attention/attention.h"
+#include "kernels/capture.h"
 #include "kernels/gemm/gemm.h"
 
 #include <strings.h>
@@ -23,4 +24,11 @@ bool operation_find(const char *name, const Operation **op, Error *error) {
               text_suggest(&arena, name, names, count));
     arena_free(&arena);
     return false;
+}
+
+bool operation_find_stored(const char *name, const Operation **op, Error *error) {
+    if (strcasecmp(name, CAPTURE.name) != 0)
+        return operation_find(name, op, error);
+    *op = &CAPTURE;
+    return true;
 }

@@ -1,6 +1,7 @@
 #include "kernels/shape.h"
 
 #include "base/formats/number.h"
+#include "kernels/capture.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -72,7 +73,7 @@ const char *shape_key(Arena *arena, const Operation *op, const Shape *shape) {
 }
 
 const char *shape_describe(Arena *arena, const Operation *op, const Shape *shape) {
-    return format(arena, op, shape, false);
+    return op->capture ? capture_describe(arena, op, shape) : format(arena, op, shape, false);
 }
 
 static bool parse_fields(const Operation *op, char *rest, Shape *shape, Error *error) {
@@ -129,7 +130,7 @@ double shape_distance(const Operation *op, const Shape *a, const Shape *b) {
     for (size_t i = 0; i < op->field_count; i++) {
         if (a->field[i] == b->field[i])
             continue;
-        if (op->fields[i].choices)
+        if (op->fields[i].choices || op->capture)
             return INFINITY;
         distance += fabs(log((double)a->field[i] / (double)b->field[i]));
     }

@@ -4,6 +4,7 @@
 #include "base/formats/number.h"
 #include "kernels/file_kind.h"
 #include "kernels/shape.h"
+#include "objectives/captured.h"
 #include "objectives/compilers.h"
 #include "objectives/name.h"
 #include "objectives/shapes_csv.h"
@@ -58,7 +59,7 @@ static bool read_operation(const Reader *reader) {
     if (!node_string(node, &name, reader->error))
         return false;
     const Operation *op = NULL;
-    if (!operation_find(name, &op, reader->error))
+    if (!operation_find_stored(name, &op, reader->error))
         return fail_at(reader, node);
     reader->objective->workload.op = op;
     return true;
@@ -299,6 +300,26 @@ static bool read_kernels(const Reader *reader, const Strings *replacements) {
     return true;
 }
 
+static bool read_described(const Reader *reader, const Strings *kernels) {
+    return check_keys(reader, reader->root, KEYS, COUNT_OF(KEYS)) && read_name(reader) &&
+           read_settings(reader) && read_drift_tolerance(reader) && read_shapes(reader) &&
+           read_kernels(reader, kernels) &&
+           objective_read_compilers(reader->arena, reader->root, reader->objective, reader->error);
+}
+
+static bool read_captured(const Reader *reader, const Strings *kernels) {
+    static const char *const CAPTURE_KEYS[] = {
+        "name",  "op",        "launches", "configurations", "tolerance", "passes", "numerics",
+        "cache", "compilers", "acf",      "drift_tolerance"};
+    Objective *objective = reader->objective;
+    return (!kernels || kernels->count == 0 ||
+            workload_refuse_capture(&objective->workload, objective->path, "--kernel",
+                                    reader->error)) &&
+           node_check_keys(reader->root, CAPTURE_KEYS, COUNT_OF(CAPTURE_KEYS), reader->error) &&
+           read_name(reader) && read_settings(reader) && read_drift_tolerance(reader) &&
+           objective_read_launches(reader->arena, objective, reader->error);
+}
+
 bool objective_read(Arena *arena, const char *path, const Strings *kernels, Objective *objective,
                     Error *error) {
     *objective = (Objective){.path = arena_strdup(arena, path), .drift_tolerance = -1};
@@ -306,10 +327,7 @@ bool objective_read(Arena *arena, const char *path, const Strings *kernels, Obje
     Arena scratch = {0};
     Reader reader = {arena, &scratch, .objective = objective, .error = error};
     bool ok = node_read(&scratch, path, &reader.root, error) && read_operation(&reader) &&
-              check_keys(&reader, reader.root, KEYS, COUNT_OF(KEYS)) && read_name(&reader) &&
-              read_settings(&reader) && read_drift_tolerance(&reader) && read_shapes(&reader) &&
-              read_kernels(&reader, kernels) &&
-              objective_read_compilers(arena, reader.root, objective, error);
+              (objective->workload.op->capture ? read_captured : read_described)(&reader, kernels);
     arena_free(&scratch);
     return ok || file_kind_explain(path, FILE_OBJECTIVE, error);
 }

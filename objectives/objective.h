@@ -13,6 +13,7 @@
 // the whole band. families.h puts bands together again, for messages and summaries.
 //
 // name.h checks the name that generated symbols start with, compilers.h reads the compilers to try,
+// captured.h reads an objective that `tunectl capture` wrote,
 // and shapes_json.h spells shapes for the commands' JSON. import/ makes a workload from what a real
 // program did.
 #pragma once
@@ -77,7 +78,7 @@ typedef struct {
     const char *path;
     const char *name; // a C identifier
     Workload workload;
-    Kernels kernels;        // not empty
+    Kernels kernels;        // not empty, unless it is a capture without snapshots
     double drift_tolerance; // a fraction; negative if there is none
     Strings files;          // the objective, and any CSV of shapes and ACFs
 } Objective;

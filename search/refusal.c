@@ -104,7 +104,7 @@ static Tolerance widen_to_usual(const Search *search, Tolerance tolerance) {
 
 bool refusal_explain(Search *search, const ShapeSearch *shape_search, Error *error) {
     Misses misses = {0};
-    if (!add_misses(search, shape_search, &misses))
+    if (search->op->capture || !add_misses(search, shape_search, &misses))
         return fail_with_cause(search, shape_search, error);
     for (size_t i = 0; i < search->shape_count; i++) {
         const ShapeSearch *other = &search->shapes[i];

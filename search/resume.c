@@ -45,7 +45,8 @@ static bool settle(Arena *arena, const Controls *previous, const Objective *obje
     bool capped =
         workload_is_capped(workload) || workload_is_capped(&previous->workload) ||
         (workload->max_variants > 0 && (has_twins(previous) || workload_has_bands(workload)));
-    unsigned harmless = capped ? 0 : CHANGE_SHAPES | CHANGE_CAP | CHANGE_UNVERIFIED;
+    unsigned harmless =
+        capped ? 0 : CHANGE_SHAPES | CHANGE_CAP | CHANGE_UNVERIFIED | CHANGE_LAUNCH_GONE;
     bool resumable =
         !capped && count_decided(previous, &previous->workload) < previous->workload.shapes.count;
     if ((staleness->changes & ~harmless) || !(previous->complete || resumable))

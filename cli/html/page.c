@@ -100,6 +100,10 @@ static void write_header(Page *page) {
                           workload->shapes.count, page->shown.count));
     for (size_t i = 0; i < caveats.count; i++)
         text_printf(&page->html, "<p class=\"notice\">%s</p>\n", caveats.items[i]);
+    Strings notes = results_launch_notes(arena, controls);
+    for (size_t i = 0; i < notes.count; i++)
+        text_printf(&page->html, "<p class=\"notice\">%s</p>\n",
+                    escape_html(arena, notes.items[i]));
 }
 
 static void write_tile(Page *page, const char *title, const char *figure, const char *detail) {
@@ -132,6 +136,8 @@ static void write_standing(Page *page, Metric metric, Rival rival, const char *n
 static void write_standings(Page *page, Metric metric) {
     const char *vendor = page->controls->workload.op->vendor;
     write_standing(page, metric, RIVAL_DEFAULT, "default");
+    if (!vendor)
+        return;
     write_standing(page, metric, RIVAL_VENDOR_FIRST, arena_printf(page->arena, "%s first", vendor));
     write_standing(page, metric, RIVAL_VENDOR_BEST, arena_printf(page->arena, "%s best", vendor));
 }
@@ -262,7 +268,8 @@ const char *page_make(Arena *arena, const PageInput *input) {
     page_gains(&page);
     write_passes(&page);
     text_printf(&page.html, "<div class=\"pair\">\n");
-    page_roofline(&page);
+    if (!controls->workload.op->capture)
+        page_roofline(&page);
     page_progress(&page);
     text_printf(&page.html, "</div>\n");
     page_parameters(&page);

@@ -67,14 +67,17 @@ static const char *describe_band(const Page *page, size_t shape) {
 void page_gains(Page *page) {
     Text *html = &page->html;
     const char *vendor = page->controls->workload.op->vendor;
-    const char *names[] = {"vs default", arena_printf(page->arena, "vs %s first", vendor),
-                           arena_printf(page->arena, "vs %s best", vendor)};
+    size_t columns = vendor ? COUNT_OF(RIVALS) : 1;
+    const char *names[] = {"vs default",
+                           vendor ? arena_printf(page->arena, "vs %s first", vendor) : "",
+                           vendor ? arena_printf(page->arena, "vs %s best", vendor) : ""};
+    const char *style = vendor ? "row" : "row single";
     PlotAxis axes[COUNT_OF(RIVALS)];
     page_section(page, "Gain per shape",
                  "Speed over each rival in one interleaved race, with its 95% interval. Grey is a "
                  "tie. Bars are logarithmic, and the default's have their own scale.");
-    text_printf(html, "<div class=\"row head\"><div>Shape</div>");
-    for (size_t i = 0; i < COUNT_OF(RIVALS); i++) {
+    text_printf(html, "<div class=\"%s head\"><div>Shape</div>", style);
+    for (size_t i = 0; i < columns; i++) {
         axes[i] = gain_axis(page, RIVALS[i]);
         text_printf(html, "<div>%s</div>", names[i]);
     }
@@ -85,12 +88,12 @@ void page_gains(Page *page) {
         const char *band = describe_band(page, shape);
         text_printf(
             html,
-            "<div class=\"row\"><div><code>%s</code><small%s>%.2f µs · %.1f%% of the time%s · "
+            "<div class=\"%s\"><div><code>%s</code><small%s>%.2f µs · %.1f%% of the time%s · "
             "v%zu</small></div>",
-            page->labels[shape], *band ? " class=\"band\"" : "",
+            style, page->labels[shape], *band ? " class=\"band\"" : "",
             (double)rule->evidence.time.median_ns / 1000, 100 * page->shares[shape], band,
             rule->variant);
-        for (size_t i = 0; i < COUNT_OF(RIVALS); i++)
+        for (size_t i = 0; i < columns; i++)
             write_gain(html, &axes[i], names[i], comparison_of(page, row, RIVALS[i]));
         text_printf(html, "</div>\n");
     }

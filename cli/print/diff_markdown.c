@@ -114,7 +114,7 @@ static void print_figures(const Page *page, size_t index) {
     const ShapeDiff *shape = &page->diff->shapes[index];
     printf("| `%s` |", page->labels[index]);
     print_verdict(page, shape);
-    for (size_t i = 0; i < COUNT_OF(RIVALS); i++)
+    for (size_t i = 0; i < (page->vendor ? COUNT_OF(RIVALS) : 1); i++)
         diff_print_pair(format_gain(page, &shape->before, RIVALS[i]),
                         format_gain(page, &shape->after, RIVALS[i]));
     diff_print_pair(format_time(arena, &shape->before), format_time(arena, &shape->after));
@@ -157,9 +157,11 @@ static void print_rows(const Page *page, bool (*is_listed)(ShapeChange),
 }
 
 static void print_figure_table(const Page *page, bool (*is_listed)(ShapeChange)) {
-    printf("\n| Shape | %s, new over old | vs default | vs %s first | vs %s best | µs | Calls |\n"
-           "|---|---|--:|--:|--:|--:|--:|\n",
-           page->metric == METRIC_TIME ? "Speed" : "Calls per joule", page->vendor, page->vendor);
+    printf("\n| Shape | %s, new over old | vs default |",
+           page->metric == METRIC_TIME ? "Speed" : "Calls per joule");
+    if (page->vendor)
+        printf(" vs %s first | vs %s best |", page->vendor, page->vendor);
+    printf(" µs | Calls |\n|---|---|--:|%s--:|--:|\n", page->vendor ? "--:|--:|" : "");
     print_rows(page, is_listed, print_figures);
 }
 

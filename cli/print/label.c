@@ -25,6 +25,8 @@ Labeller labeller_make(Arena *arena, const Workload *workload) {
 }
 
 const char *label_box(const Labeller *labeller, const Box *box) {
+    if (labeller->op->capture)
+        return shape_describe(labeller->arena, labeller->op, &box->to);
     Text label = {.arena = labeller->arena};
     for (size_t i = 0; i < labeller->op->field_count; i++) {
         const Field *field = &labeller->op->fields[i];

@@ -100,6 +100,10 @@ static void add_row(Table *table, const Controls *controls, const Dispatch *reco
         double before = (double)recorded[index].evidence.time.median_ns;
         table_add(table, "%.2f (%+.1f%%)", before / 1000, 100 * (ns / before - 1));
     }
+    if (workload->op->capture) { // which has neither a rate nor a vendor library
+        add_speedup(table, &evidence->rivals[RIVAL_DEFAULT]);
+        return;
+    }
     add_rate(table, workload->op, shape, ns);
     add_speedup(table, &evidence->rivals[RIVAL_DEFAULT]);
     add_speedup(table, &evidence->rivals[RIVAL_VENDOR_FIRST]);
@@ -109,16 +113,22 @@ static void add_row(Table *table, const Controls *controls, const Dispatch *reco
 static void print_shapes(Arena *arena, const Controls *controls, const Dispatch *recorded,
                          const char **labels) {
     const Workload *workload = &controls->workload;
-    Table table = {arena, recorded ? "llrrrrrr" : "llrrrrr"};
-    table_add(&table, "shape");
+    bool captured = workload->op->capture != NULL;
+    Table table = {arena,
+                   arena_printf(arena, "llr%s%s", recorded ? "r" : "", captured ? "r" : "rrrr")};
+    table_add(&table, captured ? "launch" : "shape");
     table_add(&table, "winner");
     table_add(&table, "us");
     if (recorded)
         table_add(&table, "recorded (now)");
-    table_add(&table, "rate");
-    table_add(&table, "vs default [95%%]");
-    table_add(&table, "vs %s first", workload->op->vendor);
-    table_add(&table, "vs %s best", workload->op->vendor);
+    if (captured) {
+        table_add(&table, "vs original [95%%]");
+    } else {
+        table_add(&table, "rate");
+        table_add(&table, "vs default [95%%]");
+        table_add(&table, "vs %s first", workload->op->vendor);
+        table_add(&table, "vs %s best", workload->op->vendor);
+    }
     for (size_t i = 0; i < workload->shapes.count; i++) {
         if (labels[i])
             add_row(&table, controls, recorded, labels[i], i);
@@ -160,7 +170,8 @@ static void print_totals(Arena *arena, const Controls *controls) {
                "its largest shape.\n",
                count, plural(count));
     if (fallback.shapes > 0) {
-        printf("Weighted speed: %.3fx the default's", fallback.weighted);
+        printf("Weighted speed: %.3fx the %s's", fallback.weighted,
+               controls->workload.op->capture ? "original" : "default");
         if (fallback.shapes < count)
             printf(", on the %zu shape%s that it runs", fallback.shapes, plural(fallback.shapes));
         else if (flags.shapes > 0)
@@ -228,6 +239,9 @@ void results_print(Arena *arena, const Controls *controls, const Dispatch *recor
     print_totals(arena, controls);
     results_print_energy_totals(controls);
     print_conditions(controls);
+    Strings notes = results_launch_notes(arena, controls);
+    for (size_t i = 0; i < notes.count; i++)
+        printf("%s\n", notes.items[i]);
 }
 
 static void add_timing_json(cJSON *object, const Timing *timing) {
@@ -270,8 +284,10 @@ void results_add_evidence_json(cJSON *row, const Operation *op, const Shape *sha
     double ns = (double)evidence->time.median_ns;
     add_timing_json(row, &evidence->time);
     add_energy_json(row, &evidence->energy);
-    results_add_ratio_json(row, "tflops", op->flops(shape) / ns / 1000);
-    results_add_ratio_json(row, "gb_per_s", shape_bytes(op, shape) / ns);
+    if (!op->capture) {
+        results_add_ratio_json(row, "tflops", op->flops(shape) / ns / 1000);
+        results_add_ratio_json(row, "gb_per_s", shape_bytes(op, shape) / ns);
+    }
     cJSON_AddNumberToObject(row, "rounds", (double)evidence->rounds);
     if (evidence->chain > 0)
         cJSON_AddNumberToObject(row, "chain", (double)evidence->chain);
@@ -324,6 +340,7 @@ void results_add_json(cJSON *object, const Controls *controls, const Dispatch *r
             cJSON_AddNumberToObject(row, "recorded_ns",
                                     (double)recorded[i].evidence.time.median_ns);
     }
+    results_add_launches_json(object, controls);
     cJSON *variants = cJSON_AddArrayToObject(object, "variants");
     for (size_t i = 0; i < controls->variants.count; i++)
         cJSON_AddItemToArray(variants, variant_json(controls, &controls->variants.items[i]));

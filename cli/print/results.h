@@ -99,6 +99,15 @@ void results_print_energy(Arena *arena, const Controls *controls, const char **l
 
 void results_print_energy_totals(const Controls *controls);
 
+// --- results_launches.c: neither gives or adds anything unless the controls are of a capture ---
+
+// Sentences on how exactly the winners were checked, and on the launches that were left out. They
+// hold the user's text.
+Strings results_launch_notes(Arena *arena, const Controls *controls);
+
+// Adds "left_out", and each launch's name, grid and tolerances among the object's "shapes".
+void results_add_launches_json(cJSON *object, const Controls *controls);
+
 // --- results_ranges.c: it prints and adds nothing if there are no ranges ---
 
 // A row for each family's range, and a blank line.

@@ -51,6 +51,9 @@ bool search_write_idle_shard(const SearchJob *job, Error *error);
 // `options`. May be called again once more shapes are unsettled.
 bool search_set_up(SearchJob *job, Error *error);
 
+// Its part for a capture: takes the launches that cannot be measured out of the objective.
+bool search_examine_launches(SearchJob *job, Error *error);
+
 void search_announce(const SearchJob *job);
 void search_report(const SearchJob *job, const SearchResult *result);
 void search_report_nothing_to_do(const SearchJob *job);

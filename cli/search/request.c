@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "cli/frame/gpu_option.h"
 #include "cli/search/outputs.h"
+#include "objectives/captured.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -20,6 +21,13 @@ static bool read_options(SearchJob *job, Error *error) {
         !objective_read(job->arena, args->operands.items[0], args_all(args, "kernel"),
                         &job->objective, error) ||
         !gpu_option_timing(job->arena, args, &job->objective.workload, &job->timing, error))
+        return false;
+    const Objective *objective = &job->objective;
+    if (!objective_check_launches(objective, error) ||
+        (args_given(args, "shard") &&
+         !workload_refuse_capture(&objective->workload, objective->path, "--shard", error)) ||
+        (args_given(args, "precompiled") &&
+         !workload_refuse_capture(&objective->workload, objective->path, "--precompiled", error)))
         return false;
     if (args_given(args, "timing") && args_given(args, "replay"))
         return FAIL(

@@ -116,7 +116,7 @@ static bool prepare_kernels(SearchJob *job, Error *error) {
         if (kernel->toolchain->advice)
             output_warning("%s: %s", kernel->path, kernel->toolchain->advice);
         const char *own = select_compiler_describe(job->arena, kernel);
-        if (own && !precompiled)
+        if (own && !precompiled && !kernel->captured)
             fprintf(stderr, "Compiling %s with %s\n", kernel->name, own);
     }
     return true;
@@ -154,9 +154,10 @@ bool search_set_up(SearchJob *job, Error *error) {
         !prepare_kernels(job, error))
         return false;
     double asked = clock_now();
-    if (job->worker && !gpu_option_wait(job->worker, job->stop, error))
+    if ((job->worker && !gpu_option_wait(job->worker, job->stop, error)) ||
+        !search_examine_launches(job, error))
         return false;
-    job->started += clock_now() - asked; // the wait is not taken from the budget
+    job->started += clock_now() - asked; // waiting and loading are not taken from the budget
 
     SearchOptions *options = &job->options;
     options->objective = &job->objective;

@@ -6,6 +6,7 @@
 #include "compile/toolchain/log.h"
 #include "compile/toolchain/recorded.h"
 #include "compile/toolchain/search_paths.h"
+#include "kernels/capture.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -188,6 +189,14 @@ static bool may_hold(const CompilerSpec *spec, Tool tool) {
     return may;
 }
 
+static bool find_at(const CompilerSpec *spec, const char *version, Compiler *compiler) {
+    Compiler found;
+    Error absent = {0};
+    bool fits = catalog_resolve(spec, &found, &absent) && has_version(&found, version);
+    error_clear(&absent);
+    return fits && answer(version, &found, compiler);
+}
+
 bool catalog_find_for(const Kernel *kernel, Tool tool, const char *version, Compiler *compiler,
                       Error *error) {
     for (size_t i = 0; version && i < kernel->compiler_list.compilers.count; i++) {
@@ -195,14 +204,13 @@ bool catalog_find_for(const Kernel *kernel, Tool tool, const char *version, Comp
         if (!may_hold(&spec, tool))
             continue;
         spec.tool = tool;
-        Compiler found;
-        Error absent = {0};
-        bool fits = catalog_resolve(&spec, &found, &absent) && has_version(&found, version);
-        error_clear(&absent);
-        if (fits)
-            return answer(version, &found, compiler);
+        if (find_at(&spec, version, compiler))
+            return true;
     }
-    return catalog_find(tool, version, compiler, error);
+    const char *tritons = kernel->captured ? kernel->captured->code->ptxas_path : NULL;
+    return (version && tritons && tool == TOOL_PTXAS &&
+            find_at(&(CompilerSpec){tool, tritons, tritons}, version, compiler)) ||
+           catalog_find(tool, version, compiler, error);
 }
 
 Tool catalog_assembler(Language language) {

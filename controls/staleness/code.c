@@ -59,7 +59,7 @@ static void find_kernels(Review *review, const Objective *objective, Staleness *
         const KernelRecord *record = &controls->kernels.items[i];
         KernelState *state = &review->kernels[i];
         state->kernel = staleness_kernel(controls, record, objective);
-        if (state->kernel || state->variants == 0)
+        if (state->kernel || state->variants == 0 || controls->workload.op->capture)
             continue;
         Error why = {0};
         state->kernel = read_recorded(review->arena, controls->workload.op, record, &why);

@@ -101,7 +101,8 @@ static void name_share(Arena *arena, const DriftShare *share, const char *kind, 
 
 void judge_drift(Arena *arena, const Controls *controls, const Objective *objective,
                  Staleness *staleness) {
-    if (objective->drift_tolerance < 0 || staleness->changes != CHANGE_SHAPES)
+    if (objective->drift_tolerance < 0 || staleness->changes != CHANGE_SHAPES ||
+        objective->workload.op->capture)
         return;
     if (objective->workload.minimize != METRIC_TIME) {
         staleness_note(arena, staleness,

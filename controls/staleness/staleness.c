@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "controls/staleness/changes.h"
 #include "kernels/candidate/eligible.h"
+#include "objectives/captured.h"
 
 #include <string.h>
 
@@ -27,7 +28,8 @@ const Kernel *staleness_kernel(const Controls *controls, const KernelRecord *rec
                                const Objective *objective) {
     for (size_t i = 0; i < objective->kernels.count; i++) {
         const Kernel *kernel = objective->kernels.items[i];
-        if (kernel->op == controls->workload.op && strcmp(kernel->name, record->name) == 0)
+        if (operation_same(kernel->op, controls->workload.op) &&
+            strcmp(kernel->name, record->name) == 0)
             return kernel;
     }
     return NULL;
@@ -80,10 +82,13 @@ static bool has_compiler_list(const Kernel *kernel) {
 
 static void judge_kernels(Arena *arena, const Controls *controls, const Objective *objective,
                           Staleness *staleness) {
+    bool captured = controls->workload.op->capture != NULL;
     for (size_t i = 0; i < controls->kernels.count; i++) {
         const KernelRecord *record = &controls->kernels.items[i];
         const Kernel *kernel = staleness_kernel(controls, record, objective);
-        if (!kernel)
+        if (!kernel && captured) // which shows among the shapes
+            staleness->changes |= CHANGE_LAUNCH_GONE;
+        else if (!kernel)
             staleness_add(arena, staleness, CHANGE_SPACE, "kernel removed: %s", record->name);
         else if (!digest_equal(&kernel->space, &record->space) &&
                  !is_idle_builtin(controls, &objective->kernels, kernel))
@@ -92,7 +97,7 @@ static void judge_kernels(Arena *arena, const Controls *controls, const Objectiv
                 kernel->name, kernel->builtin ? "built in" : kernel_files_text(arena, kernel),
                 has_compiler_list(kernel) ? ", or the objective's compilers or ACFs" : "");
     }
-    for (size_t i = 0; i < objective->kernels.count; i++) {
+    for (size_t i = 0; i < objective->kernels.count && !captured; i++) {
         const Kernel *kernel = objective->kernels.items[i];
         if (!is_recorded(controls, kernel) &&
             !is_idle_builtin(controls, &objective->kernels, kernel))
@@ -103,6 +108,9 @@ static void judge_kernels(Arena *arena, const Controls *controls, const Objectiv
 static bool judge(Arena *arena, const Controls *controls, const Objective *objective,
                   Rebuild rebuild, SavedBuilds *saved, Staleness *staleness, Error *error) {
     *staleness = (Staleness){0};
+    Objective *tunable = NEW(arena, Objective);
+    *tunable = objective_without_left_out(arena, objective, controls->workload.op);
+    objective = objective->workload.op->capture ? tunable : objective;
     if (strcmp(controls->name, objective->name) != 0)
         staleness_note(arena, staleness, "the name changed from %s to %s; apply uses the new one",
                        controls->name, objective->name);

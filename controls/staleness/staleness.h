@@ -20,12 +20,13 @@
 #include "controls/staleness/saved_builds.h"
 
 typedef enum {
-    CHANGE_SHAPES = 1 << 0,     // shapes or relative weights, beyond any drift_tolerance
-    CHANGE_CONDITIONS = 1 << 1, // operation, metric, measuring conditions or numerics
-    CHANGE_CAP = 1 << 2,        // max_variants
-    CHANGE_SPACE = 1 << 3,      // the kernel list, or a kernel's space
-    CHANGE_CODE = 1 << 4,       // a variant rebuilds to other code or launches; never forgiven
-    CHANGE_UNVERIFIED = 1 << 5, // a seal does not hold; never forgiven either
+    CHANGE_SHAPES = 1 << 0,      // shapes or relative weights, beyond any drift_tolerance
+    CHANGE_CONDITIONS = 1 << 1,  // operation, metric, measuring conditions or numerics
+    CHANGE_CAP = 1 << 2,         // max_variants
+    CHANGE_SPACE = 1 << 3,       // the kernel list, or a kernel's space
+    CHANGE_CODE = 1 << 4,        // a variant rebuilds to other code or launches; never forgiven
+    CHANGE_UNVERIFIED = 1 << 5,  // a seal does not hold; never forgiven either
+    CHANGE_LAUNCH_GONE = 1 << 6, // the capture lacks a tuned launch, whose variant is not rebuilt
 } Change;
 
 typedef struct {
@@ -47,7 +48,7 @@ typedef struct {
 
 // Whether the variants were rebuilt, and are what was verified for their shapes.
 static inline bool staleness_is_sound(const Staleness *staleness) {
-    return staleness->variants && !(staleness->changes & CHANGE_UNVERIFIED);
+    return staleness->variants && !(staleness->changes & (CHANGE_UNVERIFIED | CHANGE_LAUNCH_GONE));
 }
 
 // Reads the objective that the controls are judged against: `path`, or if that is NULL the

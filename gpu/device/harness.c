@@ -1,6 +1,7 @@
 #include "gpu/device/harness.h"
 
 #include <assert.h>
+#include <math.h>
 
 enum {
     FILL,
@@ -11,10 +12,15 @@ enum {
     EVICT,
     GATE,
     DISTURB,
+    REPLICATE,
+    PERTURB,
+    CONTRAST,
+    SURVEY,
     KERNEL_COUNT
 };
 static const char *const NAMES[KERNEL_COUNT] = {
-    "fill", "poison_rows", "compare", "check_guards", "checksum", "evict", "gate", "disturb"};
+    "fill", "poison_rows", "compare",   "check_guards", "checksum", "evict",
+    "gate", "disturb",     "replicate", "perturb",      "contrast", "survey"};
 
 // Memory that both the host and the GPU can reach.
 typedef struct {
@@ -184,6 +190,70 @@ bool harness_write_late(const CallMemory *memory, Error *error) {
     int64_t sms = gpu.info.device.sms;
     return disturb(&samples, sms, 0, error) &&
            disturb(&samples, sms / SMS_PER_BLOCK + 1, DELAY_NS, error);
+}
+
+bool harness_replicate(WindowRing ring, size_t first, size_t copies, Buffer source, Error *error) {
+    int64_t words = (int64_t)(source.size / 16);
+    int64_t window_words = (int64_t)(ring.window / 16);
+    int places[] = {(int)ring.count, (int)first, (int)copies};
+    void *args[] = {&ring.address, &source.address, &words,    &window_words,
+                    &places[0],    &places[1],      &places[2]};
+    return launch(REPLICATE, words, args, error);
+}
+
+// As in floats.cuh.
+typedef struct {
+    int bytes;
+    int fraction_bits;
+    uint64_t not_finite;
+} FloatFormat;
+
+static FloatFormat format_of(Element element) {
+    const ElementFormat *format = &ELEMENT_FORMATS[element];
+    return (FloatFormat){format->bytes, format->fraction_bits, format->not_finite};
+}
+
+bool harness_perturb(Buffer data, Element element, uint64_t seed, Error *error) {
+    int64_t words = (int64_t)(data.size / 16);
+    FloatFormat format = format_of(element);
+    void *args[] = {&data.address, &words, &format, &seed};
+    return element == ELEMENT_EXACT || launch(PERTURB, words, args, error);
+}
+
+bool harness_contrast(Buffer result, CUdeviceptr expected, Element element, double typical,
+                      Error *error) {
+    int64_t words = (int64_t)(result.size / 8);
+    FloatFormat format = format_of(element);
+    void *args[] = {&result.address, &expected, &words, &format, &typical, &tally.address};
+    return launch(CONTRAST, words, args, error);
+}
+
+bool harness_survey(Buffer after, CUdeviceptr before, Element element, double *typical,
+                    Error *error) {
+    enum {
+        BINADES = 256, // as in floats.cuh
+        BINADE_OF_ONE = 128
+    };
+    static Buffer histogram;
+    uint64_t counts[BINADES] = {0};
+    int64_t words = (int64_t)(after.size / 8);
+    FloatFormat format = format_of(element);
+    void *args[] = {&after.address, &before, &words, &format, &histogram.address};
+    if (element != ELEMENT_EXACT &&
+        (!buffer_reserve(&histogram, sizeof counts, error) ||
+         !DRIVER(cuMemsetD8Async, histogram.address, 0, sizeof counts, gpu.stream) ||
+         !launch(SURVEY, words, args, error) ||
+         !DRIVER(cuMemcpyDtoHAsync, counts, histogram.address, sizeof counts, gpu.stream) ||
+         !driver_finish(error)))
+        return false;
+    uint64_t total = 0;
+    for (size_t i = 0; i < BINADES; i++)
+        total += counts[i];
+    int binades = 0;
+    for (uint64_t below = 0; 10 * below < 9 * total; binades++)
+        below += counts[binades];
+    *typical = total > 0 ? ldexp(1, binades - BINADE_OF_ONE) : 0;
+    return true;
 }
 
 size_t guarded_size(size_t size) {

@@ -9,6 +9,7 @@ typedef struct {
     uint64_t last_bad; // one more than the highest index that failed
     uint64_t broken_guards;
     uint64_t checksum;
+    double deviation; // the largest that harness_contrast has seen; may be infinite
 } Findings;
 
 enum {
@@ -51,6 +52,30 @@ typedef struct {
 // are still wrong. Only later does it make them right, and poison the output and the workspace.
 // Queue it and the call behind a closed gate. Large buffers are sampled, which keeps it brief.
 bool harness_write_late(const CallMemory *memory, Error *error);
+
+// The rest is for captured launches. Addresses and sizes are multiples of 16 bytes.
+
+// Equal parts of device memory, of which the last is followed by the first.
+typedef struct {
+    CUdeviceptr address;
+    size_t window; // bytes
+    size_t count;
+} WindowRing;
+
+// Copies `source` to the start of `copies` windows, from the window `first` on.
+bool harness_replicate(WindowRing ring, size_t first, size_t copies, Buffer source, Error *error);
+
+// Makes each float smaller by a factor below 2, which depends on the seed and its place.
+bool harness_perturb(Buffer data, Element element, uint64_t seed, Error *error);
+
+// Counts the elements with other bits as `wrong`, and finds their `deviation` (floats.cuh).
+bool harness_contrast(Buffer result, CUdeviceptr expected, Element element, double typical,
+                      Error *error);
+
+// The least power of two that exceeds nine in ten of the floats that differ from those `before`; 0
+// if none does. Waits for the stream.
+bool harness_survey(Buffer after, CUdeviceptr before, Element element, double *typical,
+                    Error *error);
 
 // The room that `size` bytes take with their guards. The data begins GUARD_BYTES into it.
 size_t guarded_size(size_t size);

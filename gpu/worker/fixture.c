@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "gpu/device/harness.h"
+#include "gpu/worker/oracle.h"
 #include "gpu/worker/runner.h"
 #include "gpu/worker/time_burst.h"
 #include "gpu/worker/verify.h"
@@ -120,6 +121,7 @@ static bool make_dataset(Fixture *fixture, DataKind kind, Runner *reference, Err
 }
 
 static void release(Fixture *fixture) {
+    oracle_free(fixture->oracle);
     for (size_t kind = 0; kind < DATA_COUNT; kind++) {
         buffer_free(&fixture->data[kind].inputs);
         buffer_free(&fixture->data[kind].reference);
@@ -143,6 +145,7 @@ static bool make_room(const Problem *problem, size_t size, Error *error) {
         } else {
             burst_release();
             verify_release();
+            oracle_release();
             emptied = true;
         }
     }
@@ -160,12 +163,25 @@ static size_t room_needed(const Problem *problem) {
     enum {
         SPARE = 512 << 20
     }; // for code, workspaces and the vendor library
+    if (problem->snapshot)
+        return oracle_room(problem) + burst_room(problem) + SPARE;
     uint64_t offsets[MAX_OPERANDS];
     const Operation *op = problem->op;
     size_t output = (size_t)shape_operand_bytes(op, &problem->shape, operation_output(op));
     size_t references = operation_optional(op, &problem->shape) ? 2 : 1;
     return DATA_COUNT * (lay_out(problem, offsets) + references * reference_size(problem)) +
            output + burst_room(problem) + SPARE;
+}
+
+static bool make_captured(const Problem *problem, const Runnable *original, Error *error) {
+    Fixture fixture = {*problem};
+    fixture.problem.snapshot = NULL; // which ends with the request
+    if (!make_room(problem, room_needed(problem), error) ||
+        !oracle_make(problem, original, &fixture.oracle, error))
+        return false;
+    fixture.reference_ns = fixture.oracle->run_ns;
+    fixtures[fixture_count++] = fixture;
+    return true;
 }
 
 static bool make(const Problem *problem, const Runnable *reference, Error *error) {
@@ -195,7 +211,7 @@ bool fixture_get(const Problem *problem, const Runnable *reference, const Fixtur
     while (index < fixture_count && !holds(&fixtures[index], problem))
         index++;
     if (index == fixture_count) {
-        if (!make(problem, reference, error))
+        if (!(problem->snapshot ? make_captured : make)(problem, reference, error))
             return false;
         index = fixture_count - 1;
     }
@@ -204,6 +220,10 @@ bool fixture_get(const Problem *problem, const Runnable *reference, const Fixtur
     fixtures[0] = found;
     *fixture = &fixtures[0];
     return true;
+}
+
+const Fixture *fixture_latest(void) {
+    return &fixtures[0];
 }
 
 bool fixture_repair(const Fixture *fixture, Error *error) {

@@ -15,13 +15,17 @@ typedef struct {
 typedef struct {
     Problem problem;
     Dataset data[DATA_COUNT];
-    int64_t reference_ns; // roughly: it only scales time limits
+    int64_t reference_ns;  // roughly: it only scales time limits
+    struct Oracle *oracle; // of a captured launch, in place of the data
 } Fixture;
 
 // The fixture is valid until the next call. A problem that cannot fit, with the room that checking
 // and timing will need, is refused with that size.
 bool fixture_get(const Problem *problem, const Runnable *reference, const Fixture **fixture,
                  Error *error);
+
+// The one that fixture_get gave last.
+const Fixture *fixture_latest(void);
 
 // Writes the inputs and their guards again, after a candidate has damaged them.
 bool fixture_repair(const Fixture *fixture, Error *error);

@@ -5,6 +5,7 @@
 #include "gpu/device/partition.h"
 #include "gpu/supervisor.h"
 #include "gpu/vendor/vendor.h"
+#include "gpu/worker/oracle.h"
 #include "gpu/worker/runner.h"
 #include "gpu/worker/time_burst.h"
 #include "gpu/worker/time_chain.h"
@@ -34,6 +35,8 @@ static bool prepare(Arena *arena, const Request *request, Reply *reply, Error *e
 }
 
 static bool verify(Arena *arena, const Request *request, Reply *reply, Error *error) {
+    if (prepared->oracle)
+        return oracle_verify(arena, prepared->oracle, request, reply, error);
     const Runnable *parent = request->runnable_count > 1 ? &request->runnables[1] : NULL;
     return verify_runnable(arena, prepared, &request->runnables[0], parent, request->count,
                            &reply->verdict, error);
@@ -111,7 +114,7 @@ static void answer(Arena *arena, const Request *request, Reply *reply) {
     if (HANDLERS[request->kind](arena, request, reply, &error))
         return;
     bool ran_runnables = request->kind == REQUEST_VERIFY || request->kind == REQUEST_BURST ||
-                         request->kind == REQUEST_WINDOWS;
+                         request->kind == REQUEST_WINDOWS || request->problem.snapshot;
     if (ran_runnables && error.status == STATUS_FAILED) {
         blame_runnables(arena, request->kind, reply, &error);
     } else {

@@ -6,7 +6,8 @@
 //
 // To prepare a problem, fixture.h makes its inputs between guards and runs the reference kernel on
 // them. verify.h then runs a candidate on those inputs, compares its results with the reference's,
-// and checks that it wrote nowhere else.
+// and checks that it wrote nowhere else. For a captured launch, oracle.h does both with a snapshot
+// and the original code, and copies.h provides what it is timed on.
 //
 // Timing has data of its own. time_burst.h gives the time of each call alone, with a cold L2 unless
 // the problem is warm. time_chain.h gives the time per call of a few that run back to back.

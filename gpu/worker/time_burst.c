@@ -6,6 +6,8 @@
 
 #include "gpu/device/cupti.h"
 #include "gpu/device/harness.h"
+#include "gpu/worker/copies.h"
+#include "gpu/worker/fixture.h"
 #include "kernels/shape.h"
 
 typedef struct {
@@ -27,17 +29,22 @@ static size_t window_size(const Problem *problem, size_t operand) {
            4096;
 }
 
-// The part of the ring that this problem uses. It depends on no other shape, so that `bench` and
-// `search` agree.
-static size_t lap_size(const Problem *problem, size_t operand) {
-    size_t window = window_size(problem, operand);
-    if (problem->warm || window == 0 || holds_indices(problem, operand))
+size_t burst_lap_size(const Problem *problem, size_t window) {
+    if (problem->warm)
         return window;
     // Many windows, where memory allows: a kernel can pin part of each, but not much of so many.
     size_t plenty = (size_t)gpu.info.memory_bytes / 32;
     size_t wanted = 64 * window < plenty ? 64 * window : plenty;
     size_t least = 3 * (size_t)gpu.info.device.l2_bytes;
     return ((wanted > least ? wanted : least) / window + 1) * window;
+}
+
+// The part of the ring that this problem uses. It depends on no other shape, so that `bench` and
+// `search` agree.
+static size_t lap_size(const Problem *problem, size_t operand) {
+    size_t window = window_size(problem, operand);
+    return window == 0 || holds_indices(problem, operand) ? window
+                                                          : burst_lap_size(problem, window);
 }
 
 static Ring *ring_of(const Problem *problem, size_t operand) {
@@ -50,7 +57,7 @@ static size_t eviction_window(const Problem *problem) {
 
 size_t burst_room(const Problem *problem) {
     size_t size = 2 * eviction_window(problem);
-    for (size_t i = 0; i < problem->op->operand_count; i++)
+    for (size_t i = 0; i < problem->op->operand_count && !problem->op->capture; i++)
         size += lap_size(problem, i);
     return size;
 }
@@ -62,6 +69,7 @@ void burst_release(void) {
     }
     buffer_free(&workspace);
     buffer_free(&eviction.buffer);
+    copies_release();
     arranged = (Problem){0};
 }
 
@@ -118,6 +126,8 @@ static bool arrange_indices(const Problem *problem, Error *error) {
 }
 
 Operands burst_next_operands(const Problem *problem) {
+    if (problem->op->capture)
+        return (Operands){{copies_next()}};
     Operands operands = {0};
     for (size_t i = 0; i < problem->op->operand_count; i++) {
         Ring *ring = ring_of(problem, i);
@@ -136,6 +146,10 @@ bool burst_call_on(const Operands *operands, Runner *runner, Error *error) {
     return runner_call(runner, operands->addresses, workspace.address, error);
 }
 
+bool burst_restore(const Problem *problem, const Operands *first, size_t count, Error *error) {
+    return !problem->op->capture || copies_restore(first->addresses[0], count, error);
+}
+
 bool burst_call(const Problem *problem, Runner *runner, Error *error) {
     Operands operands = burst_next_operands(problem);
     return burst_call_on(&operands, runner, error);
@@ -144,15 +158,20 @@ bool burst_call(const Problem *problem, Runner *runner, Error *error) {
 static bool queue_calls(const Request *burst, Runner *const *runners, Error *error) {
     // One call that is not timed, so that the first that is finds the GPU as the others do.
     const Problem *problem = &burst->problem;
-    if (!burst_call(problem, runners[burst->order[burst->order_count - 1]], error))
+    Operands operands = burst_next_operands(problem);
+    if (!burst_restore(problem, &operands, 1, error) ||
+        !burst_call_on(&operands, runners[burst->order[burst->order_count - 1]], error))
         return false;
     cupti_reset();
     for (size_t i = 0; i < burst->order_count; i++) {
+        operands = burst_next_operands(problem);
+        if (!burst_restore(problem, &operands, 1, error))
+            return false;
         // A dependent launch may start during the call before it, whose time it would then include.
         if (!(problem->warm ? harness_separate(error) : burst_evict(problem, error)))
             return false;
         cupti_mark();
-        if (!burst_call(problem, runners[burst->order[i]], error))
+        if (!burst_call_on(&operands, runners[burst->order[i]], error))
             return false;
         cupti_mark();
     }
@@ -165,7 +184,9 @@ bool burst_set_up(Arena *arena, const Request *request, Runner **runners, Error 
             !buffer_reserve(&workspace, runner_workspace_size(runners[i]), error))
             return false;
     }
-    if (!grow_rings(&request->problem, error) || !arrange_indices(&request->problem, error))
+    const Problem *problem = &request->problem;
+    if (problem->op->capture ? !copies_set_up(problem, fixture_latest()->oracle, error)
+                             : !grow_rings(problem, error) || !arrange_indices(problem, error))
         return false;
     driver.cuCtxResetPersistingL2Cache(); // not every device has such lines, so it may fail
     return true;

@@ -19,6 +19,12 @@ typedef struct {
 Operands burst_next_operands(const Problem *problem);
 bool burst_call_on(const Operands *operands, Runner *runner, Error *error);
 
+// Queues whatever makes these operands and the next `count` - 1 fit for a call again (copies.h).
+bool burst_restore(const Problem *problem, const Operands *first, size_t count, Error *error);
+
+// The bytes of a ring whose windows have this size, which is not 0.
+size_t burst_lap_size(const Problem *problem, size_t window);
+
 // The second queues the eviction of L2, and needs the first. Neither does anything if it is warm.
 bool burst_make_eviction(const Problem *problem, Error *error);
 bool burst_evict(const Problem *problem, Error *error);

@@ -27,8 +27,10 @@ static bool make_chains(const Request *burst, Runner *const *runners, Chain *cha
     return true;
 }
 
-static bool queue_chain(const Problem *problem, const Chain *chain, Error *error) {
-    if (!burst_evict(problem, error) || !burst_call_on(&chain->lead_in, chain->runner, error))
+static bool queue_chain(const Request *burst, const Chain *chain, Error *error) {
+    const Problem *problem = &burst->problem;
+    if (!burst_restore(problem, &chain->lead_in, burst->chain + 1, error) ||
+        !burst_evict(problem, error) || !burst_call_on(&chain->lead_in, chain->runner, error))
         return false;
     cupti_mark();
     bool ok = graph_launch(chain->graph, error);
@@ -42,7 +44,7 @@ static bool run_chains(const Request *burst, const Chain *chains, Error *error) 
     cupti_reset();
     bool ok = true;
     for (size_t i = 0; ok && i < burst->order_count; i++)
-        ok = queue_chain(&burst->problem, &chains[i], error);
+        ok = queue_chain(burst, &chains[i], error);
     harness_open_gate();
     return ok && driver_finish(error);
 }

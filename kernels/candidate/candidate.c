@@ -5,11 +5,13 @@
 #include "kernels/candidate/fixed_sizes.h"
 #include "kernels/candidate/pass_flags.h"
 #include "kernels/candidate/source_flags.h"
+#include "kernels/capture.h"
 #include "kernels/manifest/rules.h"
 #include "kernels/shape.h"
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -88,6 +90,19 @@ Candidate candidate_with_default_compiler(Arena *arena, const Candidate *candida
     return candidate_without(arena, candidate, SETTING_COMPILER);
 }
 
+const CapturedConfiguration *captured_configuration(const Candidate *candidate) {
+    const Kernel *kernel = candidate->kernel;
+    const Configuration *found = kernel_configuration(kernel, candidate->params);
+    return found ? found->captured : NULL;
+}
+
+double captured_tolerance(const Candidate *candidate) {
+    const Kernel *kernel = candidate->kernel;
+    bool may_round = captured_configuration(candidate)->index != 0 ||
+                     (kernel->relaxed && candidate->flags.count > 0);
+    return fmax(kernel->captured->variation, may_round ? kernel->tolerance.relative : 0);
+}
+
 static tc_value evaluate(const Expr *expr, const Candidate *candidate, const Device *device,
                          const Shape *shape) {
     tc_facts facts = {device->sms, device->shared_max};
@@ -106,6 +121,8 @@ static const Condition *first_unmet(const Conditions *conditions, const Candidat
 
 bool candidate_allowed(const Candidate *candidate, const Device *device) {
     const Rules *rules = candidate->kernel->rules;
+    if (candidate->kernel->captured)
+        return kernel_configuration(candidate->kernel, candidate->params) != NULL;
     return !first_unmet(&rules->constraints, candidate, device, &candidate->form);
 }
 
@@ -223,7 +240,9 @@ static bool read_texts(Arena *arena, const char *params, const char *flags, bool
 bool candidate_parse(Arena *arena, const Kernel *kernel, const Shape *shape, const char *params,
                      const char *flags, Candidate *candidate, Error *error) {
     *candidate = candidate_default(kernel, shape);
-    return read_texts(arena, params, flags, true, candidate, error);
+    return read_texts(arena, params, flags, true, candidate, error) &&
+           (!kernel->captured || kernel_configuration(kernel, candidate->params) ||
+            FAIL(error, STATUS_BAD_INPUT, "%s has no configuration %s", kernel->name, params));
 }
 
 bool candidate_recall(Arena *arena, const Kernel *kernel, const Shape *shape, const char *params,
@@ -283,7 +302,7 @@ static void add_shape_defines(Arena *arena, const Candidate *candidate, Strings 
 
 bool candidate_instance(Arena *arena, const Candidate *candidate, const Device *device,
                         Instance *instance, Error *error) {
-    const Rules *rules = candidate->kernel->rules;
+    const Rules *rules = kernel_rules(candidate->kernel, candidate->params);
     *instance = (Instance){0};
     for (size_t i = 0; i < rules->entries.count; i++) {
         Text text = {.arena = arena};

@@ -54,6 +54,12 @@ const char *candidate_flag(const Candidate *candidate, const char *name);
 // A copy without the flags that choose a compiler or an ACF.
 Candidate candidate_with_default_compiler(Arena *arena, const Candidate *candidate);
 
+// Which of a captured kernel's configurations it is; NULL for a manifest's candidate.
+const struct CapturedConfiguration *captured_configuration(const Candidate *candidate);
+
+// What a captured kernel's candidate may differ from the original by; 0 if it must give its bits.
+double captured_tolerance(const Candidate *candidate);
+
 // Whether the manifest's `constraints` hold. Overflow or division by zero is a no. Fast.
 bool candidate_allowed(const Candidate *candidate, const Device *device);
 

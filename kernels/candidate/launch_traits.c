@@ -75,7 +75,7 @@ static void read_sizes(Arena *arena, const Candidate *candidate, const Step *lau
 static void add_argument(Arena *arena, const Candidate *candidate, size_t index,
                          ArgumentPlace place, LaunchTraits *traits) {
     const Operation *op = candidate->kernel->op;
-    const Step *step = &candidate->kernel->rules->steps.items[index];
+    const Step *step = &kernel_rules(candidate->kernel, candidate->params)->steps.items[index];
     LaunchArgument argument = {place, step->kind, index};
     if (step->kind == TC_STEP_POINTER) {
         size_t region = (size_t)fixed_value(arena, candidate, step, 0);
@@ -85,7 +85,7 @@ static void add_argument(Arena *arena, const Candidate *candidate, size_t index,
 }
 
 LaunchTraits launch_traits(Arena *arena, const Candidate *candidate, size_t index) {
-    const Rules *rules = candidate->kernel->rules;
+    const Rules *rules = kernel_rules(candidate->kernel, candidate->params);
     const Step *steps = rules->steps.items;
     LaunchTraits traits = {.index = index};
     size_t at = 0;

@@ -21,8 +21,8 @@ static bool find_integer(const Changer *changer, const ArgumentTerm *term,
     if (!launch_argument_is_integer(*argument))
         return FAIL(error, STATUS_BAD_INPUT, "the launch of %s passes no integer as argument %s",
                     candidate->kernel->name, argument_name(changer->arena, term->place));
-    const Step *step = &candidate->kernel->rules->steps.items[(*argument)->step];
-    *value = step->values.items[0];
+    const Rules *rules = kernel_rules(candidate->kernel, candidate->params);
+    *value = rules->steps.items[(*argument)->step].values.items[0];
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "kernels/candidate/fixed_sizes.h"
 #include "kernels/candidate/pass_flags.h"
 #include "kernels/candidate/source_flags.h"
+#include "kernels/capture.h"
 #include "kernels/manifest/rules.h"
 #include "kernels/runtime/resolve.h"
 
@@ -146,8 +147,7 @@ static void add_changed_step(Planner *planner, size_t index, int64_t kind, const
     }
 }
 
-static bool add_manifest_step(Planner *planner, size_t index, Error *error) {
-    const Step *step = &planner->candidate->kernel->rules->steps.items[index];
+static bool add_manifest_step(Planner *planner, const Step *step, size_t index, Error *error) {
     Exprs values = {0};
     if (step->sized && !add_extent(planner, step, &values, error))
         return false;
@@ -160,11 +160,15 @@ static bool add_manifest_step(Planner *planner, size_t index, Error *error) {
         PUSH(planner->scratch, &values, folded);
     }
     add_changed_step(planner, index, step->kind, &values);
+    if (step->start != 0) {
+        Expr start = expr_constant(planner->scratch, step->start);
+        add_step(planner, TC_STEP_START, &start, 1);
+    }
     return true;
 }
 
 bool plan_make(Arena *arena, const Candidate *candidate, Plan *plan, Error *error) {
-    const Rules *rules = candidate->kernel->rules;
+    const Rules *rules = kernel_rules(candidate->kernel, candidate->params);
     Arena scratch = {0};
     Planner planner = {.scratch = &scratch, .candidate = candidate};
     Expr align = expr_constant(&scratch, rules->align);
@@ -172,7 +176,7 @@ bool plan_make(Arena *arena, const Candidate *candidate, Plan *plan, Error *erro
     bool ok = pass_flags_changes(&scratch, candidate, &planner.changes, error) &&
               add_requirements(&planner, error);
     for (size_t i = 0; ok && i < rules->steps.count; i++)
-        ok = add_manifest_step(&planner, i, error);
+        ok = add_manifest_step(&planner, &rules->steps.items[i], i, error);
     Expr yes = expr_constant(&scratch, 1);
     if (candidate_is_dependent(candidate))
         add_step(&planner, TC_STEP_DEPENDENT, &yes, 1);
@@ -197,6 +201,8 @@ static void hash_map(Hasher *hasher, const tc_map *map) {
     hash_bytes(hasher, map->dims, map->rank * sizeof *map->dims);
     hash_bytes(hasher, map->strides, map->rank * sizeof *map->strides);
     hash_bytes(hasher, map->box, map->rank * sizeof *map->box);
+    if (map->start != 0)
+        hash_integer(hasher, (int64_t)map->start);
 }
 
 static void hash_launch(Hasher *hasher, const tc_launch *launch) {
@@ -206,10 +212,21 @@ static void hash_launch(Hasher *hasher, const tc_launch *launch) {
     hash_integer(hasher, launch->shared);
     if (launch->carveout > 0)
         hash_integer(hasher, launch->carveout);
-    hash_bytes(hasher, launch->arguments, launch->argument_count * sizeof *launch->arguments);
+    struct {
+        uint64_t bits;
+        uint32_t kind, index;
+    } arguments[TC_MAX_ARGUMENTS]; // as caches have them
+    for (size_t i = 0; i < launch->argument_count; i++) {
+        const tc_argument *argument = &launch->arguments[i];
+        arguments[i].bits = argument->bits + argument->start;
+        arguments[i].kind = argument->kind;
+        arguments[i].index = argument->index;
+    }
+    hash_bytes(hasher, arguments, launch->argument_count * sizeof *arguments);
 }
 
-static Digest call_digest(const tc_call *call) {
+// A captured launch's time and results also depend on its data. `captured` may be NULL.
+static Digest call_digest(const tc_call *call, const CapturedLaunch *captured) {
     Hasher *hasher = hash_begin();
     hash_integer(hasher, call->workspace_bytes);
     hash_bytes(hasher, call->buffer_offsets, call->buffer_count * sizeof *call->buffer_offsets);
@@ -221,6 +238,8 @@ static Digest call_digest(const tc_call *call) {
         hash_launch(hasher, &call->launches[i]);
     if (call->dependent)
         hash_string(hasher, DEPENDENT_FLAG);
+    if (captured && captured->snapshot)
+        hash_string(hasher, snapshot_digest(captured->snapshot).hex);
     return hash_end(hasher);
 }
 
@@ -232,7 +251,6 @@ const char *plan_resolve(const Plan *plan, const Shape *shape, const Device *dev
 
 bool plan_admits(const Plan *plan, const Operation *op, const Shape *shape, const Device *device,
                  PlanUse *use, Error *why) {
-    (void)op; // the plan holds all that it needs of the operation
     tc_call call;
     const char *reason = plan_resolve(plan, shape, device, &call);
     if (reason && why)
@@ -242,7 +260,7 @@ bool plan_admits(const Plan *plan, const Operation *op, const Shape *shape, cons
     *use = (PlanUse){.workspace_bytes = call.workspace_bytes,
                      .launch_count = call.launch_count,
                      .dependent = call.dependent,
-                     .digest = call_digest(&call)};
+                     .digest = call_digest(&call, capture_find(op, shape))};
     for (size_t i = 0; i < call.launch_count; i++) {
         const uint32_t *block = call.launches[i].block;
         use->launches[i].threads = (int64_t)block[0] * block[1] * block[2];

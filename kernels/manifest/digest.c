@@ -1,4 +1,5 @@
 // The digests of a kernel, taken from what its manifest means and not from how it is written.
+#include "kernels/capture.h"
 #include "kernels/manifest/rules.h"
 
 #include <stdlib.h>
@@ -143,6 +144,15 @@ static void hash_passes(Arena *arena, Hasher *hasher, const Kernel *kernel) {
     hash_set(hasher, &set);
 }
 
+static void hash_configurations(Arena *arena, Hasher *hasher, const Kernel *kernel) {
+    Set set = {.arena = arena};
+    for (size_t i = 0; i < kernel->rules->configurations.count; i++)
+        set_add_pair(&set, "configuration",
+                     kernel->rules->configurations.items[i].captured->code.hex);
+    if (set.members.count > 0)
+        hash_set(hasher, &set);
+}
+
 static Digest space_digest(Arena *arena, const Kernel *kernel) {
     Hasher *hasher = hash_begin();
     hash_string(hasher, kernel->op->name);
@@ -162,6 +172,7 @@ static Digest space_digest(Arena *arena, const Kernel *kernel) {
         hash_expr(hasher, kernel, &kernel->rules->estimate);
     hash_source_flags(arena, hasher, kernel);
     hash_passes(arena, hasher, kernel);
+    hash_configurations(arena, hasher, kernel);
     return hash_end(hasher);
 }
 
@@ -197,6 +208,8 @@ static void hash_step(Hasher *hasher, const Kernel *kernel, const Step *step) {
     hash_integer(hasher, (int64_t)step->values.count);
     for (size_t i = 0; i < step->values.count; i++)
         hash_expr(hasher, kernel, &step->values.items[i]);
+    if (step->start != 0)
+        hash_integer(hasher, step->start);
 }
 
 static Digest recipe_digest(Arena *arena, const Kernel *kernel) {

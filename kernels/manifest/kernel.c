@@ -2,6 +2,7 @@
 
 #include "base/embedded.h"
 #include "base/file.h"
+#include "kernels/capture.h"
 #include "kernels/manifest/rules.h"
 
 #include <string.h>
@@ -131,6 +132,20 @@ int kernel_param(const Kernel *kernel, const char *name) {
     return -1;
 }
 
+const Configuration *kernel_configuration(const Kernel *kernel, const int64_t *params) {
+    for (size_t i = 0; i < kernel->rules->configurations.count; i++) {
+        const Configuration *configuration = &kernel->rules->configurations.items[i];
+        if (memcmp(configuration->params, params, kernel->param_count * sizeof *params) == 0)
+            return configuration;
+    }
+    return NULL;
+}
+
+const Rules *kernel_rules(const Kernel *kernel, const int64_t *params) {
+    const Configuration *configuration = kernel_configuration(kernel, params);
+    return configuration ? &configuration->rules : kernel->rules;
+}
+
 static bool takes_arch(const Rules *rules, const Device *device) {
     int number = arch_number(device->arch);
     for (size_t i = 0; i < rules->archs.count; i++) {
@@ -173,6 +188,12 @@ bool kernel_takes(const Kernel *kernel, const Device *device, const Shape *shape
     if (!takes_arch(kernel->rules, device)) {
         if (why)
             explain_arch(kernel, device, why);
+        return false;
+    }
+    // A form has no number.
+    if (kernel->captured && shape->field[0] != 0 && shape->field[0] != kernel->captured->number) {
+        if (why)
+            error_set(why, STATUS_BAD_INPUT, "%s is another launch", kernel->name);
         return false;
     }
     for (size_t i = 0; i < kernel->op->field_count; i++) {

@@ -26,6 +26,8 @@
 enum {
     MAX_PARAMS = 24,
     MAX_LAUNCHES = 4,
+    MAX_ARGUMENTS = 32, // of a manifest's launch; launcher.c.in has this limit and the next
+    MAX_MAPS = 8,
     DEPENDENT_LAUNCH_ARCH = 90 // the first that has programmatic dependent launch
 };
 
@@ -91,6 +93,8 @@ typedef struct Kernel {
     PassLimits passes;
     bool has_tolerance; // the manifest's own, which replaces the operation's
     Tolerance tolerance;
+    const struct CapturedLaunch *captured; // if it has no manifest; see captured.h
+    bool relaxed; // flags may round a captured kernel's own configuration within the tolerance
 
     // Fingerprints that ignore comments, order and spelling.
     Digest space;  // what is searched: forms, params, default, conditions, flags and the like

@@ -171,8 +171,8 @@ static bool read_map(Reader *reader, const Node *node, Step *step) {
                                        "swizzle", "l2_promotion", "by",      "type"};
     static const char *const WAYS[] = {"value", "pointer"};
     Error *error = reader->manifest->error;
-    if (++reader->map_count > TC_MAX_MAPS)
-        return NODE_FAIL(error, node, "a kernel may have %d tensor maps at most", TC_MAX_MAPS);
+    if (++reader->map_count > MAX_MAPS)
+        return NODE_FAIL(error, node, "a kernel may have %d tensor maps at most", MAX_MAPS);
     const Node *by = node_get(node, "by");
     size_t way = 0;
     if (!node_check_keys(node, KEYS, COUNT_OF(KEYS), error) ||
@@ -299,10 +299,10 @@ static bool read_launch(Reader *reader, const Node *node) {
         if (!(members_of(item) ? add_struct : add_argument)(reader, item))
             return false;
     }
-    return reader->launches.count - first <= TC_MAX_ARGUMENTS ||
+    return reader->launches.count - first <= MAX_ARGUMENTS ||
            NODE_FAIL(manifest->error, args,
                      "a launch may have %d arguments at most, with the members of structs",
-                     TC_MAX_ARGUMENTS);
+                     MAX_ARGUMENTS);
 }
 
 static bool read_clear(Reader *reader) {

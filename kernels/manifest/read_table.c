@@ -3,6 +3,7 @@
 #include "kernels/manifest/reader.h"
 
 #include "base/file.h"
+#include "kernels/capture.h"
 #include "kernels/shape.h"
 
 #include <stdlib.h>
@@ -277,6 +278,9 @@ bool manifest_find_sources(Manifest *manifest) {
 
 const char *kernel_source(Arena *arena, const Kernel *kernel, const int64_t *params,
                           const Shape *form) {
+    const Configuration *configuration = kernel_configuration(kernel, params);
+    if (configuration)
+        return configuration->captured->ptx;
     const Template *source = &kernel->rules->source;
     Text path = {.arena = arena};
     for (size_t i = 0; i < source->pieces.count; i++) {

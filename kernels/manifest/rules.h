@@ -36,6 +36,7 @@ typedef struct {
     bool sized; // the bytes and the type of `operand`, which depend on the form, go before them
     size_t operand;
     const Node *node;
+    int64_t start; // of a captured pointer or map, in bytes from the beginning of its operand
 } Step;
 
 typedef struct {
@@ -58,7 +59,22 @@ typedef struct Rules {
     LIST(const Node *) asserted; // what each line of the assertions checks
     int64_t align;
     LIST(Step) steps; // buffers, clears, and launches with their arguments
+
+    // A captured kernel's candidates. Each has its own source, entry and steps.
+    LIST(struct Configuration) configurations;
 } Rules;
+
+typedef struct Configuration {
+    int64_t params[MAX_PARAMS];
+    const struct CapturedConfiguration *captured;
+    Rules rules;
+} Configuration;
+
+// The configuration with these parameters; NULL if the kernel has none.
+const Configuration *kernel_configuration(const Kernel *kernel, const int64_t *params);
+
+// The rules that give a candidate's entries and steps: its configuration's, or else the kernel's.
+const Rules *kernel_rules(const Kernel *kernel, const int64_t *params);
 
 // Sets the kernel's `space` and `recipe`.
 void digest_kernel(Kernel *kernel);

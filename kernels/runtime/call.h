@@ -6,12 +6,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// A launcher has only the plans of manifests, and so sets lower limits, which make its calls
+// smaller.
+#ifndef TC_MAX_ARGUMENTS
+#define TC_MAX_ARGUMENTS 128 // of one launch
+#define TC_MAX_MAPS 16       // of all launches together
+#endif
+
 enum {
     TC_MAX_LAUNCHES = 4,
-    TC_MAX_ARGUMENTS = 32, // of one launch
     TC_MAX_OPERANDS = 8,
     TC_MAX_BUFFERS = 8,
-    TC_MAX_MAPS = 8, // of all launches together
     TC_MAX_RANK = 5,
     TC_MAP_BYTES = 128,
     TC_MAP_ALIGN = 16, // of the memory that a tensor map describes
@@ -45,7 +50,13 @@ enum {
     TC_STEP_HOOK,        // how many of the next arguments are the inputs that it is built from
 
     TC_STEP_DEPENDENT, // 1: every kernel waits for the one before it, and so may be started early
-    TC_STEP_CARVEOUT   // the percentage of shared memory that the launch before it prefers
+    TC_STEP_CARVEOUT,  // the percentage of shared memory that the launch before it prefers
+
+    // Of captured launches.
+    TC_STEP_START, // bytes: how far into its region the pointer or map before it begins
+    TC_STEP_B8,    // the bits of an argument that is not to be taken for an integer
+    TC_STEP_B32,
+    TC_STEP_B64
 };
 
 // Where some values stand among those of their step.
@@ -61,13 +72,16 @@ enum {
     TC_TYPE_BF16,
     TC_TYPE_F16,
     TC_TYPE_F32,
-    TC_TYPE_E4M3
+    TC_TYPE_E4M3,
+    TC_TYPE_DRIVER = 16,  // plus a CUtensorMapDataType of whole bytes
+    TC_TYPE_NAN_FILL = 32 // a bit beside that: what lies outside the tensor reads as NaN
 };
 
 typedef struct {
     uint64_t bits;  // what is passed, in the low bytes; for a pointer, set by tc_call_bind
     uint32_t kind;  // its step
     uint32_t index; // of the region or the map; for a struct or hook, the count of its members
+    uint64_t start; // of a pointer, in bytes from the beginning of its region
 } tc_argument;
 
 typedef struct {
@@ -87,6 +101,7 @@ typedef struct {
     uint32_t swizzle;   // bytes
     uint32_t promotion; // bytes
     uint32_t box[TC_MAX_RANK];
+    uint64_t start; // in bytes from the beginning of its region
     uint64_t dims[TC_MAX_RANK];
     uint64_t strides[TC_MAX_RANK];      // bytes; the first is the size of an element
     int64_t offset;                     // of its copy in the workspace; -1 if it is passed by value
@@ -121,16 +136,19 @@ typedef struct {
 static inline size_t tc_argument_size(int64_t kind) {
     switch (kind) {
     case TC_STEP_BOOL:
+    case TC_STEP_B8:
         return 1;
     case TC_STEP_U16:
         return 2;
     case TC_STEP_OVER_ROOT:
     case TC_STEP_I32:
     case TC_STEP_U32:
+    case TC_STEP_B32:
         return 4;
     case TC_STEP_POINTER:
     case TC_STEP_I64:
     case TC_STEP_U64:
+    case TC_STEP_B64:
     case TC_STEP_MAP_POINTER:
         return 8;
     case TC_STEP_MAP:
@@ -138,6 +156,15 @@ static inline size_t tc_argument_size(int64_t kind) {
     default:
         return 0;
     }
+}
+
+// The bytes of an element of a tensor map; 0 if there is no such type.
+static inline int64_t tc_type_size(int64_t type) {
+    // From TC_TYPE_DRIVER on, in the order of CUtensorMapDataType.
+    static const unsigned char sizes[] = {2, 2, 4, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+                                          0, 1, 2, 4, 4, 8, 8, 2, 4, 8, 2, 4, 4, 4};
+    uint64_t index = (uint64_t)type & ~(uint64_t)TC_TYPE_NAN_FILL;
+    return index < sizeof sizes ? sizes[index] : 0;
 }
 
 // Where C puts a member of this size, in a struct that is filled up to `offset`.

@@ -140,14 +140,16 @@ static inline CUresult tc_call_bind(tc_call *call, const uint64_t *operands, uin
         for (size_t j = 0; j < call->launches[i].argument_count; j++) {
             tc_argument *argument = &call->launches[i].arguments[j];
             if (argument->kind == TC_STEP_POINTER)
-                argument->bits = call->addresses[argument->index];
+                argument->bits = call->addresses[argument->index] + argument->start;
             if (argument->kind == TC_STEP_MAP_POINTER)
                 argument->bits = workspace + (uint64_t)call->maps[argument->index].offset;
         }
     }
     CUresult result = CUDA_SUCCESS;
-    for (size_t i = 0; i < call->map_count && result == CUDA_SUCCESS; i++)
-        result = tc_map_encode(&call->maps[i], call->addresses[call->maps[i].region], capability);
+    for (size_t i = 0; i < call->map_count && result == CUDA_SUCCESS; i++) {
+        tc_map *map = &call->maps[i];
+        result = tc_map_encode(map, call->addresses[map->region] + map->start, capability);
+    }
     return result;
 }
 

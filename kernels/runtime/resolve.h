@@ -163,7 +163,7 @@ static inline const char *tc_resolve_map(tc_resolver *resolver, tc_argument *arg
     map->type = (uint32_t)values[1];
     map->region = (uint32_t)values[2];
     map->rank = (uint32_t)rank;
-    map->strides[0] = map->type == TC_TYPE_F32 ? 4 : map->type == TC_TYPE_E4M3 ? 1 : 2;
+    map->strides[0] = (uint64_t)tc_type_size(values[1]);
     map->offset = -1;
     const int64_t *dims = values + 6;
     const char *reason = tc_map_layout(map, values[0], dims, dense ? NULL : dims + 2 * rank);
@@ -187,6 +187,9 @@ static inline const char *tc_resolve_scalar(int64_t value, tc_argument *argument
         return tc_within(value, 0, 1) ? NULL : "a bool argument is neither 0 nor 1";
     case TC_STEP_U16:
     case TC_STEP_I64:
+    case TC_STEP_B8:
+    case TC_STEP_B32:
+    case TC_STEP_B64:
         return NULL;
     default:
         return TC_MALFORMED;
@@ -242,6 +245,18 @@ static inline const char *tc_resolve_argument(tc_resolver *resolver) {
     return NULL;
 }
 
+static inline const char *tc_resolve_start(tc_call *call, int64_t start) {
+    tc_launch *launch = call->launch_count > 0 ? &call->launches[call->launch_count - 1] : NULL;
+    if (!launch || launch->argument_count == 0)
+        return TC_MALFORMED;
+    tc_argument *argument = &launch->arguments[launch->argument_count - 1];
+    if (argument->kind == TC_STEP_MAP)
+        call->maps[argument->index].start = (uint64_t)start;
+    else
+        argument->start = (uint64_t)start;
+    return NULL;
+}
+
 static inline const char *tc_resolve_step(tc_resolver *resolver) {
     const int64_t *values = resolver->values;
     switch (resolver->kind) {
@@ -267,6 +282,8 @@ static inline const char *tc_resolve_step(tc_resolver *resolver) {
         resolver->call->launches[resolver->call->launch_count - 1].carveout =
             (uint32_t)values[0] + 1;
         return NULL;
+    case TC_STEP_START:
+        return tc_resolve_start(resolver->call, values[0]);
     default:
         return tc_resolve_argument(resolver);
     }

@@ -36,6 +36,8 @@ static inline void tc_map_mend(void *map, int capability, CUtensorMapDataType ty
 }
 
 static inline CUtensorMapDataType tc_map_type(const tc_map *map) {
+    if (map->type & TC_TYPE_DRIVER)
+        return (CUtensorMapDataType)(map->type % TC_TYPE_DRIVER);
     switch (map->type) {
     case TC_TYPE_BF16:
         return CU_TENSOR_MAP_DATA_TYPE_BFLOAT16;
@@ -80,10 +82,13 @@ static inline CUresult tc_map_encode(tc_map *map, uint64_t address, int capabili
     unsigned char room[2 * TC_MAP_BYTES] = {0};
     void *aligned = room + (TC_MAP_BYTES - (uintptr_t)room % TC_MAP_BYTES);
     void *memory = (void *)(uintptr_t)address;
+    CUtensorMapFloatOOBfill fill = map->type & TC_TYPE_NAN_FILL
+                                       ? CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA
+                                       : CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE;
     CUresult result = TC_DRIVER(cuTensorMapEncodeTiled)(
         (CUtensorMap *)aligned, tc_map_type(map), map->rank, memory, map->dims, map->strides + 1,
         map->box, every_element, CU_TENSOR_MAP_INTERLEAVE_NONE, tc_map_swizzle(map),
-        tc_map_promotion(map), CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+        tc_map_promotion(map), fill);
     tc_map_mend(aligned, capability, tc_map_type(map), map->rank, map->dims, map->strides + 1);
     memcpy(map->encoded, aligned, TC_MAP_BYTES);
     return result;

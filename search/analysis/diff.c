@@ -1,5 +1,6 @@
 #include "search/analysis/diff.h"
 
+#include "kernels/capture.h"
 #include "kernels/shape.h"
 #include "search/measure/evidence.h"
 
@@ -45,7 +46,8 @@ static const char *count_or_none(Arena *arena, int64_t count) {
 static Facts list_facts(Arena *arena, const Controls *controls) {
     const Workload *workload = &controls->workload;
     Text kernels = {.arena = arena};
-    for (size_t i = 0; i < controls->kernels.count; i++) {
+    // A capture's kernels are its shapes.
+    for (size_t i = 0; i < controls->kernels.count && !workload->op->capture; i++) {
         text_separate(&kernels, ", ");
         text_printf(&kernels, "%s", controls->kernels.items[i].name);
     }
@@ -91,8 +93,25 @@ static void compare_facts(Arena *arena, const Controls *before, const Controls *
     }
 }
 
+// So that a launch which only the earlier controls have still gets its name.
+static const Operation *join_launches(Arena *arena, const Operation *before,
+                                      const Operation *after) {
+    Capture *both = NEW(arena, Capture);
+    for (size_t i = 0; i < after->capture->launches.count; i++)
+        PUSH(arena, &both->launches, after->capture->launches.items[i]);
+    for (size_t i = 0; i < before->capture->launches.count; i++) {
+        Shape shape = captured_launch_shape(&before->capture->launches.items[i]);
+        if (!capture_find(after, &shape))
+            PUSH(arena, &both->launches, before->capture->launches.items[i]);
+    }
+    capture_sort(both);
+    return capture_operation(arena, both);
+}
+
 static Workload join_shapes(Arena *arena, const Controls *before, const Controls *after) {
     Workload both = {.op = after->workload.op};
+    if (before && both.op->capture)
+        both.op = join_launches(arena, before->workload.op, after->workload.op);
     for (size_t i = 0; i < after->workload.shapes.count; i++)
         PUSH(arena, &both.shapes, after->workload.shapes.items[i]);
     for (size_t i = 0; before && i < before->workload.shapes.count; i++) {

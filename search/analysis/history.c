@@ -40,7 +40,8 @@ bool history_from_recording(Arena *arena, const Controls *controls, const Record
                             History *history, Error *error) {
     const Workload *workload = &controls->workload;
     const char *conditions = workload_conditions(arena, workload);
-    if (recording->op != workload->op || strcmp(recording->conditions, conditions) != 0 ||
+    if (!operation_same(recording->op, workload->op) ||
+        strcmp(recording->conditions, conditions) != 0 ||
         strcmp(recording->device.name, controls->device.name) != 0)
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s is of %s on %s with %s, but %s is for %s on %s with %s", recording->path,

@@ -18,7 +18,7 @@ static bool same_kernel(const KernelRecord *a, const KernelRecord *b) {
 SharedSetting regression_shared_setting(const Controls *before, const Controls *after) {
     Arena scratch = {0};
     SharedSetting shared = {
-        .setting = before->workload.op == after->workload.op &&
+        .setting = operation_same(before->workload.op, after->workload.op) &&
                    strcmp(before->device.name, after->device.name) == 0 &&
                    strcmp(workload_describe_conditions(&scratch, &before->workload),
                           workload_describe_conditions(&scratch, &after->workload)) == 0,

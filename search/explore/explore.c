@@ -195,7 +195,7 @@ static bool propose(Explorer *explorer, bool *proposed, Error *error) {
 
 // The vendor's heat is run early: its cost is then known, and the compilers work meanwhile.
 static bool ask_vendor(Search *search, ShapeSearch *shape_search, Error *error) {
-    if (shape_search->vendor_asked || !shape_search->best)
+    if (shape_search->vendor_asked || !shape_search->best || !search->op->vendor)
         return true;
     shape_search->vendor_asked = true;
     VendorOffer offer;

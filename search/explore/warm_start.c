@@ -287,7 +287,8 @@ bool warm_start(Search *search, Error *error) {
         if (!remember_kernel(search, kernels->items[i], error))
             return false;
     }
-    bool has_previous = options->previous && options->previous->workload.op == search->op;
+    bool has_previous =
+        options->previous && operation_same(options->previous->workload.op, search->op);
     const KdTree *tuned =
         has_previous ? kd_tree_create(search->arena, &options->previous->workload, NULL) : NULL;
     for (size_t i = 0; i < search->shape_count; i++) {

@@ -70,7 +70,9 @@ static void divide_gain(const Race *race, const size_t places[RIVAL_COUNT], Evid
 }
 
 bool evidence_race(TimingSource *source, const Shape *shape, ReportRace *report, Error *error) {
-    if (!source->vendor(source, STAGE_REPORT, shape, &report->vendor, error))
+    report->vendor = (VendorOffer){0};
+    if (report->winner->candidate->kernel->op->vendor &&
+        !source->vendor(source, STAGE_REPORT, shape, &report->vendor, error))
         return false;
     const Entrant first = {.vendor = RIVAL_VENDOR_FIRST};
     const Entrant best = {.vendor = RIVAL_VENDOR_BEST};

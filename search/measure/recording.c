@@ -273,7 +273,7 @@ static bool read_facts(Arena *arena, const CsvTable *table, Recording *recording
         !fact(arena, table, "vendor", &recording->vendor, error) ||
         !count_fact(arena, table, "rows", &rows, error))
         return false;
-    if (!operation_find(op, &recording->op, error) || arch_number(arch) == 0 ||
+    if (!operation_find_stored(op, &recording->op, error) || arch_number(arch) == 0 ||
         strlen(arch) >= sizeof device->arch || strlen(name) >= sizeof device->name)
         return FAIL(error, STATUS_BAD_INPUT, "%s:1: the op, gpu or arch line is not valid",
                     table->file);

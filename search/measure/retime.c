@@ -109,7 +109,7 @@ static bool retime_shape(Map *fallbacks, TimingSource *source, Retime *retime, s
     size_t chain = (size_t)controls->dispatch[index].evidence.chain;
     bool alone = retime->timing == TIMED_ALONE || (retime->timing == TIMED_MIXED && chain == 0);
     ReportRace report = {&winner, .rounds = retime->rounds, .alone = alone, .chain = chain};
-    bool same_op = retime->objective->workload.op == controls->workload.op;
+    bool same_op = operation_same(retime->objective->workload.op, controls->workload.op);
     if ((same_op && !find_default(fallbacks, source, &retime->objective->kernels, shape,
                                   &report.rivals[RIVAL_DEFAULT], error)) ||
         !evidence_race(source, shape, &report, error))

@@ -93,4 +93,8 @@ struct TimingSource {
     bool (*race)(TimingSource *source, const Shape *shape, Race *race, Error *error);
 
     bool alone; // no race is timed in chains
+
+    // Sets a captured launch's `variation`, or its `left_out` if it cannot be measured. May be
+    // NULL.
+    bool (*examine)(TimingSource *source, const Shape *shape, Error *error);
 };

@@ -1,7 +1,9 @@
 #include "search/measure/source_gpu.h"
 
 #include "kernels/candidate/fixed_sizes.h"
+#include "kernels/capture.h"
 #include "kernels/shape.h"
+#include "search/measure/originals.h"
 #include "search/measure/pacer.h"
 #include "search/measure/race_plan.h"
 #include "search/measure/worker_code.h"
@@ -19,6 +21,7 @@ typedef struct {
     const RacePlan *race_plan;
     bool equipped;
     WorkerCode worker_code;
+    Originals *originals; // of a capture
     Pacer pacer;
     Map vendor_choices; // by shape
 } GpuSource;
@@ -41,6 +44,10 @@ static bool prepare(GpuSource *gpu, const Shape *shape, bool fresh, Problem *pro
     gpu->equipped = true;
     *problem =
         (Problem){workload->op, *shape, 2 * options->seed + fresh, workload->cache == L2_WARM};
+    if (workload->op->capture)
+        return (gpu->originals || originals_create(gpu->arena, workload, &gpu->source.device,
+                                                   &gpu->originals, error)) &&
+               originals_prepare(gpu->originals, options->worker, problem, error);
     return worker_prepare(options->worker, problem, worker_code_reference(&gpu->worker_code, shape),
                           error);
 }
@@ -54,6 +61,8 @@ static Runnable candidate_runnable(const Entrant *entrant) {
 // On the problem that was prepared last.
 static bool verify(GpuSource *gpu, const Entrant *entrant, size_t repeats, Verdict *verdict,
                    Error *error) {
+    if (gpu->originals)
+        return originals_verify(gpu->options.worker, entrant, repeats, verdict, error);
     Runnable runnable = candidate_runnable(entrant);
     Runnable parent = runnable;
     if (entrant->parent)
@@ -217,13 +226,24 @@ static bool run_race(TimingSource *source, const Shape *shape, Race *race, Error
     return pacer_race(&gpu->pacer, &problem, runnables, race, error);
 }
 
+static bool examine(TimingSource *source, const Shape *shape, Error *error) {
+    GpuSource *gpu = (GpuSource *)source;
+    Problem problem;
+    if (prepare(gpu, shape, false, &problem, error))
+        return true;
+    if (!capture_find(gpu->options.workload->op, shape)->left_out)
+        return false;
+    error_clear(error);
+    return true;
+}
+
 TimingSource *source_gpu(Arena *arena, const GpuSourceOptions *options) {
     GpuSource *gpu = NEW(arena, GpuSource);
     const RacePlan *race_plan = race_plan_of(options->workload);
     const char *timer = race_plan_is_sustained(race_plan) ? "events" : "cupti";
     *gpu = (GpuSource){
         .source = {worker_info(options->worker)->device, timer, NULL, trial, audit, vendor,
-                   run_race, options->alone},
+                   run_race, options->alone, examine},
         .arena = arena,
         .options = *options,
         .race_plan = race_plan,

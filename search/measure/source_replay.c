@@ -1,5 +1,6 @@
 #include "search/measure/source_replay.h"
 
+#include "kernels/capture.h"
 #include "kernels/shape.h"
 
 #include <string.h>
@@ -82,7 +83,8 @@ bool source_replay(Arena *arena, const Recording *recording, const Objective *ob
                    TimingSource **source, Error *error) {
     const Workload *workload = &objective->workload;
     const char *conditions = workload_conditions(arena, workload);
-    if (recording->op != workload->op || strcmp(recording->conditions, conditions) != 0)
+    if (!operation_same(recording->op, workload->op) ||
+        strcmp(recording->conditions, conditions) != 0)
         return FAIL(error, STATUS_BAD_INPUT, "%s is of %s with %s, but %s asks for %s with %s",
                     recording->path, recording->op->name, recording->conditions, objective->path,
                     workload->op->name, conditions);
@@ -100,6 +102,11 @@ bool source_replay(Arena *arena, const Recording *recording, const Objective *ob
         const char *key = shape_key(arena, workload->op, &entry->shape);
         if (map_get(&recorded, key, strlen(key)))
             continue;
+        CapturedLaunch *launch = capture_find(workload->op, &entry->shape);
+        if (launch && recorded.count > 0) {
+            launch->left_out = "the recording has no trial of it";
+            continue;
+        }
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s:%d: shapes: %s has no trial of the objective's kernels on %s%s; tune it "
                     "on a GPU, with --record to replay it later",

@@ -14,14 +14,15 @@ bool worker_code_build(Arena *arena, const Workload *workload, const Device *dev
                        WorkerCode *worker_code, Error *error) {
     *worker_code = (WorkerCode){workload->op, .references = {.arena = arena}};
     Kernel *reference = NULL;
-    if (!kernel_read_embedded(arena, workload->op->reference, &reference, error))
+    if (!workload->op->capture &&
+        !kernel_read_embedded(arena, workload->op->reference, &reference, error))
         return false;
 
     LIST(CompileJob) jobs = {0};
     LIST(Program *) programs = {0};
     PUSH(arena, &jobs, harness_job(arena, device));
     PUSH(arena, &programs, &worker_code->harness);
-    for (size_t i = 0; i < workload->shapes.count; i++) {
+    for (size_t i = 0; reference && i < workload->shapes.count; i++) {
         const Shape *shape = &workload->shapes.items[i].shape;
         if (worker_code_reference(worker_code, shape))
             continue;

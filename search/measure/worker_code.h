@@ -17,7 +17,7 @@ typedef struct {
     size_t job_count;
 } WorkerCode;
 
-// Compiles the harness, and a reference for each form in the workload.
+// Compiles the harness, and a reference for each form in the workload. A capture has no references.
 bool worker_code_build(Arena *arena, const Workload *workload, const Device *device,
                        WorkerCode *worker_code, Error *error);
 

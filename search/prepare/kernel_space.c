@@ -2,6 +2,7 @@
 
 #include "kernels/candidate/feasible.h"
 #include "kernels/candidate/plan.h"
+#include "kernels/capture.h"
 #include "kernels/shape.h"
 #include "search/strategy/enumerate.h"
 
@@ -132,6 +133,15 @@ static bool check_shape(Arena *arena, const Objective *objective, const Weighted
     Candidate found;
     if (kernel_space_find(&objective->kernels, device, &entry->shape, &found, &(size_t){0}))
         return true;
+    const CapturedLaunch *launch = capture_find(objective->workload.op, &entry->shape);
+    if (launch) {
+        if (arch_number(launch->code->arch) == arch_number(device->arch))
+            return true; // the search leaves it out, and says why
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: its PTX is for %s, and this is %s. Capture on the kind of GPU that you "
+                    "tune on",
+                    objective->path, launch->code->arch, device->arch);
+    }
     Text reasons = {.arena = arena};
     for (size_t i = 0; i < objective->kernels.count; i++) {
         Error why = {0};

@@ -8,6 +8,7 @@
 #include "kernels/candidate/feasible.h"
 #include "kernels/candidate/fixed_sizes.h"
 #include "kernels/candidate/source_flags.h"
+#include "kernels/capture.h"
 #include "kernels/manifest/read_struct.h"
 #include "kernels/shape.h"
 #include "search/prepare/dependent_warnings.h"
@@ -45,7 +46,7 @@ static const char *name_form(Arena *arena, const Operation *op, const Shape *for
         text_separate(&text, " ");
         text_printf(&text, "%s=%s", field->name, field_format(arena, field, form->field[i]));
     }
-    return text_string(&text);
+    return op->capture ? shape_describe(arena, op, form) : text_string(&text);
 }
 
 static const char *name_default(Arena *arena, const Candidate *candidate) {
@@ -395,11 +396,24 @@ static bool list_replaced(const Linter *linter, LintedKernel *result, Error *err
     return true;
 }
 
+// By their sizes alone, since a search reads them whole.
+static bool check_snapshot(const Snapshot *snapshot, Error *error) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < snapshot->buffers.count; i++) {
+        Bytes content = {0};
+        ok = snapshot_map(&snapshot->buffers.items[i], &content, error);
+        if (ok)
+            snapshot_unmap(content);
+    }
+    return ok;
+}
+
 static bool lint_kernel(const Linter *linter, LintedKernel *result, Error *error) {
     Arena *arena = linter->arena;
     const Kernel *kernel = result->kernel;
     bool relaxed = linter->workload->numerics == NUMERICS_RELAXED;
-    if (!flags_for_kernel(arena, kernel, &linter->lint->compiler, relaxed, &result->options.flags,
+    if ((kernel->captured && !check_snapshot(kernel->captured->snapshot, error)) ||
+        !flags_for_kernel(arena, kernel, &linter->lint->compiler, relaxed, &result->options.flags,
                           error))
         return false;
     list_defaults(linter, result);

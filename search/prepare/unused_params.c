@@ -44,7 +44,7 @@ static void add_probe(Arena *arena, const Candidate *base, const Device *device,
 
 ParamProbes unused_params_probes(Arena *arena, const Candidate *base, const Device *device) {
     ParamProbes probes = {0};
-    for (size_t i = 0; i < base->kernel->param_count; i++)
+    for (size_t i = 0; i < base->kernel->param_count && !base->kernel->captured; i++)
         add_probe(arena, base, device, i, &probes);
     return probes.count > 0 && has_job(arena, base, device) ? probes : (ParamProbes){0};
 }

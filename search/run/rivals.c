@@ -177,7 +177,7 @@ bool rivals_race(Contest *contest, Trial *winner, Evidence *evidence, Error *err
         *evidence = report.evidence;
     if (report.vendor.available)
         search->finals.vendor = report.vendor.detail;
-    else if (search->finals.vendor_absences++ == 0)
+    else if (search->op->vendor && search->finals.vendor_absences++ == 0)
         search_warn(search, "no %s baseline for %s: %s", search->op->vendor,
                     shape_describe(search->arena, search->op, shape_search->shape),
                     report.vendor.detail);

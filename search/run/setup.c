@@ -4,12 +4,14 @@
 #include "compile/precompiled.h"
 #include "controls/drift/kd_tree.h"
 #include "kernels/candidate/eligible.h"
+#include "kernels/capture.h"
 #include "kernels/shape.h"
 #include "search/run/audit.h"
 #include "search/run/fixed_sizes.h"
 #include "search/run/trials.h"
 
 #include <math.h>
+#include <string.h>
 
 static const double COMPILE_LIMIT = 120;
 
@@ -96,6 +98,28 @@ static void link_neighbours(Search *search, const Kernel *kernel) {
             follow_neighbours(search, tree, shape_search_kernel(&search->shapes[i], kernel->name));
     }
     arena_free(&scratch);
+}
+
+// Each captured launch is a kernel of its own, with parameters of its own. So it follows only the
+// passes and flags of others: of those of the same function that are nearest to it in time.
+static void follow_launches(Search *search, KernelSearch *kernel_search) {
+    const CapturedLaunch *own = kernel_search->kernel_space->base.kernel->captured;
+    for (size_t place = 0; place < LIVE_NEIGHBOURS; place++) {
+        double least = INFINITY;
+        for (size_t i = 0; i < search->kernel_searches.count; i++) {
+            KernelSearch *other = search->kernel_searches.items[i];
+            const CapturedLaunch *launch = other->kernel_space->base.kernel->captured;
+            double distance = fabs(log((double)(launch->ns + 1) / (double)(own->ns + 1))) +
+                              (launch->code != own->code);
+            bool unfit = other == kernel_search || strcmp(launch->code->name, own->code->name) != 0;
+            for (size_t j = 0; j < place; j++)
+                unfit |= kernel_search->followed[j] == other;
+            if (!unfit && distance < least) {
+                least = distance;
+                kernel_search->followed[place] = other;
+            }
+        }
+    }
 }
 
 static Winner settled_winner(const SearchOptions *options, size_t index) {
@@ -190,8 +214,10 @@ static bool make_shape_searches(Search *search, Error *error) {
                 return false;
         }
     }
-    for (size_t i = 0; i < kernels->count; i++)
+    for (size_t i = 0; i < kernels->count && !search->op->capture; i++)
         link_neighbours(search, kernels->items[i]);
+    for (size_t i = 0; i < search->kernel_searches.count && search->op->capture; i++)
+        follow_launches(search, search->kernel_searches.items[i]);
     even_out_claims(search);
     fixed_sizes_offer(search);
     return true;

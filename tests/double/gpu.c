@@ -32,7 +32,7 @@ static double any_time(const Candidate *candidate, const Shape *shape) {
     const Kernel *kernel = candidate->kernel;
     if (kernel_param(kernel, "TILE") >= 0 && kernel_param(kernel, "UNROLL") >= 0)
         return model_usual_time(candidate, shape);
-    double flops = kernel->op->flops(shape);
+    double flops = fmax(kernel->op->flops(shape), 1);
     double ns = 5000 + 2e-6 * flops;
     for (size_t i = 0; i < kernel->param_count; i++) {
         const Param *param = &kernel->params[i];

@@ -1,0 +1,66 @@
+#include "gpu/worker/copies.h"
+
+#include "gpu/worker/time_burst.h"
+#include "kernels/shape.h"
+
+static Buffer memory;
+static WindowRing ring;
+static size_t cursor;
+static Shape copied; // whose copies the ring holds, unless it has no windows
+static const Oracle *source;
+
+// Each call of a chain needs a copy of its own if it cannot run on what another has left.
+static size_t count_copies(const Problem *problem, size_t image, bool repeatable) {
+    size_t count = burst_lap_size(problem, image) / image;
+    size_t fitting = (size_t)gpu.info.memory_bytes / 8 / image;
+    size_t for_chain = fitting < MAX_CHAIN + 1 ? fitting : MAX_CHAIN + 1;
+    return repeatable || count > for_chain ? count : for_chain;
+}
+
+size_t copies_room(const Problem *problem, size_t image) {
+    return count_copies(problem, image, false) * image;
+}
+
+bool copies_reserve(const Problem *problem, const Oracle *oracle, Error *error) {
+    size_t image = oracle->image.size;
+    ring = (WindowRing){0};
+    return buffer_reserve(&memory, count_copies(problem, image, oracle->repeatable) * image, error);
+}
+
+void copies_release(void) {
+    buffer_free(&memory);
+    ring = (WindowRing){0};
+}
+
+bool copies_set_up(const Problem *problem, const Oracle *oracle, Error *error) {
+    size_t image = oracle->image.size;
+    size_t count = count_copies(problem, image, oracle->repeatable);
+    source = oracle;
+    if (ring.count == count && shape_compare(&copied, &problem->shape) == 0)
+        return true;
+    if (!copies_reserve(problem, oracle, error))
+        return false;
+    WindowRing made = {memory.address, image, count};
+    if (!harness_replicate(made, 0, count, oracle->image, error))
+        return false;
+    ring = made;
+    copied = problem->shape;
+    return true;
+}
+
+CUdeviceptr copies_next(void) {
+    cursor = (cursor + 1) % ring.count;
+    return ring.address + cursor * ring.window;
+}
+
+bool copies_restore(CUdeviceptr first, size_t count, Error *error) {
+    bool ok = true;
+    for (size_t i = 0; ok && !source->repeatable && i < source->written.count; i++) {
+        const Written *written = &source->written.items[i];
+        WindowRing part = {ring.address + written->offset, ring.window, ring.count};
+        ok = harness_replicate(
+            part, (first - ring.address) / ring.window, count < ring.count ? count : ring.count,
+            (Buffer){source->image.address + written->offset, written->size}, error);
+    }
+    return ok;
+}
