@@ -18,12 +18,6 @@ static const Option OPTIONS[] = {
     {"all", .help = "prune: remove everything, stored controls too"},
 };
 
-static const char *size_text(Arena *arena, int64_t bytes) {
-    if (bytes < 1000000)
-        return arena_printf(arena, "%.0f kB", (double)bytes / 1e3);
-    return arena_printf(arena, "%.1f MB", (double)bytes / 1e6);
-}
-
 static const char *count_text(Arena *arena, int64_t count, const char *noun) {
     return arena_printf(arena, "%" PRId64 " %s%s", count, noun, plural((size_t)count));
 }
@@ -118,10 +112,10 @@ static void print_revisions(Arena *arena, const CachedRevisions *revisions) {
 
 static void print_list(Arena *arena, const char *path, const CacheSummary *summary,
                        const CachedRevisions *revisions) {
-    printf("%s: %s\n", path, size_text(arena, summary->bytes));
+    printf("%s: %s\n", path, output_size(arena, summary->bytes));
     printf("%s (%" PRId64 " failed), %s (%s)\n", count_text(arena, summary->builds, "build"),
            summary->failed_builds, count_text(arena, summary->cubins, "cubin"),
-           size_text(arena, summary->cubin_bytes));
+           output_size(arena, summary->cubin_bytes));
     if (summary->kernels.count > 0)
         print_kernels(arena, summary);
     if (revisions->count > 0)
@@ -196,7 +190,7 @@ static bool prune(Arena *arena, const Args *args, const char *path, Cache *cache
         printf("%s: removed %s, %s and %s of controls; %s, down from %s\n", path,
                count_text(arena, pruned.builds, "build"), count_text(arena, pruned.trials, "trial"),
                count_text(arena, pruned.revisions, "revision"),
-               size_text(arena, pruned.bytes_after), size_text(arena, pruned.bytes_before));
+               output_size(arena, pruned.bytes_after), output_size(arena, pruned.bytes_before));
     else
         printf("%s: there is no cache yet\n", path);
     return true;

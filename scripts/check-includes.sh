@@ -31,6 +31,7 @@ gpu/vendor
 gpu/worker
 objectives              base kernels
 objectives/import
+objectives/capturing
 draft/source            base kernels compile objectives
 draft
 controls                base kernels compile objectives

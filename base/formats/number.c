@@ -1,6 +1,6 @@
 #include "base/formats/number.h"
 
-#include "base/arena.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -251,6 +251,32 @@ bool number_duration(const char *text, double *seconds, Error *error) {
         return FAIL(error, STATUS_BAD_INPUT,
                     "'%s' is not a positive duration, such as 500ms, 90s, 1.5m, 2h or 30d", text);
     *seconds = result;
+    return true;
+}
+
+static double unit_bytes(const char *unit) {
+    static const struct {
+        const char *names;
+        double bytes;
+    } UNITS[] = {{"B", 1},        {"k kB", 1e3},   {"M MB", 1e6},   {"G GB", 1e9},  {"T TB", 1e12},
+                 {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40}};
+    for (size_t i = 0; i < COUNT_OF(UNITS); i++) {
+        if (text_among_any_case(unit, UNITS[i].names))
+            return UNITS[i].bytes;
+    }
+    return *unit == '\0' ? 1 : NAN;
+}
+
+bool number_bytes(const char *text, int64_t *bytes, Error *error) {
+    Plain plain;
+    double count = 0;
+    bool ok =
+        make_plain(text, DECIMAL_POINT, &plain, error) && convert_real(text, &plain, &count, error);
+    double result = ok ? count * unit_bytes(plain.rest) : NAN;
+    if (!(result >= 0 && result < 0x1p53))
+        return FAIL(error, STATUS_BAD_INPUT, "'%s' is not a size, such as 4096, 500MB or 1.5GiB",
+                    text);
+    *bytes = llround(result);
     return true;
 }
 

@@ -31,3 +31,6 @@ bool number_fraction(const char *text, double *value, Error *error);
 
 // A positive duration in seconds: 90, 90s, 500ms, 1.5m, 2h, 30d.
 bool number_duration(const char *text, double *seconds, Error *error);
+
+// A size in bytes, from 0 to below 2^53: 4096, 500MB, 2G, 1.5GiB.
+bool number_bytes(const char *text, int64_t *bytes, Error *error);

@@ -91,6 +91,14 @@ void table_write(const Table *table, FILE *stream) {
     }
 }
 
+const char *output_size(Arena *arena, int64_t bytes) {
+    if (bytes < 1000000)
+        return arena_printf(arena, "%.0f kB", (double)bytes / 1e3);
+    if (bytes < 1000000000)
+        return arena_printf(arena, "%.1f MB", (double)bytes / 1e6);
+    return arena_printf(arena, "%.2f GB", (double)bytes / 1e9);
+}
+
 const char *plural(size_t count) {
     return count == 1 ? "" : "s";
 }

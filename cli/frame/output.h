@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <cjson/cJSON.h>
+#include <stdint.h>
 #include <stdio.h>
 
 // Prints the message, if there is one; with `json`, also {"error", "exit_code"} on stdout.
@@ -30,6 +31,9 @@ typedef struct {
 void table_add(Table *table, const char *format, ...) PRINTF_LIKE(2);
 void table_print(const Table *table);
 void table_write(const Table *table, FILE *stream);
+
+// "64 kB", "12.5 MB" or "1.25 GB".
+const char *output_size(Arena *arena, int64_t bytes);
 
 // "" for one, "s" for any other count.
 const char *plural(size_t count);

@@ -95,6 +95,23 @@ static void durations_have_units_and_are_positive(void **state) {
         assert_fails(number_duration(wrong[i], &seconds, ERROR), STATUS_BAD_INPUT, "such as 500ms");
 }
 
+static void sizes_have_decimal_and_binary_units(void **state) {
+    (void)state;
+    static const struct {
+        const char *text;
+        int64_t bytes;
+    } SIZES[] = {{"0", 0},           {"4,096", 4096},        {"500MB", 500000000},
+                 {"2g", 2000000000}, {"1.5 GiB", 3LL << 29}, {"1e9", 1000000000}};
+    int64_t bytes = 0;
+    for (size_t i = 0; i < COUNT_OF(SIZES); i++) {
+        assert_ok(number_bytes(SIZES[i].text, &bytes, ERROR));
+        assert_int_equal(bytes, SIZES[i].bytes);
+    }
+    const char *const wrong[] = {"", "-1", "GB", "5x", "0x", "1GB2", "1e300"};
+    for (size_t i = 0; i < COUNT_OF(wrong); i++)
+        assert_fails(number_bytes(wrong[i], &bytes, ERROR), STATUS_BAD_INPUT, "is not a size");
+}
+
 static const char *grouped(int64_t value, char separator) {
     if (value < 1000)
         return arena_printf(ARENA, "%" PRId64, value);
@@ -137,6 +154,7 @@ int main(void) {
         TEST(the_decimal_mark_decides_only_what_is_ambiguous),
         TEST(reals_are_finite),
         TEST(durations_have_units_and_are_positive),
+        TEST(sizes_have_decimal_and_binary_units),
         TEST(printed_numbers_read_back_exactly),
         TEST(what_reads_as_an_integer_reads_as_the_same_real),
     };
