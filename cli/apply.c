@@ -2,6 +2,7 @@
 #include "cli/frame/command.h"
 #include "cli/frame/output.h"
 #include "cli/frame/precompiled_option.h"
+#include "cli/print/overlay.h"
 #include "cli/print/staleness.h"
 #include "compile/job/sources.h"
 #include "controls/launcher/depfile.h"
@@ -11,7 +12,8 @@
 #include <string.h>
 
 static const Option OPTIONS[] = {
-    {"output", "DIR", "Write NAME.h, NAME.c, NAME.d and the cubins here", 'o', .required = true},
+    {"output", "DIR", "Write NAME.h, NAME.c, NAME.d and the cubins here, or a capture's overlay",
+     'o', .required = true},
     {"objective", "FILE", "Judge against this objective instead of the recorded one"},
     {"allow-stale", NULL, "Forgive a changed objective or space; never changed code or launches"},
     {"allow-replay", NULL, "Accept controls whose times came from a recording"},
@@ -43,6 +45,8 @@ static bool judge(Arena *arena, const Args *args, Input *input, SavedBuilds *sav
     Staleness *staleness = &input->staleness;
     if (!staleness_judge_saved(arena, controls, &input->objective, saved, staleness, error))
         return false;
+    if (staleness_is_sound(staleness))
+        staleness_tolerate_launches(arena, staleness);
     bool allow_stale = args_given(args, "allow-stale");
     if (staleness->changes && (!allow_stale || !staleness_is_sound(staleness))) {
         staleness_refuse(arena, controls, &input->objective, staleness, error);
@@ -100,6 +104,20 @@ static bool add_input(Arena *arena, const Args *args, Outputs *outputs, Input *i
 
     PUSH(arena, &output->inputs, input);
     return launcher_add(arena, &output->launcher, (LauncherModel){controls, variants}, error);
+}
+
+static bool add_capture(Arena *arena, const Args *args, Overlay *overlay, Input *input,
+                        Error *error) {
+    const Controls *controls = &input->controls;
+    if (args_given(args, "python"))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s is of a capture, and its overlay needs no module; leave out --python",
+                    controls->path);
+    if (!judge(arena, args, input, NULL, error))
+        return false;
+    PUSH(arena, overlay,
+         overlay_part(arena, controls, &input->objective, input->staleness.variants));
+    return true;
 }
 
 static void list_manifests(Arena *arena, const Kernel *kernel, Strings *files) {
@@ -192,11 +210,14 @@ static cJSON *launcher_json(Arena *arena, const Output *output, const char *fold
     return object;
 }
 
-static void print_json(Arena *arena, const Outputs *outputs, const char *folder) {
+static void print_json(Arena *arena, const Outputs *outputs, const Overlay *overlay,
+                       const char *folder) {
     cJSON *result = cJSON_CreateObject();
     cJSON *launchers = cJSON_AddArrayToObject(result, "launchers");
     for (size_t i = 0; i < outputs->count; i++)
         cJSON_AddItemToArray(launchers, launcher_json(arena, &outputs->items[i], folder));
+    if (overlay->count > 0)
+        cJSON_AddItemToObject(result, "overlay", overlay_json(arena, overlay, folder));
     output_json(result);
 }
 
@@ -258,24 +279,34 @@ static bool run(Arena *arena, const Args *args, Error *error) {
     if (*folder == '\0')
         return FAIL(error, STATUS_BAD_INPUT, "--output is empty; name a folder");
     Outputs outputs = {0};
+    Overlay overlay = {0};
     for (size_t i = 0; i < args->operands.count; i++) {
         Input *input = NEW(arena, Input);
-        if (!read_input(arena, args, args->operands.items[i], input, error) ||
-            !add_input(arena, args, &outputs, input, error))
+        if (!read_input(arena, args, args->operands.items[i], input, error))
+            return false;
+        if (input->controls.workload.op->capture ? !add_capture(arena, args, &overlay, input, error)
+                                                 : !add_input(arena, args, &outputs, input, error))
             return false;
     }
-    if (!write_outputs(arena, &outputs, folder, args_given(args, "python"), error))
+    bool changed = false;
+    if ((overlay.count > 0 && !overlay_check(arena, folder, error)) ||
+        !write_outputs(arena, &outputs, folder, args_given(args, "python"), error) ||
+        (overlay.count > 0 && !overlay_write(arena, &overlay, folder, &changed, error)))
         return false;
-    if (args->json)
-        print_json(arena, &outputs, folder);
-    for (size_t i = 0; !args->json && i < outputs.count; i++)
+    if (args->json) {
+        print_json(arena, &outputs, &overlay, folder);
+        return true;
+    }
+    for (size_t i = 0; i < outputs.count; i++)
         print_output(arena, &outputs.items[i], folder);
+    if (overlay.count > 0)
+        overlay_print(arena, &overlay, folder, changed);
     return true;
 }
 
 const Command APPLY_COMMAND = {
     .name = "apply",
-    .summary = "Check and rebuild controls, and generate their C launcher",
+    .summary = "Check and rebuild controls, and generate their C launcher or overlay",
     .operands = "CONTROLS...",
     .least_operands = 1,
     .most_operands = SIZE_MAX,

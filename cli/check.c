@@ -30,6 +30,7 @@ static bool run(Arena *arena, const Args *args, Error *error) {
         !controls_objective(arena, &controls, args_string(args, "objective"), &objective, error) ||
         !staleness_judge(arena, &controls, &objective, REBUILD_IF_NEEDED, &staleness, error))
         return false;
+    staleness_tolerate_launches(arena, &staleness);
     staleness_warn(&controls);
     if (args->json)
         print_json(&controls, &objective, &staleness);

@@ -14,7 +14,7 @@
 //
 // Among the subfolders, cache/ keeps builds, trials and revisions between runs. drift/ estimates
 // what a changed workload would cost. staleness/ decides whether controls still hold, and launcher/
-// generates the code that a user's program calls.
+// generates the code that a user's program calls. For a capture, overlay/ does that instead.
 #pragma once
 
 #include "compile/job/build.h"

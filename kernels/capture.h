@@ -52,6 +52,8 @@ typedef struct {
     int64_t value;
 } CapturedSetting;
 
+typedef LIST(int64_t) CapturedScalars;
+
 // One way to compile and launch a kernel for the same work.
 typedef struct CapturedConfiguration {
     size_t index;                   // among its kernel's `configs` in the capture's file
@@ -63,29 +65,53 @@ typedef struct CapturedConfiguration {
     int64_t threads;
     int64_t shared;
     LIST(CapturedArgument) arguments;
+    CapturedScalars scalars;   // the values of those that are scalars
+    bool declared;             // by @triton.autotune
+    const char *settings_json; // all of its settings
 } CapturedConfiguration;
+
+// What chose a kernel's configuration.
+typedef enum {
+    ORIGIN_JIT, // the program itself
+    ORIGIN_AUTOTUNE,
+    ORIGIN_INDUCTOR,
+} CapturedOrigin;
+
+// A parameter that is an integer.
+typedef struct {
+    size_t scalar;    // its place among a launch's scalars
+    int64_t argument; // the position of the Python argument; negative if it is only a part of one
+} CapturedInteger;
 
 // One piece of PTX that the program launched.
 typedef struct {
     size_t index;     // among the `kernels` of the capture's file
     const char *name; // of its entry
     Digest code;
+    Digest source; // of its Python function, Triton's release and the architecture
 
     // How Triton assembled it. Controls keep none of this.
     const char *arch;
     const char *ptxas;      // its version
     const char *ptxas_path; // may be NULL
     Strings options;
-} CapturedCode;
 
-typedef LIST(int64_t) CapturedScalars;
+    // How the program came by it. Controls keep none of this either.
+    CapturedOrigin origin;
+    const char *function; // with its module
+    const char *settings_json;
+    Digest specialization;
+    int64_t cluster;
+    LIST(CapturedInteger) integers;
+} CapturedCode;
 
 typedef struct CapturedLaunch {
     int64_t number; // from captured_launch_number
     const CapturedCode *code;
     int64_t grid[3];
     int64_t count;
-    int64_t ns; // that one took in the program; 0 if none was timed
+    int64_t ns;  // that one took in the program; 0 if none was timed
+    Digest call; // of its specialization and integers, whichever configuration was chosen
 
     // What a search finds out.
     const char *left_out; // why it cannot be tuned; NULL if it can
@@ -95,7 +121,8 @@ typedef struct CapturedLaunch {
     // Controls keep none of the rest.
     size_t index; // among its kernel's `shapes` in the capture's file
     CapturedScalars scalars;
-    const Snapshot *snapshot;                   // NULL if none was taken, and then so are these two
+    const char *key;          // by which @triton.autotune remembers its choice; NULL if it had none
+    const Snapshot *snapshot; // NULL if none was taken, and then so are these two
     LIST(CapturedConfiguration) configurations; // the captured one first
     const struct Kernel *kernel;
 } CapturedLaunch;
@@ -103,6 +130,7 @@ typedef struct CapturedLaunch {
 typedef struct Capture {
     const char *path;              // of the file that lists the launches; NULL in controls
     LIST(CapturedLaunch) launches; // by number
+    Strings unselected; // the names that `capture --kernel` passed over; none in controls
 } Capture;
 
 // With no launches. It serves where only numbers matter: in recordings and in the worker.

@@ -107,6 +107,8 @@ void capture_read_arguments(JsonReader *json, const cJSON *config, const cJSON *
                                                   cJSON_GetArrayItem(values, i), snapshot);
         maps += argument.kind == CAPTURED_MAP;
         PUSH(json->arena, &read->arguments, argument);
+        if (argument.kind <= CAPTURED_BITS && !cJSON_IsNull(cJSON_GetArrayItem(values, i)))
+            PUSH(json->arena, &read->scalars, argument.value);
     }
     if (maps > MAX_CAPTURED_MAPS)
         json_fail(json, values, "a launch may have %d tensor maps at most", MAX_CAPTURED_MAPS);

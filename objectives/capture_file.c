@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "kernels/device.h"
 #include "objectives/capture_arguments.h"
+#include "objectives/capture_origin.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -76,6 +77,8 @@ static CapturedConfiguration read_configuration(Reader *reader, const cJSON *con
     const cJSON *config = cJSON_GetArrayItem(configs, (int)read.index);
     read.ptx = read_ptx(reader, config, &read.code);
     read_settings(json, config, &read);
+    read.settings_json = json_text(json->arena, json_object(json, config, "settings"));
+    read.declared = json_optional(config, "declared") && json_bool(json, config, "declared");
     read_grid(json, launch, read.grid);
     read.cluster = json_integer(json, config, "cluster", 1);
     read.threads = json_integer(json, config, "threads", 1);
@@ -131,6 +134,7 @@ static CapturedLaunch read_launch(Reader *reader, const CapturedCode *code, cons
     cJSON_ArrayForEach (scalar, scalars)
         PUSH(json->arena, &launch.scalars, json_integer(json, scalar, NULL, INT64_MIN));
     launch.number = captured_launch_number(&launch);
+    capture_read_call(json, shape, &launch);
     if (json_optional(shape, "snapshot"))
         read_snapshot(reader, configs, json_object(json, shape, "snapshot"), &launch);
     return launch;
@@ -174,6 +178,7 @@ static void read_kernel(Reader *reader, const cJSON *kernel, size_t index) {
     CapturedCode *code = NEW(json->arena, CapturedCode);
     *code = read_code(json, kernel, configs);
     code->index = index;
+    capture_read_origin(json, kernel, code);
     const cJSON *shapes = json_array(json, kernel, "shapes");
     const cJSON *shape = shapes ? shapes->child : NULL;
     for (size_t i = 0; shape && !json->failed; i++, shape = shape->next) {
@@ -195,6 +200,10 @@ static void read_capture(Reader *reader) {
     const cJSON *kernel = kernels ? kernels->child : NULL;
     for (size_t i = 0; kernel && !json->failed; i++, kernel = kernel->next)
         read_kernel(reader, kernel, i);
+    const cJSON *unselected = json_optional(json->root, "unselected");
+    const cJSON *name = NULL;
+    cJSON_ArrayForEach (name, unselected)
+        PUSH(json->arena, &reader->capture->unselected, json_string(json, name, NULL));
     const CapturedLaunch *twice = capture_sort(reader->capture);
     if (twice)
         json_fail(json, kernels, "%s has one code, grid and set of scalars twice",

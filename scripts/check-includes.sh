@@ -39,6 +39,7 @@ controls/cache
 controls/drift
 controls/staleness
 controls/launcher
+controls/overlay
 search/strategy         base
 search/strategy/model
 search/measure          base kernels compile gpu objectives draft controls

@@ -34,6 +34,10 @@ void json_put_integer(JsonWriter *writer, const char *key, int64_t value);
 void json_put_real(JsonWriter *writer, const char *key, double value);
 void json_put_ratio(JsonWriter *writer, const char *key, double value);
 
+// A value on one line, and writing such text as it is.
+const char *json_text(Arena *arena, const cJSON *value);
+void json_put_text(JsonWriter *writer, const char *key, const char *text);
+
 // The first fault sets the error, as STATUS_BAD_INPUT with file, line and key, and `failed`. Later
 // calls then give harmless values, so a caller need only look at `failed` before it relies on one.
 typedef struct {

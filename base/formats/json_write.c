@@ -109,3 +109,15 @@ void json_put_ratio(JsonWriter *writer, const char *key, double value) {
     else
         append(writer, "null");
 }
+
+const char *json_text(Arena *arena, const cJSON *value) {
+    char *printed = cJSON_PrintUnformatted(value);
+    const char *text = arena_strdup(arena, printed ? printed : "null");
+    cJSON_free(printed);
+    return text;
+}
+
+void json_put_text(JsonWriter *writer, const char *key, const char *text) {
+    begin_item(writer, key);
+    append(writer, text);
+}

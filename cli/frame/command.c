@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -148,13 +149,18 @@ bool args_duration(const Args *args, const char *name, double *seconds, Error *e
 const char *command_usage(Arena *arena, const Command *command) {
     Text usage = {.arena = arena};
     text_printf(&usage, "tunectl %s", command->name);
-    if (command->operands)
-        text_printf(&usage, " %s", command->operands);
+    // Nothing after "--" is an option.
+    const char *program = command->operands ? strstr(command->operands, "-- ") : NULL;
+    if (command->operands && command->operands != program)
+        text_printf(&usage, " %.*s", program ? (int)(program - command->operands) - 1 : INT_MAX,
+                    command->operands);
     for (size_t i = 0; i < command->option_count; i++) {
         if (command->options[i].required)
             text_printf(&usage, " %s", option_usage(arena, &command->options[i]));
     }
     text_printf(&usage, " [OPTIONS]");
+    if (program)
+        text_printf(&usage, " %s", program);
     return text_string(&usage);
 }
 

@@ -45,12 +45,26 @@ static cJSON *drift_json(const Drift *drift) {
     return object;
 }
 
+static cJSON *launch_drift_json(const LaunchDrift *drift) {
+    cJSON *object = cJSON_CreateObject();
+    output_add_strings(object, "changed_kernels", &drift->changed);
+    cJSON_AddNumberToObject(object, "moved", drift->moved);
+    cJSON_AddNumberToObject(object, "untuned", drift->untuned);
+    cJSON_AddItemToObject(object, "tolerance",
+                          drift->tolerance < 0 ? cJSON_CreateNull()
+                                               : cJSON_CreateNumber(drift->tolerance));
+    cJSON_AddBoolToObject(object, "tolerated", drift->tolerated);
+    return object;
+}
+
 void staleness_add_json(cJSON *object, const Staleness *staleness) {
     cJSON_AddBoolToObject(object, "fresh", staleness->changes == 0);
     output_add_strings(object, "reasons", &staleness->reasons);
     output_add_strings(object, "notes", &staleness->notes);
     cJSON_AddItemToObject(object, "drift",
                           staleness->drift ? drift_json(staleness->drift) : cJSON_CreateNull());
+    if (staleness->launch_drift)
+        cJSON_AddItemToObject(object, "launches", launch_drift_json(staleness->launch_drift));
 }
 
 void staleness_warn(const Controls *controls) {

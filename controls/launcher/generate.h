@@ -74,6 +74,9 @@ bool generated_has_module(const char *name, const char *folder);
 bool generated_check(const Generated *generated, const char *folder, const GeneratedFile *depfile,
                      Error *error);
 
+// Fails, as STATUS_BAD_INPUT, because the file is the user's.
+bool generated_refuse_foreign(const char *path, Error *error);
+
 // Writes each file atomically, with `depfile` among them, but leaves one untouched that has its
 // content already. Then removes the cubins that earlier launchers of this name left. Sets `changed`
 // if it wrote a file, and otherwise leaves that as it is.

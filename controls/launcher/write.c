@@ -26,7 +26,7 @@ static bool is_marked(const char *path, const char *mark) {
     return marked;
 }
 
-static bool refuse_foreign(const char *path, Error *error) {
+bool generated_refuse_foreign(const char *path, Error *error) {
     return FAIL(error, STATUS_BAD_INPUT,
                 "%s: tunectl did not generate this file and will not replace it; move it, or "
                 "choose another folder with -o",
@@ -35,7 +35,7 @@ static bool refuse_foreign(const char *path, Error *error) {
 
 static bool check_replaceable(const char *path, const char *mark, Error *error) {
     return file_check_writable(path, error) &&
-           (is_marked(path, mark) || refuse_foreign(path, error));
+           (is_marked(path, mark) || generated_refuse_foreign(path, error));
 }
 
 bool generated_has_module(const char *name, const char *folder) {
@@ -54,7 +54,7 @@ static bool check_python(Arena *arena, const Generated *generated, const char *f
         !file_check_writable(library, error))
         return false;
     return !file_exists(library) || generated_has_module(generated->name, folder) ||
-           refuse_foreign(library, error);
+           generated_refuse_foreign(library, error);
 }
 
 // A depfile has no mark, since not every build system allows a comment there. One that names the
@@ -71,7 +71,7 @@ static bool check_depfile(Arena *arena, const Generated *generated, const char *
         return true;
     return file_read(arena, path, MAX_DEPFILE_BYTES, &text, error) &&
            (strstr(text.data, generated->source.name) || strstr(text.data, "tunectl-unspellable") ||
-            refuse_foreign(path, error));
+            generated_refuse_foreign(path, error));
 }
 
 bool generated_check(const Generated *generated, const char *folder, const GeneratedFile *depfile,

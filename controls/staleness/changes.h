@@ -7,6 +7,9 @@ void staleness_add(Arena *arena, Staleness *staleness, Change change, const char
     PRINTF_LIKE(4);
 void staleness_note(Arena *arena, Staleness *staleness, const char *format, ...) PRINTF_LIKE(3);
 
+// Makes the controls fresh, and the reasons notes.
+void staleness_forgive(Arena *arena, Staleness *staleness);
+
 // The objective's kernel that the record stands for; NULL if it has left.
 const Kernel *staleness_kernel(const Controls *controls, const KernelRecord *record,
                                const Objective *objective);
@@ -20,6 +23,10 @@ void judge_workload(Arena *arena, const Workload *tuned, const Workload *wanted,
 // The part of that for shapes, ranges and weights. The workloads must be of one operation.
 void judge_shapes(Arena *arena, const Workload *tuned, const Workload *wanted,
                   Staleness *staleness);
+
+// The same part for two captures.
+void judge_launches(Arena *arena, const Controls *controls, const Objective *objective,
+                    Staleness *staleness);
 
 // If nothing but shapes or weights has changed so far, estimates the drift; where the objective
 // tolerates it, the reasons become notes.

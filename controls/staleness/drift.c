@@ -121,10 +121,6 @@ void judge_drift(Arena *arena, const Controls *controls, const Objective *object
     name_share(arena, &drift->untuned, "untuned", lines);
     name_share(arena, &drift->unsupported, "unsupported", lines);
     name_causes(arena, controls, drift, lines);
-    if (!drift->tolerated)
-        return;
-    for (size_t i = 0; i < lines->count; i++)
-        PUSH(arena, &staleness->notes, lines->items[i]);
-    *lines = (Strings){0};
-    staleness->changes = 0;
+    if (drift->tolerated)
+        staleness_forgive(arena, staleness);
 }

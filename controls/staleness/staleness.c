@@ -24,6 +24,13 @@ void staleness_note(Arena *arena, Staleness *staleness, const char *format, ...)
     PUSH(arena, &staleness->notes, note);
 }
 
+void staleness_forgive(Arena *arena, Staleness *staleness) {
+    for (size_t i = 0; i < staleness->reasons.count; i++)
+        PUSH(arena, &staleness->notes, staleness->reasons.items[i]);
+    staleness->reasons = (Strings){0};
+    staleness->changes = 0;
+}
+
 const Kernel *staleness_kernel(const Controls *controls, const KernelRecord *record,
                                const Objective *objective) {
     for (size_t i = 0; i < objective->kernels.count; i++) {
@@ -116,6 +123,8 @@ static bool judge(Arena *arena, const Controls *controls, const Objective *objec
                        controls->name, objective->name);
     judge_seals(arena, controls, objective, staleness);
     judge_workload(arena, &controls->workload, &objective->workload, staleness);
+    if (controls->workload.op->capture && objective->workload.op->capture)
+        judge_launches(arena, controls, objective, staleness);
     judge_kernels(arena, controls, objective, staleness);
     judge_drift(arena, controls, objective, staleness);
     return judge_code(arena, controls, objective, rebuild, saved, staleness, error);

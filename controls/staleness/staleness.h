@@ -5,7 +5,7 @@
 // workload.c compares the conditions, and through shapes.c the shapes and weights. staleness.c
 // compares the list of kernels and their search spaces. If only shapes or weights have changed,
 // drift.c asks whether the objective tolerates the loss. Last, code.c looks at the sources, the
-// recipes and the compilers.
+// recipes and the compilers. For a capture, launches.c takes the place of shapes.c and drift.c.
 //
 // A changed source or compiler is not yet a reason. The variants are rebuilt, and the controls are
 // stale only if the code or the launch that comes out has another digest than was recorded. So
@@ -17,6 +17,7 @@
 
 #include "compile/job/job.h"
 #include "controls/drift/drift.h"
+#include "controls/drift/launch_drift.h"
 #include "controls/staleness/saved_builds.h"
 
 typedef enum {
@@ -43,13 +44,18 @@ typedef struct {
     Strings notes;            // what changed without harm: "the compiler is now 13.1.2; same code"
     RebuiltVariant *variants; // one for each variant if they were rebuilt, and sound; else NULL
     const Drift *drift;       // if shapes or weights changed and it was estimated; else NULL
-    size_t compiled;          // how many compilations the judgement took
+    const LaunchDrift *launch_drift; // instead of that, for a capture
+    size_t compiled;                 // how many compilations the judgement took
 } Staleness;
 
 // Whether the variants were rebuilt, and are what was verified for their shapes.
 static inline bool staleness_is_sound(const Staleness *staleness) {
     return staleness->variants && !(staleness->changes & (CHANGE_UNVERIFIED | CHANGE_LAUNCH_GONE));
 }
+
+// If the drift between two captures is tolerated, and nothing else has changed, the reasons become
+// notes. A caller that needs every variant rebuilt must also ask staleness_is_sound beforehand.
+void staleness_tolerate_launches(Arena *arena, Staleness *staleness);
 
 // Reads the objective that the controls are judged against: `path`, or if that is NULL the
 // recorded one. Honours a recorded --kernel.

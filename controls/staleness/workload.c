@@ -9,7 +9,7 @@ static const char *count_text(Arena *arena, int64_t count, const char *if_zero) 
 
 void judge_workload(Arena *arena, const Workload *tuned, const Workload *wanted,
                     Staleness *staleness) {
-    if (operation_same(tuned->op, wanted->op))
+    if (operation_same(tuned->op, wanted->op) && !tuned->op->capture)
         judge_shapes(arena, tuned, wanted, staleness);
     const struct {
         const char *key;

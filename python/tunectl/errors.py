@@ -1,4 +1,8 @@
-"""Why something is not in a capture."""
+"""Why something is not in a capture, or is not served by an overlay."""
+
+
+class OverlayError(Exception):
+    """A part of the overlay cannot be used or, in strict mode, a launch has missed it."""
 
 
 class LeftOut(Exception):

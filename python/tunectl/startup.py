@@ -8,7 +8,7 @@ import os
 
 # If a variable is set, its module's `start` is called with the value. That must not import Triton
 # or PyTorch, which most processes never need: hooks.py waits for them.
-STARTERS = {"TUNECTL_CAPTURE": "tunectl.capture"}
+STARTERS = {"TUNECTL_CAPTURE": "tunectl.capture", "TUNECTL_OVERLAY": "tunectl.overlay"}
 
 
 def start() -> None:

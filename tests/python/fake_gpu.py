@@ -70,6 +70,7 @@ def parameter_sizes(cubin):
 
 class Gpu:
     def __init__(self):
+        self.name = "NVIDIA H100 80GB HBM3"
         self.launches = []
         self.maps = []  # a tensor map starts with its index here
         self.capturing = set()  # streams
@@ -98,7 +99,7 @@ class Gpu:
     cuDeviceGet = cuCtxGetDevice
 
     def cuDeviceGetName(self, name):
-        ctypes.memmove(name, b"NVIDIA H100 80GB HBM3\0", 22)
+        ctypes.memmove(name, f"{self.name}\0".encode(), len(self.name) + 1)
 
     def cuDeviceGetAttribute(self, value, attribute):
         known = {10: 32, 16: 132, 75: 9, 76: 0, 81: SHARED_BYTES + 1024, 97: SHARED_BYTES}
@@ -160,7 +161,9 @@ class Gpu:
     def cuEventElapsedTime(self, milliseconds, start, end):
         put(c_float, milliseconds, (self._objects[end].time - self._objects[start].time) / 1e6)
 
-    def cuTensorMapEncodeTiled(self, map, kind, rank, base, dims, strides, box, _, __, mode, ___, fill):
+    def cuTensorMapEncodeTiled(
+        self, map, kind, rank, base, dims, strides, box, _, __, mode, ___, fill
+    ):
         put(c_uint64, map, len(self.maps))
         rank = low(rank)
         facts = {

@@ -1,5 +1,6 @@
 """Where the kernel that is being launched comes from, and which settings selected it."""
 
+import re
 from typing import Any
 
 from .. import identity, trials
@@ -16,7 +17,8 @@ def _specialization(source: Any, settings: dict[str, Any]) -> str:
         for path, value in sorted(source.constants.items(), key=lambda item: item[0])
         if source.fn.arg_names[path[0]] not in settings
     ]
-    types = [source.signature[name] for name in names]
+    # A configuration's hook sets the blocks of tensor descriptors, which their types spell out.
+    types = [re.sub(r"\[.*?>", "", str(source.signature[name])) for name in names]
     return identity.digest(repr((names, types, sorted(source.attrs.items()), constants)).encode())
 
 

@@ -1,0 +1,70 @@
+// Says how the objective's capture differs from the one that was searched.
+#include "controls/staleness/changes.h"
+
+#include "kernels/capture.h"
+
+enum {
+    KERNELS_NAMED = 5
+};
+
+static void name_moves(Arena *arena, const LaunchDrift *drift, Staleness *staleness) {
+    const char *verdict = "there is no drift_tolerance";
+    if (drift->tolerance >= 0)
+        verdict = arena_printf(arena, "that is %s the drift_tolerance of %g%%",
+                               drift->moved <= drift->tolerance ? "within" : "beyond",
+                               100 * drift->tolerance);
+    staleness_add(arena, staleness, CHANGE_SHAPES,
+                  "%.2f%% of the time has moved to untuned launches, which now take %.2f%%; %s",
+                  100 * drift->moved, 100 * drift->untuned, verdict);
+    for (size_t i = 0; i < drift->kernels.count && i < KERNELS_NAMED; i++) {
+        const KernelDrift *kernel = &drift->kernels.items[i];
+        const char *cause = "whose untuned launches have grown";
+        if (kernel->launches > 0)
+            cause = arena_printf(arena, "which has %zu new shape%s", kernel->launches,
+                                 kernel->launches == 1 ? "" : "s");
+        staleness_add(arena, staleness, CHANGE_SHAPES, "%.2f%% has moved in %s, %s",
+                      100 * kernel->share, kernel->name, cause);
+    }
+    if (drift->kernels.count > KERNELS_NAMED)
+        staleness_add(arena, staleness, CHANGE_SHAPES, "the rest has moved in %zu more",
+                      drift->kernels.count - KERNELS_NAMED);
+}
+
+static size_t count_missing(const Workload *from, const Workload *in) {
+    size_t count = 0;
+    for (size_t i = 0; i < from->shapes.count; i++)
+        count += workload_find(in, &from->shapes.items[i].shape) == NULL;
+    return count;
+}
+
+// None of this is a CHANGE_CODE, since a search keeps the winners of the launches that remain.
+void judge_launches(Arena *arena, const Controls *controls, const Objective *objective,
+                    Staleness *staleness) {
+    LaunchDrift *drift = NEW(arena, LaunchDrift);
+    *drift = launch_drift_find(arena, controls, objective);
+    staleness->launch_drift = drift;
+    if (objective->workload.op->capture->launches.count == 0)
+        staleness_add(arena, staleness, CHANGE_SHAPES, "the capture has no launches");
+    for (size_t i = 0; i < drift->changed.count; i++)
+        staleness_add(arena, staleness, CHANGE_SHAPES, "the code of %s has changed",
+                      drift->changed.items[i]);
+    if (drift->kernels.count > 0)
+        name_moves(arena, drift, staleness);
+    size_t added = count_missing(&objective->workload, &controls->workload);
+    size_t gone = count_missing(&controls->workload, &objective->workload);
+    if (added > 0 && drift->kernels.count == 0)
+        staleness_add(arena, staleness, CHANGE_SHAPES,
+                      "the capture has %zu snapshot%s that the search did not have", added,
+                      added == 1 ? "" : "s");
+    if (gone > 0)
+        staleness_add(arena, staleness, CHANGE_SHAPES | CHANGE_LAUNCH_GONE,
+                      "the capture lacks %zu of the %zu searched launches, so `apply` cannot "
+                      "rebuild the overlay from it",
+                      gone, controls->workload.shapes.count);
+}
+
+void staleness_tolerate_launches(Arena *arena, Staleness *staleness) {
+    if (staleness->launch_drift && staleness->launch_drift->tolerated &&
+        !(staleness->changes & ~(unsigned)(CHANGE_SHAPES | CHANGE_LAUNCH_GONE)))
+        staleness_forgive(arena, staleness);
+}

@@ -1,0 +1,48 @@
+"""The little that the overlay asks of the GPU's driver."""
+
+import ctypes
+import functools
+
+from ..errors import OverlayError
+from .folder import REMEDY, Variant
+
+PREFERRED_SHARED_MEMORY_CARVEOUT = 9  # a CUfunction_attribute
+
+
+def _call(function: str, *arguments: object) -> None:
+    if result := getattr(ctypes.CDLL("libcuda.so.1"), function)(*arguments):
+        raise RuntimeError(f"{function} gave CUDA error {result}")
+
+
+def current_device() -> int:
+    from triton.runtime import driver
+
+    return int(driver.active.get_current_device())
+
+
+@functools.cache
+def gpu_name(device: int) -> str:
+    handle = ctypes.c_int()
+    name = ctypes.create_string_buffer(256)
+    _call("cuDeviceGet", ctypes.byref(handle), device)
+    _call("cuDeviceGetName", name, len(name), handle)
+    return name.value.decode()
+
+
+@functools.cache
+def load(variant: Variant, device: int) -> int:
+    """The variant's CUfunction in the current context, which must be the device's."""
+    from triton.runtime import driver
+
+    code = variant.read()
+    try:
+        function = driver.active.utils.load_binary(variant.entry, code, variant.shared, device)[1]
+        if variant.carveout is not None:
+            handle = ctypes.c_void_p(function)
+            _call("cuFuncSetAttribute", handle, PREFERRED_SHARED_MEMORY_CARVEOUT, variant.carveout)
+    except RuntimeError as error:
+        raise OverlayError(
+            f"the driver refuses {variant.cubin} ({error}); if it is older than the ptxas that "
+            f"the search chose, search on this machine and {REMEDY}"
+        ) from None
+    return int(function)

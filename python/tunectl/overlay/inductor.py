@@ -1,0 +1,114 @@
+"""The overlay under torch.compile, which has a launcher and an autotuner of its own.
+
+Only launchers are changed. Inductor never stores those, so its caches stay as they would be.
+"""
+
+import copy
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from .. import hooks
+from ..hooks import Launch
+from ..identity import config_settings, ptx_digest
+from ..messages import warn
+from ..parameters import parameter_at
+from .folder import Pin, Variant
+from .routes import Kernel, Overlay
+
+# How the static launcher spells the types of scalars.
+SCALAR_TYPES = {"b": "i8", "h": "i16", "i": "i32", "l": "i64", "f": "f32", "d": "f64"}
+SCALAR_TYPES |= {"B": "u8", "H": "u16", "I": "u32", "K": "u64"}
+FIRST_ARGUMENT = 1  # after the grid: the stream
+
+
+def _ptx(module: ModuleType, result: Any) -> str:
+    """A statically launched kernel keeps no PTX, but its folder in Triton's cache does."""
+    if hasattr(result.kernel, "asm"):
+        return str(result.kernel.asm.get("ptx", ""))
+    cache = module.triton_cache_dir(result.compile_meta.get("device") or 0)
+    files = Path(cache, module.triton_hash_to_path_key(result.kernel.hash)).glob("*.ptx")
+    return next((file.read_text() for file in files), "")
+
+
+def _describe_static(module: ModuleType, result: Any, original: Launch) -> Kernel:
+    def bind(variant: Variant, function: int) -> Launch:
+        kernel = copy.copy(result.kernel)
+        kernel.function, kernel.num_warps, kernel.shared = function, variant.warps, variant.shared
+        launch: Launch = kernel.run
+        return launch
+
+    scalars = [
+        parameter_at(position, "", "scalar", SCALAR_TYPES[code])
+        for position, code in enumerate(result.kernel.arg_tys)
+        if code in SCALAR_TYPES
+    ]
+    name = result.kernel.name
+    return Kernel(name, lambda: _ptx(module, result), scalars, original, FIRST_ARGUMENT, bind)
+
+
+def _compile(module: ModuleType, tuner: Any, pin: Pin) -> Any:
+    """For a configuration that coordinate descent found, or that Inductor's cache has dropped."""
+    config = copy.deepcopy(tuner.compile_results[0].config)
+    if config_settings(config).keys() != pin.settings.keys():
+        return None  # another kernel with this name
+    config.kwargs = {name: pin.settings[name] for name in config.kwargs}
+    config.num_warps, config.num_stages = pin.settings["num_warps"], pin.settings["num_stages"]
+    if tuner.fn.fn is None:  # it was compiled in another process
+        tuner.fn = tuner._reload_kernel().fn
+    result = tuner._precompile_config(config)
+    return result if ptx_digest(_ptx(module, result)) == pin.ptx else None
+
+
+def _find_pinned(module: ModuleType, tuner: Any, pins: list[Pin]) -> Any:
+    compiled = {ptx_digest(_ptx(module, result)): result for result in tuner.compile_results}
+    found = next((compiled[pin.ptx] for pin in pins if pin.ptx in compiled), None)
+    kinds = module.HeuristicType
+    if found or tuner.heuristic_type in (kinds.TEMPLATE, kinds.FIXED):
+        return found
+    tried = [config_settings(result.config) for result in tuner.compile_results]
+    others = (_compile(module, tuner, pin) for pin in pins if pin.settings not in tried)
+    return next(filter(None, others), None)
+
+
+def _pin(overlay: Overlay, module: ModuleType, tuner: Any) -> None:
+    from torch._dynamo.device_interface import DeviceGuard
+
+    with DeviceGuard(tuner.get_device_interface(), tuner.triton_meta["device"]):
+        tuning = overlay.tuning()
+        pins = tuning.inductor_pins.get(tuner.fn.__name__) if tuning else None
+        if pins and (result := _find_pinned(module, tuner, pins)):
+            launcher = result.make_launcher()
+            launcher.config = copy.copy(launcher.config)
+            launcher.config.found_by_coordesc = True  # so that it is not tuned further
+            tuner.launchers = [launcher]
+
+
+def _hook_module(overlay: Overlay, module: ModuleType) -> None:
+    make_launcher = module.StaticTritonCompileResult.make_launcher
+    precompile = module.CachingAutotuner.precompile
+
+    def make_routed_launcher(result: Any) -> Any:
+        launcher = make_launcher(result)
+        try:
+            scope = launcher.__globals__
+            scope["runner"] = overlay.route(_describe_static(module, result, scope["runner"]))
+        except Exception as error:
+            warn(f"{result.kernel.name} is left as it is: {error!r}")
+        return launcher
+
+    def precompile_and_pin(tuner: Any, *args: Any, **kwargs: Any) -> None:
+        precompile(tuner, *args, **kwargs)
+        try:
+            if tuner.launchers and tuner.device_props.type == "cuda":  # workers make no launchers
+                _pin(overlay, module, tuner)
+        except Exception as error:
+            warn(f"{tuner.fn.__name__} is not pinned: {error!r}")
+
+    module.StaticTritonCompileResult.make_launcher = make_routed_launcher
+    module.CachingAutotuner.precompile = precompile_and_pin
+
+
+def hook(overlay: Overlay) -> None:
+    name = "torch._inductor.runtime.triton_heuristics"
+    hooks.after_import(name, lambda module: _hook_module(overlay, module))

@@ -1,0 +1,110 @@
+"""Chooses the code for each launch: the variant that was tuned for just that, or the original."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .. import trials
+from ..errors import OverlayError
+from ..hooks import Launch
+from ..identity import ptx_digest
+from ..messages import warn
+from ..parameters import Parameter, scalar_reader
+from . import cuda, folder
+from .counting import Counter, Counts, Outcome
+from .folder import Rule, Tuning, Variant
+
+
+class Kernel(NamedTuple):
+    """One that the program has loaded."""
+
+    name: str
+    ptx: Callable[[], str]
+    scalars: list[Parameter]
+    launch: Launch  # takes the grid's three sizes first
+    first_argument: int  # among what follows those
+    bind: Callable[[Variant, int], Launch]  # the same for a variant and its CUfunction
+
+
+def _is_integer(scalar: Parameter) -> bool:
+    """Passes may compile integers in, so a variant needs the very same ones. Floats are free."""
+    return scalar.type[0] in "iu"
+
+
+def _key(kernel: Kernel, rule: Rule) -> tuple[Any, ...]:
+    integers = [
+        value % 2**64 if scalar.type == "u64" else value
+        for scalar, value in zip(kernel.scalars, rule.scalars, strict=True)
+        if _is_integer(scalar)
+    ]
+    return *rule.grid, tuple(integers)
+
+
+class Overlay:
+    def __init__(self, path: Path, strict: bool) -> None:
+        self.path = path
+        self.counts = Counts(strict)
+        self._tunings: dict[str, Tuning] | None = None
+        try:
+            self._tunings = folder.read(path)
+        except OverlayError as error:
+            warn(f"{error}. The program runs its own kernels")
+
+    def tuning(self) -> Tuning | None:
+        """For the current device."""
+        if self._tunings is None:
+            return None
+        gpu = cuda.gpu_name(cuda.current_device())
+        if gpu not in self._tunings:
+            warn(
+                f"{self.path} was tuned on {' and '.join(self._tunings)}, so on {gpu} the program "
+                "runs its own kernels"
+            )
+        return self._tunings.get(gpu)
+
+    def _rules(self, kernel: Kernel) -> tuple[list[Rule], Outcome]:
+        """A kernel's rules, and the outcome of a launch that has none."""
+        tuning = self.tuning()
+        if tuning is None:
+            return [], Outcome.UNUSABLE if self._tunings is None else Outcome.OTHER_GPU
+        if kernel.name not in tuning.rules:
+            return [], Outcome.UNTUNED if kernel.name in tuning.unselected else Outcome.OTHER_KERNEL
+        rules = tuning.rules[kernel.name].get(ptx_digest(kernel.ptx()), [])
+        return rules, Outcome.OTHER_SHAPE if rules else Outcome.OTHER_CODE
+
+    def _serve(self, kernel: Kernel, rule: Rule) -> tuple[Counter, Launch]:
+        outcome, launch = Outcome.ORIGINAL if rule.searched else Outcome.UNTUNED, kernel.launch
+        if rule.variant:
+            try:
+                function = cuda.load(rule.variant, cuda.current_device())
+                outcome, launch = Outcome.TUNED, kernel.bind(rule.variant, function)
+            except OverlayError as error:
+                warn(f"{error}. The program runs its own {kernel.name} instead")
+                outcome = Outcome.UNUSABLE
+        return self.counts.counter(kernel.name, outcome), launch
+
+    def route(self, kernel: Kernel) -> Launch:
+        """A launcher in place of the kernel's own.
+
+        Variants are loaded now, with the original, so that a launch in a CUDA graph loads nothing.
+        """
+        rules, otherwise = self._rules(kernel)
+        routes: dict[tuple[Any, ...], tuple[Counter, Launch]] = {}
+        for rule in rules:
+            if (key := _key(kernel, rule)) not in routes:
+                routes[key] = self._serve(kernel, rule)
+        original, first, thread = kernel.launch, kernel.first_argument, trials.thread
+        missed = self.counts.counter(kernel.name, otherwise), original
+        read = scalar_reader([scalar for scalar in kernel.scalars if rules and _is_integer(scalar)])
+
+        def routed(x: int, y: int, z: int, *rest: Any) -> None:
+            if thread.is_trial or not (x and y and z):
+                return original(x, y, z, *rest)
+            try:
+                counter, launch = routes.get((x, y, z, read(rest[first:])), missed)
+            except (AttributeError, LookupError, TypeError):  # Triton judges odd arguments
+                counter, launch = missed
+            counter.add()
+            return launch(x, y, z, *rest)
+
+        return routed
