@@ -271,7 +271,7 @@ static bool judge(Check *check, DataKind kind, bool has_passes, Error *error) {
     if (rest.checksum != check->oracle->rest[kind] || rest.broken_guards > 0)
         check->verdict =
             (Verdict){OUTCOME_OUT_OF_BOUNDS,
-                      "wrote beside a buffer, or into one that the original only reads"};
+                      "wrote beside a buffer, or into one that the original leaves as it is"};
     else if (!passes)
         check->verdict = (Verdict){has_passes && !runnable->has_tolerance ? OUTCOME_CHANGED_BITS
                                                                           : OUTCOME_WRONG_VALUES,
