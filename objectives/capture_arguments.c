@@ -9,7 +9,7 @@ void capture_read_integers(JsonReader *json, const cJSON *at, const char *key, s
                            int64_t least, int64_t *values) {
     const cJSON *list = json_array(json, at, key);
     if ((size_t)cJSON_GetArraySize(list) != count)
-        json_fail(json, list, "needs %zu integers", count);
+        json_fail(json, list, "needs %zu integer%s", count, count == 1 ? "" : "s");
     for (size_t i = 0; i < count && !json->failed; i++)
         values[i] = json_integer(json, cJSON_GetArrayItem(list, (int)i), NULL, least);
 }
