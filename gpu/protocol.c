@@ -139,7 +139,7 @@ void reply_encode(Text *message, const Reply *reply) {
 
 bool reply_decode(WireReader *reader, Reply *reply) {
     reply->status = (Status)wire_get_count(reader, STATUS_MISSING);
-    reply->verdict.outcome = (Outcome)wire_get_count(reader, OUTCOME_COUNT - 1);
+    reply->verdict = (Verdict){(Outcome)wire_get_count(reader, OUTCOME_COUNT - 1)};
     reply->verdict.detail = wire_get_string(reader);
     reply->broken = wire_get_count(reader, 1);
     reply->trouble = (unsigned)wire_get_count(reader, TROUBLE_THROTTLED | TROUBLE_SHARED);

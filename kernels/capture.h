@@ -116,7 +116,7 @@ typedef struct CapturedLaunch {
     // What a search finds out.
     const char *left_out; // why it cannot be tuned; NULL if it can
     double variation;     // the tolerance that it needs to match itself; 0 if it repeats its bits
-    double tolerance;     // that its winner was checked to; 0 for the original's bits
+    double tolerance;     // that its winner was checked to; 0 if that gave the original's bits
 
     // Controls keep none of the rest.
     size_t index; // among its kernel's `shapes` in the capture's file

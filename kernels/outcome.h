@@ -31,6 +31,7 @@ typedef enum {
 typedef struct {
     Outcome outcome;
     const char *detail; // of a failure: one line
+    bool exact;         // of a captured launch that passed: it gave the original's bits
 } Verdict;
 
 // "illegal_access": the name in the cache, in recordings and in JSON.

@@ -2,6 +2,7 @@
 #include "cli/html/page.h"
 
 #include "cli/html/plot.h"
+#include "cli/print/results.h"
 #include "kernels/peak.h"
 #include "kernels/shape.h"
 
@@ -55,9 +56,13 @@ static void write_gain(Text *html, const PlotAxis *axis, const char *name,
     text_printf(html, "</span></div>");
 }
 
-// What follows the share of the time, which is that of the whole band.
-static const char *describe_band(const Page *page, size_t shape) {
+// What follows the share of the time: the band that it is of, or how a launch's results match.
+static const char *describe_entry(const Page *page, size_t shape) {
     const WeightedShape *entry = &page->controls->workload.shapes.items[shape];
+    const Operation *op = page->controls->workload.op;
+    if (op->capture)
+        return arena_printf(page->arena, " · %s",
+                            results_launch_match(page->arena, op, &entry->shape));
     Box band = entry_box(entry);
     return entry_is_band(entry)
                ? arena_printf(page->arena, ", for %s", label_sizes(&page->labeller, &band, &band))
@@ -85,7 +90,7 @@ void page_gains(Page *page) {
     for (size_t row = 0; row < page->shown.count; row++) {
         size_t shape = page->shown.items[row];
         const Dispatch *rule = &page->controls->dispatch[shape];
-        const char *band = describe_band(page, shape);
+        const char *band = describe_entry(page, shape);
         text_printf(
             html,
             "<div class=\"%s\"><div><code>%s</code><small%s>%.2f µs · %.1f%% of the time%s · "

@@ -102,6 +102,7 @@ static void add_row(Table *table, const Controls *controls, const Dispatch *reco
     }
     if (workload->op->capture) { // which has neither a rate nor a vendor library
         add_speedup(table, &evidence->rivals[RIVAL_DEFAULT]);
+        table_add(table, "%s", results_launch_match(table->arena, workload->op, shape));
         return;
     }
     add_rate(table, workload->op, shape, ns);
@@ -115,7 +116,7 @@ static void print_shapes(Arena *arena, const Controls *controls, const Dispatch 
     const Workload *workload = &controls->workload;
     bool captured = workload->op->capture != NULL;
     Table table = {arena,
-                   arena_printf(arena, "llr%s%s", recorded ? "r" : "", captured ? "r" : "rrrr")};
+                   arena_printf(arena, "llr%s%s", recorded ? "r" : "", captured ? "rl" : "rrrr")};
     table_add(&table, captured ? "launch" : "shape");
     table_add(&table, "winner");
     table_add(&table, "us");
@@ -123,6 +124,7 @@ static void print_shapes(Arena *arena, const Controls *controls, const Dispatch 
         table_add(&table, "recorded (now)");
     if (captured) {
         table_add(&table, "vs original [95%%]");
+        table_add(&table, "results");
     } else {
         table_add(&table, "rate");
         table_add(&table, "vs default [95%%]");

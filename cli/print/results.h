@@ -99,7 +99,10 @@ void results_print_energy(Arena *arena, const Controls *controls, const char **l
 
 void results_print_energy_totals(const Controls *controls);
 
-// --- results_launches.c: neither gives or adds anything unless the controls are of a capture ---
+// --- results_launches.c: for controls of a capture; the last two do nothing with others ---
+
+// "same bits" or "within 1.5%": how a launch's winner matches the original.
+const char *results_launch_match(Arena *arena, const Operation *op, const Shape *shape);
 
 // Sentences on how exactly the winners were checked, and on the launches that were left out. They
 // hold the user's text.

@@ -3,6 +3,11 @@
 #include "kernels/capture.h"
 #include "kernels/shape.h"
 
+const char *results_launch_match(Arena *arena, const Operation *op, const Shape *shape) {
+    double tolerance = capture_find(op, shape)->tolerance;
+    return tolerance > 0 ? arena_printf(arena, "within %g%%", 100 * tolerance) : "same bits";
+}
+
 Strings results_launch_notes(Arena *arena, const Controls *controls) {
     const Operation *op = controls->workload.op;
     Strings notes = {0};
@@ -19,15 +24,9 @@ Strings results_launch_notes(Arena *arena, const Controls *controls) {
                              "%s does not repeat its own bits, so its winner was checked to within "
                              "%g%%.",
                              name, 100 * launch->tolerance));
-        else if (launch->tolerance > 0)
-            PUSH(arena, &notes,
-                 arena_printf(arena,
-                              "The winner of %s may round otherwise than the original, and was "
-                              "checked to within %g%%.",
-                              name, 100 * launch->tolerance));
     }
     size_t count = controls->workload.shapes.count;
-    if (exact > 0)
+    if (op->capture)
         PUSH(arena, &notes,
              arena_printf(arena, "The winners give the original's bits on %zu of %zu launch%s.",
                           exact, count, count == 1 ? "" : "es"));

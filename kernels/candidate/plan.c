@@ -188,10 +188,17 @@ bool plan_make(Arena *arena, const Candidate *candidate, Plan *plan, Error *erro
     return ok;
 }
 
+static size_t next_step(const Plan *plan, size_t at) {
+    return at + 2 + (size_t)plan->words[at + 1];
+}
+
+// Where a captured launch's buffers lie is a matter of its snapshot, and differs between captures.
 Digest plan_digest(const Plan *plan) {
     Hasher *hasher = hash_begin();
-    for (size_t i = 0; i < plan->count; i++)
-        hash_integer(hasher, plan->words[i]);
+    for (size_t at = 0; at < plan->count; at = next_step(plan, at)) {
+        for (size_t i = at; plan->words[at] != TC_STEP_START && i < next_step(plan, at); i++)
+            hash_integer(hasher, plan->words[i]);
+    }
     return hash_end(hasher);
 }
 
@@ -267,10 +274,6 @@ bool plan_admits(const Plan *plan, const Operation *op, const Shape *shape, cons
         use->launches[i].shared = call.launches[i].shared;
     }
     return true;
-}
-
-static size_t next_step(const Plan *plan, size_t at) {
-    return at + 2 + (size_t)plan->words[at + 1];
 }
 
 uint32_t plan_pointers(const Plan *plan) {

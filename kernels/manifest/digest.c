@@ -208,8 +208,6 @@ static void hash_step(Hasher *hasher, const Kernel *kernel, const Step *step) {
     hash_integer(hasher, (int64_t)step->values.count);
     for (size_t i = 0; i < step->values.count; i++)
         hash_expr(hasher, kernel, &step->values.items[i]);
-    if (step->start != 0)
-        hash_integer(hasher, step->start);
 }
 
 static Digest recipe_digest(Arena *arena, const Kernel *kernel) {

@@ -74,6 +74,7 @@ bool originals_verify(Worker *worker, const Entrant *entrant, size_t repeats, Ve
         parent.program = *entrant->parent;
     if (!worker_verify(worker, &runnable, has_parent ? &parent : NULL, repeats, verdict, error))
         return false;
+    verdict->exact = verdict->outcome == OUTCOME_OK && worker_deviation(worker) == 0;
     if (is_original && verdict->outcome == OUTCOME_OK && worker_deviation(worker) > 0)
         launch->variation = fmax(launch->variation, variation_for(worker_deviation(worker)));
     return true;

@@ -39,6 +39,7 @@ bool audit_trial(Search *search, Trial *trial, Error *error) {
     if (verdict.outcome == OUTCOME_OK && !run_audit(search, STAGE_AUDIT, trial, &verdict, error))
         return false;
     trial->result->audited = true;
+    trial->result->exact = verdict.exact;
     return verdict.outcome == OUTCOME_OK || trial_reject(search, trial, verdict, error);
 }
 

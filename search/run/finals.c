@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "kernels/candidate/pass_flags.h"
 #include "kernels/candidate/settings.h"
+#include "kernels/capture.h"
 #include "kernels/shape.h"
 #include "search/run/audit.h"
 #include "search/run/contest.h"
@@ -182,9 +183,14 @@ static bool crown(Contest *contest, Trial *winner, Error *error) {
     general &= twin || !pass_flags_guarded(&winner->candidate);
     if (evidence.rounds == 0)
         evidence = (Evidence){.time = stats_timing(&winner->result->samples)};
-    if (!contest->voided)
-        contest->shape_search->winner = (Winner){
-            &winner->candidate, &winner->shared->build, &winner->plan, !general, evidence, twin};
+    if (contest->voided)
+        return true;
+    contest->shape_search->winner = (Winner){
+        &winner->candidate, &winner->shared->build, &winner->plan, !general, evidence, twin};
+    CapturedLaunch *launch = capture_find(search->op, trial_shape(winner));
+    if (launch)
+        launch->tolerance =
+            winner->result->exact ? launch->variation : captured_tolerance(&winner->candidate);
     return true;
 }
 

@@ -33,6 +33,7 @@ typedef struct {
     double ns;    // their median, or a dependent form's base's; INFINITY for a failure
     Trial *owner; // the first trial that had it; NULL while it is only a memory from the cache
     bool audited;
+    bool exact; // in its audit, a captured launch gave the original's bits
 } Measurement;
 
 struct Trial {

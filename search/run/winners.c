@@ -4,7 +4,6 @@
 #include "compile/job/sources.h"
 #include "compile/precompiled.h"
 #include "controls/cache/builds.h"
-#include "kernels/capture.h"
 #include "kernels/shape.h"
 #include "search/prepare/hazard_warnings.h"
 
@@ -56,9 +55,6 @@ static Winners make_variants(Search *search, Controls *controls) {
     for (size_t i = 0; i < search->shape_count; i++) {
         const Winner *winner = &search->shapes[i].winner;
         controls->dispatch[i] = (Dispatch){place_variant(&table, winner), winner->evidence};
-        CapturedLaunch *launch = capture_find(search->op, search->shapes[i].shape);
-        if (launch)
-            launch->tolerance = captured_tolerance(winner->candidate);
     }
     for (size_t i = 0; i < search->shape_count; i++) {
         const Winner *twin = search->shapes[i].winner.twin;

@@ -183,6 +183,24 @@ static void other_data_is_the_same_shape_but_another_trial(void **state) {
     assert_null(workload_find(&before.workload, &after.workload.shapes.items[0].shape));
 }
 
+static Digest launch_hash(const Objective *objective) {
+    Candidate original = candidate_default(objective->kernels.items[0], &(Shape){{0}});
+    Plan plan;
+    assert_ok(plan_make(ARENA, &original, &plan, ERROR));
+    return plan_digest(&plan);
+}
+
+static void other_places_of_buffers_are_the_same_launch(void **state) {
+    (void)state;
+    write_capture("");
+    Objective before = read_capture();
+    edit_file("c/capture.json", "\"bytes\": 1000", "\"bytes\": 9000");
+    edit_file("c/capture.json", "\"offset\": 2}", "\"offset\": 0}");
+    Objective after = read_capture();
+    assert_string_equal(launch_hash(&before).hex, launch_hash(&after).hex);
+    assert_string_equal(before.kernels.items[0]->recipe.hex, after.kernels.items[0]->recipe.hex);
+}
+
 static void faults_are_named_with_their_line(void **state) {
     (void)state;
     static const char *const EDITS[][3] = {
@@ -260,6 +278,7 @@ int main(void) {
         TEST(a_launch_may_have_more_arguments_than_a_manifest),
         TEST(configurations_that_differ_only_in_text_get_numbers),
         TEST(other_data_is_the_same_shape_but_another_trial),
+        TEST(other_places_of_buffers_are_the_same_launch),
         TEST(faults_are_named_with_their_line),
         TEST(a_capture_without_snapshots_reads_but_has_nothing_to_tune),
         TEST(damaged_captures_are_refused_or_give_plans),

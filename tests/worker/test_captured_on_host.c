@@ -12,6 +12,14 @@
 
 static const char ARCH[] = "sm_90a";
 
+static const char *find_toolkit(void) {
+    Strings roots = library_roots(ARENA);
+    size_t i = 0;
+    while (i + 1 < roots.count && !file_exists(path_join(ARENA, roots.items[i], "include/cuda.h")))
+        i++;
+    return roots.items[i];
+}
+
 static void install_double(void) {
 #define NAME_OF(name) LIBRARY_QUOTE(name),
     static const char *const NAMES[] = {
@@ -31,7 +39,7 @@ static void install_double(void) {
             text_printf(&idle, "__attribute__((weak)) int %s(void) { return 0; }\n", NAMES[i]);
     }
     write_text("idle.c", idle.data);
-    const char *toolkit = library_roots(ARENA).items[0];
+    const char *toolkit = find_toolkit();
     const char *folder = build_path("tests/host_gpu/lib64");
     assert_exit(RUN("sh", "-c", COMPILE, source_path("."), toolkit, folder), 0);
     setenv("CUDA_PATH", toolkit, 1);
@@ -58,8 +66,7 @@ static void configurations_are_judged_against_the_original(void **state) {
     Run run = assert_exit(TUNECTL("bench", "controls.json"), 0);
     assert_contains(run.out, "WAY=1\n");
     assert_contains(run.out, "Weighted speed: 2.000x the original's");
-    assert_contains(run.out,
-                    "may round otherwise than the original, and was checked to within 0.01%");
+    assert_contains(run.out, "  within 0.01%\n");
     assert_contains(assert_exit(TUNECTL("bench", "controls.json", "--energy"), 2).err,
                     "sustained timing does not apply to captured launches");
 }
@@ -90,8 +97,18 @@ static void the_objective_sets_the_tolerance(void **state) {
     assert_contains(run.out, "The winners give the original's bits on 1 of 1 launch.");
     edit_file(CAPTURED_OBJECTIVE, "tolerance: 0", "tolerance: 2%");
     run = assert_exit(search(), 0);
-    assert_contains(run.out, "checked to within 2%");
+    assert_contains(run.out, "  within 2%\n");
     assert_contains(run.out, "2 x wrong values"); // the idle one, and the one with a NaN
+}
+
+static void another_configuration_that_keeps_the_bits_says_so(void **state) {
+    (void)state;
+    capture_project_write(ARCH, "gather", "");
+    for (int i = 0; i <= WAY_COUNT; i++) // a scale of 0 leaves nothing to round
+        edit_file(CAPTURED_LAUNCHES, ", 1073741824", ", 0");
+    Run run = assert_exit(search(), 0);
+    assert_contains(run.out, "WAY=1\n");
+    assert_contains(run.out, "  same bits\n");
 }
 
 static void a_damaged_snapshot_stops_the_search(void **state) {
@@ -118,6 +135,7 @@ int main(void) {
         HOST_TEST(variation_gives_a_tolerance),
         HOST_TEST(what_cannot_be_checked_is_left_out),
         HOST_TEST(the_objective_sets_the_tolerance),
+        HOST_TEST(another_configuration_that_keeps_the_bits_says_so),
         HOST_TEST(a_damaged_snapshot_stops_the_search),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
