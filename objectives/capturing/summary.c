@@ -3,6 +3,7 @@
 #include "objectives/capturing/part.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -48,19 +49,32 @@ static void add_snapshot(Tally *tally, const char *kernel, const SeenShape *shap
     }
 }
 
+static KernelSummary *row_of(Tally *tally, const char *name) {
+    CaptureSummary *summary = &tally->summary;
+    for (size_t i = 0; i < summary->kernels.count; i++) {
+        if (strcmp(summary->kernels.items[i].name, name) == 0)
+            return &summary->kernels.items[i];
+    }
+    PUSH(tally->arena, &summary->kernels, (KernelSummary){arena_strdup(tally->arena, name)});
+    return &summary->kernels.items[summary->kernels.count - 1];
+}
+
 static void add_kernel(Tally *tally, const SeenKernel *kernel) {
     CaptureSummary *summary = &tally->summary;
-    KernelSummary row = {arena_strdup(tally->arena, kernel->name), kernel->total_ns,
-                         kernel->other_launches, kernel->shapes.count,
-                         .configs = kernel->configs.count};
+    KernelSummary *row = row_of(tally, kernel->name);
+    summary->total_ns += kernel->total_ns;
+    row->total_ns += kernel->total_ns;
+    row->launches += kernel->other_launches;
+    row->shapes += kernel->shapes.count;
+    row->configs += kernel->configs.count;
     for (size_t i = 0; i < kernel->shapes.count; i++) {
         const SeenShape *shape = kernel->shapes.items[i];
-        row.launches += shape->count;
-        row.snapshots += shape->snapshot != NULL;
+        row->launches += shape->count;
+        row->snapshots += shape->snapshot != NULL;
         if (shape->snapshot)
-            add_snapshot(tally, row.name, shape);
+            add_snapshot(tally, row->name, shape);
         else
-            omit(tally->arena, &summary->shapes_left_out, shape->left_out, row.name,
+            omit(tally->arena, &summary->shapes_left_out, shape->left_out, row->name,
                  shape->total_ns);
     }
     if (kernel->other_launches > 0)
@@ -68,9 +82,15 @@ static void add_kernel(Tally *tally, const SeenKernel *kernel) {
              arena_printf(tally->arena,
                           "%s has too many shapes to list, so %" PRId64
                           " of its launches are only counted.",
-                          row.name, kernel->other_launches));
-    summary->total_ns += kernel->total_ns;
-    PUSH(tally->arena, &summary->kernels, row);
+                          row->name, kernel->other_launches));
+}
+
+static int compare_rows(const void *left, const void *right) {
+    const KernelSummary *a = left;
+    const KernelSummary *b = right;
+    if (a->total_ns != b->total_ns)
+        return a->total_ns > b->total_ns ? -1 : 1;
+    return strcmp(a->name, b->name);
 }
 
 static Strings copy_of(Arena *arena, const Strings *strings) {
@@ -87,5 +107,8 @@ CaptureSummary capture_summary(const Seen *seen) {
     tally.summary.unselected = copy_of(seen->arena, &seen->unselected);
     for (size_t i = 0; i < seen->kernels.count; i++)
         add_kernel(&tally, seen->kernels.items[i]);
+    if (tally.summary.kernels.count > 0)
+        qsort(tally.summary.kernels.items, tally.summary.kernels.count, sizeof(KernelSummary),
+              compare_rows);
     return tally.summary;
 }

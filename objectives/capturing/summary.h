@@ -3,6 +3,7 @@
 
 #include "objectives/capturing/seen.h"
 
+// All kernels of one name, which are the specializations of one function.
 typedef struct {
     const char *name;
     double total_ns;

@@ -89,6 +89,14 @@ static void the_parts_of_all_processes_are_merged(void **state) {
     assert_false(file_exists("my traffic/parts"));
 }
 
+static void a_functions_specializations_share_a_row(void **state) {
+    (void)state;
+    stage_two_processes();
+    stage_part(3, "true", kernel("add", CONFIG(5), shape("7", 1, "1000000", "it is too large")));
+    assert_contains(assert_exit(capture_then("true"), 0).err,
+                    "kernel\n65.0%  1.30        47       4          2        4  add\n35.0%");
+}
+
 static void json_has_the_same_report(void **state) {
     (void)state;
     stage_two_processes();
@@ -211,6 +219,7 @@ static void bad_folders_and_options_are_refused_before_the_program_runs(void **s
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(the_parts_of_all_processes_are_merged),
+        TEST(a_functions_specializations_share_a_row),
         TEST(json_has_the_same_report),
         TEST(the_program_keeps_its_output_and_its_end),
         TEST(a_killed_capture_is_kept_and_can_be_finished),

@@ -26,7 +26,7 @@ class Code:
             raise LeftOut("its PTX has other parameters than its signature")
 
     def own_settings(self) -> dict[str, Any]:
-        """Warp specialization adds warps to the metadata, so the IR says how many were asked for."""
+        """The IR says how many warps were asked for, since warp specialization adds some."""
         warps = re.search(r'"ttg.num-warps" = (\d+)', self.compiled.asm.get("ttgir", ""))
         return {
             "num_warps": int(warps[1]) if warps else self.metadata.num_warps,

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from types import ModuleType
 from typing import Any
 
 from .. import hooks, trials
@@ -26,6 +27,12 @@ from .timer import Timer
 SAVE_SECONDS = 1  # so that a process that is killed loses little
 EXIT_PATIENCE_SECONDS = 2
 FIRST_ARGUMENT = 5  # among what a launcher gets after the stream
+
+UNTIMED = "Some launches were not timed"
+STATIC_LAUNCHER_NOTE = (
+    "Kernels on Inductor's static launcher are left out. Leave `use_static_cuda_launcher` unset, "
+    "and turn off any cache of compiled graphs that the program keeps by itself."
+)
 
 
 class Site:
@@ -73,10 +80,24 @@ class Recorder:
         tuning.watch()
         self._graphs.watch()
         hooks.on_load(self._wrap)
+        hooks.after_import("torch._inductor.runtime.triton_heuristics", self._watch_static_launcher)
+
+    def _watch_static_launcher(self, heuristics: ModuleType) -> None:
+        """It is turned off, but the program or a cache of its own may bring it back."""
+        kind = heuristics.StaticTritonCompileResult
+        make_launcher = kind.make_launcher
+
+        def note_and_make(result: Any) -> Any:
+            with self._noting("The capture is incomplete"):
+                self._part.notes.add(STATIC_LAUNCHER_NOTE)
+                self._start()
+            return make_launcher(result)
+
+        kind.make_launcher = note_and_make
 
     def _wrap(self, compiled: Any, launch: hooks.Launch) -> hooks.Launch:
         if not self._settings.selects(compiled.name):
-            with self._noting("the capture is incomplete"):
+            with self._noting("The capture is incomplete"):
                 self._part.unselected.add(compiled.name)
                 self._start()
             return launch
@@ -152,17 +173,18 @@ class Recorder:
             shape.direct += 1
             return
         buffers = span = None
-        with self._noting("some launches were not timed"):
+        with self._noting(UNTIMED):
             shape.next_look = max(1, 4 * shape.direct)
             self._timer.collect()
         with self._lock:
             if not shape.snapshot and not shape.hopeless:
                 buffers = self._take_snapshot(site.kernel, shape, call, stream)
-        with self._noting("some launches were not timed"):
-            self._part.facts.setdefault("gpu", driver.gpu_name())
+        with self._noting(UNTIMED):
+            if "gpu" not in self._part.facts:
+                self._part.facts["gpu"] = driver.gpu_name()
             span = self._timer.begin(stream, shape.samples)
         launch()
-        with self._noting("some launches were not timed"):
+        with self._noting(UNTIMED):
             shape.direct += 1
             if span:
                 self._timer.end(span)
@@ -188,7 +210,7 @@ class Recorder:
         with self._noting(f"{kernel.facts['name']} has no other configurations"):
             if shape.snapshot and self._settings.configurations:
                 configurations.add(self._store, kernel, shape.snapshot, call, buffers)
-        with self._noting("some launches were not timed"):
+        with self._noting(UNTIMED):
             self._timer.collect()
         self._save()
 
@@ -206,8 +228,8 @@ class Recorder:
         with self._lock:
             try:
                 self._store.write_part(self._part)
-            except OSError as error:
-                warn(f"cannot write to {self._settings.folder}: {error.strerror}")
+            except Exception as error:
+                warn(f"cannot write to {self._settings.folder}: {reason(error)}")
 
     def _save_often(self) -> None:
         """This thread never calls the driver, which could spoil a graph that is being recorded."""
@@ -227,7 +249,7 @@ class Recorder:
     def _finish(self) -> None:
         if not self._started:
             return
-        with self._noting("some launches were not timed"):
+        with self._noting(UNTIMED):
             self._part.finished = True
             self._timer.collect(EXIT_PATIENCE_SECONDS)
         self._save()

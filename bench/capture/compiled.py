@@ -1,0 +1,57 @@
+"""Captures and tunes model.py, and prints its times with and without the overlay.
+
+python3 bench/capture/compiled.py -o FOLDER [-- OPTIONS OF model.py]
+"""
+
+import argparse
+import os
+import shutil
+import statistics
+from pathlib import Path
+
+import route
+
+ROWS = {
+    "triton_us": "Triton's kernels in a step, us",
+    "step_us": "The whole step, us",
+    "start_up_s": "Start-up with full caches, s",
+}
+
+
+def caches(folder: Path) -> dict[str, str]:
+    """An environment in which Inductor and Triton start with nothing."""
+    shutil.rmtree(folder, ignore_errors=True)
+    names = ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
+    return os.environ | {name: str(folder.resolve() / name.lower()) for name in names}
+
+
+def print_row(title: str, plain: float, tuned: float) -> None:
+    print(f"| {title} | {plain:.1f} | {tuned:.1f} | {plain / tuned:.3f} |")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER")
+    parser.add_argument("--seconds", type=float, default=5, help="of search for each shape")
+    parser.add_argument("--runs", type=int, default=3, help="of each side, in turns")
+    parser.add_argument("--cold", action="store_true", help="also start the overlay without caches")
+    parser.add_argument("model", nargs="*", help="options of model.py")
+    options = parser.parse_args()
+    program = route.python("model.py", *options.model)
+    warm = caches(options.output / "caches")
+    first = route.result(program, warm)
+    route.output(route.capture(options.output, program), warm)
+    tuned = route.under(route.tune(options.output, options.seconds), program)
+    runs = [[route.result(side, warm) for side in (program, tuned)] for _ in range(options.runs)]
+    print("| | Without the overlay | With it | Ratio |\n|---|--:|--:|--:|")
+    for key, title in ROWS.items():
+        print_row(title, *(statistics.median(run[side][key] for run in runs) for side in (0, 1)))
+    if options.cold:
+        cold = route.result(tuned, caches(options.output / "empty-caches"))
+        print_row("Start-up with empty caches, s", first["start_up_s"], cold["start_up_s"])
+    same = len({result["checksum"] for run in runs for result in run}) == 1
+    print(f"\nThe results have {'the same' if same else 'different'} bits.")
+
+
+if __name__ == "__main__":
+    main()
