@@ -44,6 +44,7 @@ static void snapshot_encode(Text *message, const Snapshot *snapshot) {
     for (size_t i = 0; i < snapshot->buffers.count; i++) {
         const SnapshotBuffer *buffer = &snapshot->buffers.items[i];
         wire_put_string(message, buffer->path);
+        wire_put_bytes(message, &buffer->digest, sizeof buffer->digest);
         wire_put_integer(message, buffer->bytes);
         wire_put_integer(message, buffer->element);
     }
@@ -53,6 +54,7 @@ static const Snapshot *snapshot_decode(Arena *arena, WireReader *reader) {
     Snapshot *snapshot = NEW(arena, Snapshot);
     for (size_t left = wire_get_count(reader, MAX_SNAPSHOT_BUFFERS); left > 0; left--) {
         SnapshotBuffer buffer = {wire_get_string(reader)};
+        wire_get_exact(reader, &buffer.digest, sizeof buffer.digest);
         buffer.bytes = (int64_t)wire_get_count(reader, MOST_BUFFER_BYTES);
         buffer.element = (Element)wire_get_count(reader, ELEMENT_COUNT - 1);
         PUSH(arena, &snapshot->buffers, buffer);

@@ -15,6 +15,7 @@ static const struct {
                        "name it under `kernel:` in an objective, or with --kernel"},
     [FILE_CONTROLS] = {"a controls file",
                        "`tunectl search` writes it with -o, and `check` and `apply` read it"},
+    [FILE_CAPTURE] = {"a capture", "give `tunectl search` the objective.yaml in its folder"},
     [FILE_RECORDING] = {"a recording", "`tunectl search` takes it with --replay"},
     [FILE_CACHE] = {"a database", "name a cache with --cache"},
     [FILE_SHAPES] = {"a table of shapes"},
@@ -25,7 +26,7 @@ static const struct {
 static FileKind yaml_kind(const Node *root) {
     bool manifest = node_get(root, "launch") || node_get(root, "extends") ||
                     (node_get(root, "source") && node_get(root, "entry"));
-    if (!node_get(root, "shapes"))
+    if (!node_get(root, "shapes") && !node_get(root, "launches"))
         return manifest ? FILE_MANIFEST : FILE_UNKNOWN;
     return manifest || node_get(root, "source") ? FILE_UNKNOWN : FILE_OBJECTIVE;
 }
@@ -34,6 +35,8 @@ static FileKind yaml_kind(const Node *root) {
 static FileKind recognise(Arena *arena, const char *path, Error *ignored) {
     Bytes raw;
     Bytes decoded;
+    if (file_exists(path_join(arena, path, "capture.json")))
+        return FILE_CAPTURE;
     if (!file_has_content(path) || !file_read(arena, path, NODE_MAX_BYTES, &raw, ignored))
         return FILE_UNKNOWN;
     if (text_starts_with(raw.data, "SQLite format 3"))
@@ -47,6 +50,8 @@ static FileKind recognise(Arena *arena, const char *path, Error *ignored) {
     if (*text == '{' && strstr(text, "\"format\"") &&
         (strstr(text, "\"fingerprints\"") || strstr(text, "\"shard\"")))
         return FILE_CONTROLS;
+    if (*text == '{' && strstr(text, "\"kernels\"") && strstr(text, "\"configs\""))
+        return FILE_CAPTURE;
     const Node *root = NULL;
     return node_parse(arena, path, raw, &root, ignored) ? yaml_kind(root) : FILE_UNKNOWN;
 }

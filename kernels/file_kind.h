@@ -8,6 +8,7 @@ typedef enum {
     FILE_OBJECTIVE,
     FILE_MANIFEST,
     FILE_CONTROLS,
+    FILE_CAPTURE,
     FILE_RECORDING,
     FILE_CACHE,
 

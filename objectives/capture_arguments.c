@@ -56,7 +56,7 @@ static const CapturedMap *read_map(JsonReader *json, const cJSON *value) {
         json_fail(json, value, "tunectl knows no tensor map of data_type %" PRId64, map->type);
     if (map->rank < 1 || map->rank > MAX_CAPTURED_RANK)
         json_fail(json, value, "a tensor map has 1 to %d dims", MAX_CAPTURED_RANK);
-    if (json->failed)
+    if (json->failed || map->strides[0] == 0)
         return map;
     capture_read_integers(json, value, "dims", map->rank, 1, map->dims);
     capture_read_integers(json, value, "box", map->rank, 1, map->box);

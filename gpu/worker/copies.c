@@ -41,7 +41,8 @@ bool copies_set_up(const Problem *problem, const Oracle *oracle, Error *error) {
     if (!copies_reserve(problem, oracle, error))
         return false;
     WindowRing made = {memory.address, image, count};
-    if (!harness_replicate(made, 0, count, oracle->image, error))
+    if (!image_write(&oracle->image, made.address, error) ||
+        (count > 1 && !harness_replicate(made, 1, count - 1, (Buffer){made.address, image}, error)))
         return false;
     ring = made;
     copied = problem->shape;
@@ -56,11 +57,10 @@ CUdeviceptr copies_next(void) {
 bool copies_restore(CUdeviceptr first, size_t count, Error *error) {
     bool ok = true;
     for (size_t i = 0; ok && !source->repeatable && i < source->written.count; i++) {
-        const Written *written = &source->written.items[i];
-        WindowRing part = {ring.address + written->offset, ring.window, ring.count};
-        ok = harness_replicate(
-            part, (first - ring.address) / ring.window, count < ring.count ? count : ring.count,
-            (Buffer){source->image.address + written->offset, written->size}, error);
+        const ImagePart *part = source->written.items[i].part;
+        WindowRing places = {ring.address + part->offset, ring.window, ring.count};
+        ok = harness_replicate(places, (first - ring.address) / ring.window,
+                               count < ring.count ? count : ring.count, part->content, error);
     }
     return ok;
 }

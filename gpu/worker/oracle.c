@@ -13,13 +13,8 @@ void oracle_release(void) {
     buffer_free(&work);
 }
 
-// A buffer's last word may end in its guard, which is NaN in every format.
-static Buffer in_work(const SnapshotBuffer *buffer) {
-    return (Buffer){work.address + (size_t)buffer->offset, ((size_t)buffer->bytes + 15) / 16 * 16};
-}
-
-static Buffer result_of(const Written *written) {
-    return (Buffer){work.address + written->offset, written->size};
+static Buffer in_work(const ImagePart *part) {
+    return (Buffer){work.address + part->offset, part->content.size};
 }
 
 static CUdeviceptr workspace_of(const Oracle *oracle) {
@@ -31,11 +26,11 @@ static bool set_up(const Oracle *oracle, DataKind kind, const Runner *runner, Er
     size_t size = oracle->image.size;
     size_t beside = guarded_size(runner_workspace_size(runner));
     bool ok = buffer_reserve(&work, size + beside, error) &&
-              DRIVER(cuMemcpyDtoDAsync, work.address, oracle->image.address, size, gpu.stream) &&
+              image_write(&oracle->image, work.address, error) &&
               DRIVER(cuMemsetD8Async, work.address + size, POISON, beside, gpu.stream);
-    for (size_t i = 0; ok && kind == DATA_SHARP && i < oracle->snapshot.buffers.count; i++) {
-        const SnapshotBuffer *buffer = &oracle->snapshot.buffers.items[i];
-        ok = harness_perturb(in_work(buffer), buffer->element, i + 1, error);
+    for (size_t i = 0; ok && kind == DATA_SHARP && i < oracle->image.parts.count; i++) {
+        const ImagePart *part = &oracle->image.parts.items[i];
+        ok = harness_perturb(in_work(part), part->element, i + 1, error);
     }
     return ok;
 }
@@ -50,9 +45,9 @@ static bool check_results(const Oracle *oracle, DataKind kind, Findings *found, 
     bool ok = harness_begin(error);
     for (size_t i = 0; ok && i < oracle->written.count; i++) {
         const Written *written = &oracle->written.items[i];
-        Buffer result = result_of(written);
+        Buffer result = in_work(written->part);
         ok = harness_contrast(result, oracle->expected[kind].address + written->kept,
-                              written->element, written->typical, error) &&
+                              written->part->element, written->typical, error) &&
              harness_checksum(result.address, result.size, error);
     }
     return ok && harness_end(found, error);
@@ -62,7 +57,7 @@ static bool check_results(const Oracle *oracle, DataKind kind, Findings *found, 
 static bool check_rest(const Oracle *oracle, const Runner *runner, Findings *found, Error *error) {
     bool ok = harness_begin(error);
     for (size_t i = 0; ok && i < oracle->written.count; i++) {
-        Buffer result = result_of(&oracle->written.items[i]);
+        Buffer result = in_work(oracle->written.items[i].part);
         ok = DRIVER(cuMemsetD8Async, result.address, POISON, result.size, gpu.stream);
     }
     return ok && harness_checksum(work.address, oracle->image.size, error) &&
@@ -70,35 +65,9 @@ static bool check_rest(const Oracle *oracle, const Runner *runner, Findings *fou
            harness_end(found, error);
 }
 
-static bool upload(const Oracle *oracle, const SnapshotBuffer *buffer, Error *error) {
-    Bytes content = {0};
-    if (!snapshot_map(buffer, &content, error))
-        return false;
-    bool ok = content.size == 0 ||
-              (DRIVER(cuMemcpyHtoDAsync, oracle->image.address + (size_t)buffer->offset,
-                      content.data, content.size, gpu.stream) &&
-               driver_finish(error));
-    snapshot_unmap(content);
-    return ok;
-}
-
-static bool load(Oracle *oracle, const Snapshot *snapshot, Error *error) {
-    size_t size = (size_t)snapshot->bytes;
-    bool ok = buffer_reserve(&oracle->image, size, error) &&
-              DRIVER(cuMemsetD8Async, oracle->image.address, POISON, size, gpu.stream);
-    oracle->snapshot.bytes = snapshot->bytes;
-    for (size_t i = 0; ok && i < snapshot->buffers.count; i++) {
-        SnapshotBuffer buffer = snapshot->buffers.items[i];
-        ok = upload(oracle, &buffer, error);
-        buffer.path = NULL; // which ends with the request
-        PUSH(&oracle->arena, &oracle->snapshot.buffers, buffer);
-    }
-    return ok;
-}
-
 static bool sum_buffers(const Oracle *oracle, uint64_t sums[MAX_SNAPSHOT_BUFFERS], Error *error) {
-    for (size_t i = 0; i < oracle->snapshot.buffers.count; i++) {
-        Buffer buffer = in_work(&oracle->snapshot.buffers.items[i]);
+    for (size_t i = 0; i < oracle->image.parts.count; i++) {
+        Buffer buffer = in_work(&oracle->image.parts.items[i]);
         Findings found;
         if (!harness_begin(error) || !harness_checksum(buffer.address, buffer.size, error) ||
             !harness_end(&found, error))
@@ -117,14 +86,13 @@ static bool find_written(Oracle *oracle, Runner *original, Error *error) {
             return false;
     }
     size_t kept = 0;
-    for (size_t i = 0; i < oracle->snapshot.buffers.count; i++) {
+    for (size_t i = 0; i < oracle->image.parts.count; i++) {
         if (before[DATA_NORMAL][i] == after[DATA_NORMAL][i] &&
             before[DATA_SHARP][i] == after[DATA_SHARP][i])
             continue;
-        const SnapshotBuffer *buffer = &oracle->snapshot.buffers.items[i];
-        Written written = {(size_t)buffer->offset, in_work(buffer).size, kept, buffer->element};
-        PUSH(&oracle->arena, &oracle->written, written);
-        kept += written.size;
+        const ImagePart *part = &oracle->image.parts.items[i];
+        PUSH(&oracle->arena, &oracle->written, (Written){part, kept});
+        kept += part->content.size;
     }
     return buffer_reserve(&oracle->expected[DATA_NORMAL], kept, error) &&
            buffer_reserve(&oracle->expected[DATA_SHARP], kept, error);
@@ -136,7 +104,7 @@ static bool keep_results(Oracle *oracle, DataKind kind, Runner *original, Error 
     for (size_t i = 0; ok && i < oracle->written.count; i++) {
         const Written *written = &oracle->written.items[i];
         ok = DRIVER(cuMemcpyDtoDAsync, oracle->expected[kind].address + written->kept,
-                    result_of(written).address, written->size, gpu.stream);
+                    in_work(written->part).address, written->part->content.size, gpu.stream);
     }
     Findings found = {0};
     ok = ok && check_rest(oracle, original, &found, error);
@@ -149,10 +117,11 @@ static bool measure_results(Oracle *oracle, DataKind kind, const Runner *origina
     bool ok = set_up(oracle, kind, original, error);
     for (size_t i = 0; ok && i < oracle->written.count; i++) {
         Written *written = &oracle->written.items[i];
-        Buffer expected = {oracle->expected[kind].address + written->kept, written->size};
+        Buffer expected = {oracle->expected[kind].address + written->kept,
+                           written->part->content.size};
         double typical = 0;
-        ok =
-            harness_survey(expected, result_of(written).address, written->element, &typical, error);
+        ok = harness_survey(expected, in_work(written->part).address, written->part->element,
+                            &typical, error);
         written->typical = fmax(written->typical, typical);
     }
     return ok;
@@ -181,8 +150,8 @@ bool oracle_make(const Problem *problem, const Runnable *original, Oracle **orac
     Runner *runner = NULL;
     // Room for the copies is taken now, before other problems can take it.
     bool ok = runner_make(&scratch, problem, original, &runner, error) &&
-              load(made, problem->snapshot, error) && learn(made, runner, error) &&
-              copies_reserve(problem, made, error);
+              image_load(&made->arena, problem->snapshot, &made->image, error) &&
+              learn(made, runner, error) && copies_reserve(problem, made, error);
     arena_free(&scratch);
     if (!ok)
         oracle_free(made);
@@ -193,7 +162,7 @@ bool oracle_make(const Problem *problem, const Runnable *original, Oracle **orac
 void oracle_free(Oracle *oracle) {
     if (!oracle)
         return;
-    buffer_free(&oracle->image);
+    image_free(&oracle->image);
     for (DataKind kind = 0; kind < DATA_COUNT; kind++)
         buffer_free(&oracle->expected[kind]);
     Arena arena = oracle->arena;

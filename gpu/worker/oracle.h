@@ -8,20 +8,18 @@
 #pragma once
 
 #include "gpu/device/harness.h"
+#include "gpu/worker/image.h"
 
 // A buffer that the original code changes.
 typedef struct {
-    size_t offset; // in the image
-    size_t size;   // rounded up to 16 bytes
-    size_t kept;   // its offset among the expected results
-    Element element;
+    const ImagePart *part;
+    size_t kept;    // its offset among the expected results
     double typical; // the size of what is written to it
 } Written;
 
 typedef struct Oracle {
     Arena arena; // which holds the oracle itself
-    Snapshot snapshot;
-    Buffer image; // as it was captured
+    Image image;
     LIST(Written) written;
     Buffer expected[DATA_COUNT];
     uint64_t rest[DATA_COUNT]; // the checksum of all that is not written

@@ -23,7 +23,7 @@ struct Originals {
     Device device;
     Map by_shape;
     Build *builds;
-    Map checked; // the digests of the snapshot files that are whole
+    Map checked; // the snapshots' buffers whose files are whole, by digest
 };
 
 bool originals_create(Arena *arena, const Workload *workload, const Device *device,
@@ -80,13 +80,15 @@ bool originals_verify(Worker *worker, const Entrant *entrant, size_t repeats, Ve
     return true;
 }
 
+// The worker takes equal digests for equal buffers, so each mention must have the right size.
 static bool check_files(Originals *originals, const Snapshot *snapshot, Error *error) {
     for (size_t i = 0; i < snapshot->buffers.count; i++) {
         const SnapshotBuffer *buffer = &snapshot->buffers.items[i];
-        if (!map_get(&originals->checked, &buffer->digest, sizeof buffer->digest) &&
-            !snapshot_check(buffer, error))
+        const SnapshotBuffer *known =
+            map_get(&originals->checked, &buffer->digest, sizeof buffer->digest);
+        if ((!known || known->bytes != buffer->bytes) && !snapshot_check(buffer, error))
             return false;
-        map_put(&originals->checked, &buffer->digest, sizeof buffer->digest, originals);
+        map_put(&originals->checked, &buffer->digest, sizeof buffer->digest, (void *)buffer);
     }
     return true;
 }

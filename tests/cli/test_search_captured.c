@@ -66,8 +66,8 @@ static void a_replay_needs_no_snapshots(void **state) {
     assert_contains(assert_exit(run, 0).err, "the recording has no trial of it");
     Controls measured;
     Controls replayed;
-    assert_ok(controls_read(ARENA, "controls.json", &measured, ERROR) &&
-              controls_read(ARENA, "replayed.json", &replayed, ERROR));
+    assert_ok(controls_read(ARENA, "controls.json", &measured, ERROR));
+    assert_ok(controls_read(ARENA, "replayed.json", &replayed, ERROR));
     assert_string_equal(replayed.variants.items[0].params, measured.variants.items[0].params);
     assert_string_equal(controls_format(ARENA, &replayed), read_text("replayed.json"));
 }

@@ -234,6 +234,18 @@ static void faults_are_named_with_their_line(void **state) {
                  "`tunectl capture -o c` without a program");
 }
 
+static void the_folder_or_its_list_is_not_the_objective(void **state) {
+    (void)state;
+    write_capture("");
+    Objective objective;
+    for (const char *const *path = WORDS("c", "c/", "c/capture.json"); *path; path++)
+        assert_fails(
+            objective_read(ARENA, *path, NULL, &objective, ERROR), STATUS_BAD_INPUT,
+            "this is a capture, not an objective; give `tunectl search` the objective.yaml");
+    assert_contains(assert_exit(TUNECTL("check", "c/objective.yaml"), 2).err,
+                    "this is an objective");
+}
+
 static void a_capture_without_snapshots_reads_but_has_nothing_to_tune(void **state) {
     (void)state;
     write_capture("");
@@ -280,6 +292,7 @@ int main(void) {
         TEST(other_data_is_the_same_shape_but_another_trial),
         TEST(other_places_of_buffers_are_the_same_launch),
         TEST(faults_are_named_with_their_line),
+        TEST(the_folder_or_its_list_is_not_the_objective),
         TEST(a_capture_without_snapshots_reads_but_has_nothing_to_tune),
         TEST(damaged_captures_are_refused_or_give_plans),
     };

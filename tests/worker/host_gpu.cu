@@ -96,7 +96,7 @@ std::map<std::string, Kernel> kernels = {
     KERNEL(chase),    {"evict", kernel_of(nothing)},
 };
 
-const size_t MEMORY_BYTES = size_t(1) << 30;
+const size_t MEMORY_BYTES = getenv("HOST_GPU_BYTES") ? atol(getenv("HOST_GPU_BYTES")) : 1 << 30;
 std::map<CUdeviceptr, size_t> allocations;
 Graph *capturing;
 

@@ -111,6 +111,18 @@ static void another_configuration_that_keeps_the_bits_says_so(void **state) {
     assert_contains(run.out, "  same bits\n");
 }
 
+// The worker keeps 512 MiB spare, and this leaves room for one of these launches at a time.
+static void launches_take_turns_in_a_small_memory(void **state) {
+    (void)state;
+    capture_project_write(ARCH, "gather tally jitter", "configurations: false\ncache: warm\n");
+    Run run = RUN("env", "HOST_GPU_BYTES=545000000", build_path("tunectl"), "search",
+                  CAPTURED_OBJECTIVE, "-o", "controls.json", "--trials", "9");
+    assert_contains(assert_exit(run, 0).out, "bits on 2 of 3 launches");
+    assert_null(strstr(run.out, "Failed trials"));
+    run = RUN("env", "HOST_GPU_BYTES=500000000", build_path("tunectl"), "bench", "controls.json");
+    assert_contains(assert_exit(run, 1).err, "is too large for this GPU");
+}
+
 static void a_damaged_snapshot_stops_the_search(void **state) {
     (void)state;
     capture_project_write(ARCH, "jitter", "");
@@ -136,6 +148,7 @@ int main(void) {
         HOST_TEST(what_cannot_be_checked_is_left_out),
         HOST_TEST(the_objective_sets_the_tolerance),
         HOST_TEST(another_configuration_that_keeps_the_bits_says_so),
+        HOST_TEST(launches_take_turns_in_a_small_memory),
         HOST_TEST(a_damaged_snapshot_stops_the_search),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

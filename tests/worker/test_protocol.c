@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "gpu/protocol.h"
+#include "kernels/capture.h"
 #include "kernels/gemm/gemm.h"
 #include "tests/support/support.h"
 
@@ -135,8 +136,32 @@ static void the_wire_tells_silence_garbage_and_a_closed_end_apart(void **state) 
     close(ends[1]);
 }
 
+static void a_snapshot_travels_only_with_the_request_to_prepare(void **state) {
+    (void)state;
+    Snapshot snapshot = {0};
+    PUSH(ARENA, &snapshot.buffers, (SnapshotBuffer){"a.bin", digest_of("a", 1), 1, ELEMENT_EXACT});
+    PUSH(ARENA, &snapshot.buffers, (SnapshotBuffer){"b.bin", digest_of("b", 1), 5000, ELEMENT_F16});
+    snapshot_lay_out(&snapshot);
+    Runnable original = {0};
+    Request sent = {REQUEST_PREPARE, {&CAPTURE, {{7}}, .snapshot = &snapshot}, 0, &original, 1};
+    for (; sent.kind <= REQUEST_VERIFY; sent.kind++) {
+        Text message = {.arena = ARENA};
+        Request request;
+        request_encode(&message, &sent);
+        assert_true(request_decode(ARENA, reader_of(message.data, message.size), &request));
+        const Snapshot *arrived = request.problem.snapshot;
+        assert_int_equal(arrived != NULL, sent.kind == REQUEST_PREPARE);
+        if (!arrived)
+            continue;
+        assert_string_equal(snapshot_digest(arrived).hex, snapshot_digest(&snapshot).hex);
+        assert_string_equal(arrived->buffers.items[1].path, "b.bin");
+        assert_int_equal(arrived->bytes, snapshot.bytes);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        TEST(a_snapshot_travels_only_with_the_request_to_prepare),
         TEST(messages_arrive_as_they_were_sent),
         TEST(a_message_that_is_cut_anywhere_is_refused),
         TEST(garbage_is_refused_or_within_its_bounds),
