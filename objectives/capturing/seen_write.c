@@ -24,7 +24,7 @@ static void put_value(JsonWriter *writer, const char *key, const cJSON *value, i
             put_value(writer, NULL, item, levels - 1);
         json_end_array(writer);
     } else if (cJSON_IsNumber(value)) {
-        put_number(writer, key, value->valuedouble);
+        put_number(writer, key, cJSON_GetNumberValue(value));
     } else if (cJSON_IsBool(value)) {
         json_put_bool(writer, key, cJSON_IsTrue(value));
     } else {

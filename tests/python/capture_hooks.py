@@ -148,6 +148,8 @@ class Capture(unittest.TestCase):
             self.assertEqual(snapshot["buffers"][0]["bytes"], size)
             self.assertEqual(snapshot["launches"][0]["arguments"][0]["offset"], offset)
         self.assertIn("cooperative", shapes[4]["left_out"])
+        self.assertIn("changed its buffers", shapes[5]["left_out"])
+        self.assertTrue(shapes[6]["snapshot"])
 
     def test_replays_of_graphs_count_and_recording_is_not_disturbed(self):
         self.capture("graphs", PLAIN)

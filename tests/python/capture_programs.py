@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType, SimpleNamespace
 from unittest import mock
 
@@ -131,7 +132,8 @@ def faulty_configurations():
     column_sums.configs += [tile_config(2), tile_config(4), tile_config(8), tile_config(2048)]
     key = (96, "torch.float32")
     column_sums.cache[key] = column_sums.configs[0]  # so that Triton itself tries none
-    column_sums[(1,)](tile, sums, 96)
+    with ThreadPoolExecutor() as pool:  # as in a backward pass
+        pool.submit(column_sums[(1,)], tile, sums, 96).result()
 
 
 def little_room():
@@ -164,6 +166,17 @@ def unusual_memory():
     gpu.allocations.append(range(x.data_ptr(), x.data_ptr() + 512))
     increment[(1,)](SimpleNamespace(dtype=x.dtype, data_ptr=lambda: x.data_ptr() + 16), 3)
     increment[(1,)](x, 4, launch_cooperative_grid=True)
+    busy, copy_out = tensor([64]), gpu.cuMemcpyDtoHAsync_v2
+    busy_bytes = busy.untyped_storage().bytes
+
+    def copy_while_written(_, target, source, size):
+        busy_bytes[0] += 1
+        copy_out(target, source, size)
+
+    with mock.patch.object(fake_gpu.Gpu, "cuMemcpyDtoHAsync_v2", copy_while_written):
+        increment[(1,)](busy, 5)
+        increment[(1,)](busy, 6)
+    increment[(1,)](busy, 6)
 
 
 class CUDAGraph:

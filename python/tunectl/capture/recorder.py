@@ -20,8 +20,8 @@ from .graphs import Graphs
 from .memory import Buffer, Call
 from .records import MAX_SHAPES, Kernel, Part, Shape
 from .settings import Settings
-from .snapshots import NoRoom, Snapshots
-from .store import Store
+from .snapshots import Snapshots
+from .store import NotNow, Store
 from .timer import Timer
 
 SAVE_SECONDS = 1  # so that a process that is killed loses little
@@ -201,7 +201,7 @@ class Recorder:
             shape.hopeless = True
         except Exception as error:
             shape.left_out = reason(error)
-            shape.hopeless = not isinstance(error, NoRoom)
+            shape.hopeless = not isinstance(error, NotNow)
         return None
 
     def _complete_snapshot(

@@ -9,7 +9,7 @@ from . import driver, memory
 from .memory import Buffer, Call
 from .records import Kernel, Part, Shape, Snapshot
 from .settings import Settings
-from .store import Store, digest_of
+from .store import NotNow, Store, digest_of
 
 # What `search` can launch.
 MAX_PARAMETERS = 128
@@ -17,10 +17,6 @@ MAX_MAPS = 16
 
 NO_BYTES = "--max-bytes left no room for it"
 NO_SHAPES = "its kernel has as many snapshots as --max-shapes allows"
-
-
-class NoRoom(LeftOut):
-    """A later launch may have better luck."""
 
 
 def check_replayable(call: Call) -> None:
@@ -98,7 +94,7 @@ class Snapshots:
             return []
         if lighter := _lighter(siblings, shape):
             return lighter[:1]
-        raise NoRoom(NO_SHAPES)
+        raise NotNow(NO_SHAPES)
 
     def _evictions(self, shape: Shape, needed: dict[str, int], gone: list[Shape]) -> list[Shape]:
         """Which shapes must lose their snapshots, beyond `gone`, for the needed files to fit."""
@@ -108,7 +104,7 @@ class Snapshots:
             files = needed | _sizes([each for each in kept if each not in lighter[:count]])
             if sum(files.values()) <= self._settings.max_bytes:
                 return lighter[:count]
-        raise NoRoom(NO_BYTES)
+        raise NotNow(NO_BYTES)
 
     def _make_room(
         self, kernel: Kernel, shape: Shape, snapshot: Snapshot, displaced: list[Shape]

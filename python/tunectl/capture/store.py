@@ -17,6 +17,10 @@ from .records import Part
 RESERVE_BYTES = 64 << 20  # of the disk, for the program and for the capture's small files
 
 
+class NotNow(LeftOut):
+    """A later launch of the shape may get a snapshot."""
+
+
 def digest_of(chunks: Iterable[memoryview]) -> str:
     hasher = hashlib.sha256()
     for chunk in chunks:
@@ -96,4 +100,4 @@ class Store:
                     yield chunk
 
             if digest_of(written()) != digest:
-                raise LeftOut("another stream or process changed its buffers during the snapshot")
+                raise NotNow("another stream or process changed its buffers during the snapshot")
