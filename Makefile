@@ -33,6 +33,9 @@ TESTS := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/*/test_*.c)))
 BENCHES := $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c)) $(BUILD)/bench/duel
 FUZZERS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
 FUZZ_SECONDS ?= 60
+TRITON ?= $(BUILD)/triton
+TRITON_RELEASES ?= 3.6.0 3.9.0
+TRITON_TESTS := capture_hooks overlay_hooks
 
 # Those of the test programs $1 that ONLY names, as in ONLY='gemm cold'; all of them without it.
 chosen = $(if $(ONLY),$(foreach name,$(ONLY),$(or $(filter %/test_$(name),$1), \
@@ -59,7 +62,7 @@ define remember
 @if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
 endef
 
-.PHONY: all bench clean demo docs fuzz help test test-gpu tests FORCE
+.PHONY: all bench clean demo docs fuzz help test test-gpu test-triton tests FORCE
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -70,6 +73,7 @@ help:
 	@echo 'make demo      tunes the quickstart, on a GPU or from a recording'
 	@echo 'make test      runs every test; those that need a GPU are skipped without one'
 	@echo 'make test-gpu  runs the tests that need a GPU, and fails without one'
+	@echo 'make test-triton runs the tests that need Triton, with its oldest and newest release'
 	@echo 'make tests     builds the tests without running them'
 	@echo 'make bench     builds the programs of bench/'
 	@echo 'make docs      writes docs/commands.md from the option tables'
@@ -77,7 +81,7 @@ help:
 	@echo 'make dist      packs the last commit into a tarball; make deb builds a Debian package'
 	@echo 'make fuzz      runs the libFuzzer targets of tests/fuzz/; needs clang'
 	@echo 'make lint      runs the formatters and linters; make format fixes the layout'
-	@echo 'demo, test, test-gpu and lint install what they lack, unless PREBUILT=1.'
+	@echo 'demo, lint and the test targets install what they lack, unless PREBUILT=1.'
 
 demo:
 	$(call prepare,build,all)
@@ -90,6 +94,19 @@ test:
 test-gpu:
 	$(call prepare,test,all $(call chosen,$(GPU_TESTS)))
 	@TUNECTL_REQUIRE_GPU=1 tests/run.sh $(call chosen,$(GPU_TESTS))
+
+test-triton: $(TRITON_RELEASES:%=$(TRITON)/%)
+	+@for release in $(TRITON_RELEASES); do \
+		echo "With Triton $$release:"; \
+		PYTHONPATH=$(abspath $(TRITON))/$$release $(MAKE) --no-print-directory test \
+			ONLY='$(TRITON_TESTS)' || exit; \
+	done
+
+$(TRITON)/%:
+	@scripts/dependencies.sh install triton
+	@echo 'Installing Triton $* into $@'
+	@$${PYTHON:-python3} -m pip install --quiet --upgrade --target $@.partial triton==$*
+	@mv $@.partial $@
 
 tests: all $(TESTS)
 

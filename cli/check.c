@@ -27,8 +27,11 @@ static bool run(Arena *arena, const Args *args, Error *error) {
     Objective objective = {0};
     Staleness staleness = {0};
     if (!controls_read(arena, args->operands.items[0], &controls, error) ||
-        !controls_objective(arena, &controls, args_string(args, "objective"), &objective, error) ||
-        !staleness_judge(arena, &controls, &objective, REBUILD_IF_NEEDED, &staleness, error))
+        !controls_objective(arena, &controls, args_string(args, "objective"), &objective, error))
+        return false;
+    if (staleness_is_new_capture(&controls, &objective))
+        staleness = staleness_judge_new_capture(arena, &controls, &objective);
+    else if (!staleness_judge(arena, &controls, &objective, REBUILD_IF_NEEDED, &staleness, error))
         return false;
     staleness_tolerate_launches(arena, &staleness);
     staleness_warn(&controls);

@@ -1,6 +1,6 @@
 #!/bin/sh
-# usage: dependencies.sh check|install build|test|lint
-# Says what a group of make targets lacks, or installs it. Each group includes those before it.
+# usage: dependencies.sh check|install build|test|triton|lint
+# Says what a group of make targets lacks, or installs it. Each group includes build, and the last two test.
 set -eu
 action=$1 group=$2
 : "${CC:=cc}" "${CXX:=c++}" "${WHEELS:=build/cuda}" "${TOOLS:=build/tools}"
@@ -41,6 +41,11 @@ find_missing() {
         need cmake command -v cmake
         need git command -v git
         need g++ command -v "${CXX%% *}"
+    fi
+    if [ "$group" = triton ]; then # it compiles its launchers as Python extensions
+        need python3-pip "${PYTHON:-python3}" -m pip --version
+        need python3-dev "${PYTHON:-python3}" -c 'import os, sysconfig
+os.stat(sysconfig.get_path("include") + "/Python.h")'
     fi
     if [ "$group" = lint ]; then
         for tool in clang-format clang-tidy shellcheck; do

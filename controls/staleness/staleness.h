@@ -53,6 +53,15 @@ static inline bool staleness_is_sound(const Staleness *staleness) {
     return staleness->variants && !(staleness->changes & (CHANGE_UNVERIFIED | CHANGE_LAUNCH_GONE));
 }
 
+// Whether the objective is a capture in another folder than the one that was searched.
+bool staleness_is_new_capture(const Controls *controls, const Objective *objective);
+
+// Judges only whether the controls' overlay still serves the program that was captured anew. The
+// new objective's keys and snapshots played no part in that overlay, so only its drift_tolerance
+// counts. Needs no compiler.
+Staleness staleness_judge_new_capture(Arena *arena, const Controls *controls,
+                                      const Objective *objective);
+
 // If the drift between two captures is tolerated, and nothing else has changed, the reasons become
 // notes. A caller that needs every variant rebuilt must also ask staleness_is_sound beforehand.
 void staleness_tolerate_launches(Arena *arena, Staleness *staleness);

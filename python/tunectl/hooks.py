@@ -62,8 +62,8 @@ def after_import(name: str, action: Callable[[ModuleType], None]) -> None:
         sys.meta_path.insert(0, _ImportWatcher)
 
 
-def after_triton(action: Callable[[], None], otherwise: Callable[[], None] = lambda: None) -> None:
-    """Calls `action` once Triton is imported. An unknown release gets a warning and `otherwise`."""
+def after_triton(action: Callable[[], None]) -> None:
+    """Calls `action` once Triton is imported. An unknown release gets a warning instead."""
 
     def check_release(triton: ModuleType) -> None:
         version = str(getattr(triton, "__version__", "without a version"))
@@ -74,7 +74,6 @@ def after_triton(action: Callable[[], None], otherwise: Callable[[], None] = lam
             f"this is Triton {version}, and tunectl knows {TRITON_RELEASES[0]} to "
             f"{TRITON_RELEASES[-1]}; the program runs untouched"
         )
-        otherwise()
 
     after_import("triton", check_release)
 

@@ -1,7 +1,8 @@
 // Puts the double of a GPU under the real commands: the Makefile links these functions in place of
 // the worker's, as tests/tunectl-double. Each trial is appended to the file $TRIAL_LOG as it ends.
 // Each probe that passes is appended to $PROBE_LOG. An audit fails on the shape that $WRONG_ON
-// describes.
+// describes. $FAVOURED decides the winners of a capture: for each of its words, a candidate is
+// faster if its shape, parameters and flags hold all of the word's parts, as in "grid=8+BLOCK=128".
 #include "cli/frame/gpu_option.h"
 #include "kernels/shape.h"
 #include "search/measure/source_gpu.h"
@@ -11,6 +12,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define INSTEAD_OF(name) __asm__("__wrap_" #name)
 
@@ -26,10 +28,27 @@ const GpuInfo *double_info(const Worker *worker) INSTEAD_OF(worker_info);
 
 static TimingSource model;
 
+static double favoured_time(const Candidate *candidate, const Shape *shape, const char *favoured) {
+    const char *text = arena_printf(
+        ARENA, "%s %s %s", shape_describe(ARENA, candidate->kernel->op, shape),
+        candidate_params_text(ARENA, candidate), candidate_flags_text(ARENA, candidate));
+    double ns = 5000;
+    for (char *words = arena_strdup(ARENA, favoured); words;) {
+        bool holds = true;
+        for (char *parts = strsep(&words, " "); parts;)
+            holds &= strstr(text, strsep(&parts, "+")) != NULL;
+        ns *= holds ? 0.8 : 1;
+    }
+    return ns;
+}
+
 // For kernels other than the tiny project's. Each parameter has a best value, which moves with the
 // amount of work.
 static double any_time(const Candidate *candidate, const Shape *shape) {
     const Kernel *kernel = candidate->kernel;
+    const char *favoured = getenv("FAVOURED");
+    if (favoured)
+        return favoured_time(candidate, shape, favoured);
     if (kernel_param(kernel, "TILE") >= 0 && kernel_param(kernel, "UNROLL") >= 0)
         return model_usual_time(candidate, shape);
     double flops = fmax(kernel->op->flops(shape), 1);

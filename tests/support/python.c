@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const char *interpreter(void) {
+const char *python_interpreter(void) {
     const char *given = getenv("PYTHON");
     return given ? given : "python3";
 }
@@ -14,7 +14,7 @@ static const char *interpreter(void) {
 void python_require(const char *module) {
     static const char FIND[] = "import importlib.util, sys\n"
                                "sys.exit(not importlib.util.find_spec(sys.argv[1]))";
-    if (RUN("env", interpreter(), "-c", FIND, module).status != 0)
+    if (RUN("env", python_interpreter(), "-c", FIND, module).status != 0)
         skip();
 }
 
@@ -29,6 +29,6 @@ void python_run(const char *script, const char *argument) {
     const char *cache =
         arena_printf(ARENA, "TORCHINDUCTOR_CACHE_DIR=%s", path_absolute(ARENA, "inductor"));
     Run run = RUN("env", here_first("PYTHONPATH"), here_first("LD_LIBRARY_PATH"), cache,
-                  interpreter(), path, argument);
+                  python_interpreter(), path, argument);
     fputs(assert_exit(run, 0).err, stdout); // print_message would cut it short
 }

@@ -1,6 +1,8 @@
 // Runs the scripts of tests/python/ with $PYTHON, or else python3.
 #pragma once
 
+const char *python_interpreter(void);
+
 // Skips the test unless there is an interpreter that has the module.
 void python_require(const char *module);
 

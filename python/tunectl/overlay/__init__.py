@@ -34,7 +34,7 @@ def _load(path: Path) -> None:
     from . import autotune, inductor, launches, routes
 
     global _overlay
-    _overlay = routes.Overlay(path, strict=STRICT_VARIABLE in os.environ)
+    _overlay = routes.Overlay(path, strict=os.environ.get(STRICT_VARIABLE) == "1")
     trials.watch()
     launches.hook(_overlay)
     autotune.hook(_overlay)
@@ -65,9 +65,9 @@ def install(folder: str | os.PathLike[str], *, strict: bool = False) -> None:
         os.environ[STRICT_VARIABLE] = "1"
         if _overlay:
             _overlay.counts.strict = True
-    others = [entry for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
-    if str(BOOT) not in others:
-        os.environ["PYTHONPATH"] = os.pathsep.join([str(BOOT), *others])
+    others = os.environ.get("PYTHONPATH")
+    if not others or str(BOOT) not in others.split(os.pathsep):
+        os.environ["PYTHONPATH"] = f"{BOOT}{os.pathsep}{others}" if others else str(BOOT)
     start(str(path))
 
 

@@ -96,6 +96,6 @@ def read(folder: Path) -> dict[str, Tuning]:
         raise OverlayError(f"{path}: {error.strerror}; `tunectl apply` writes it") from None
     except json.JSONDecodeError as error:
         raise OverlayError(f"{path}:{error.lineno}: is truncated or damaged; {REMEDY}") from None
-    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+    except Exception as error:  # any value of the wrong kind
         raise OverlayError(f"{path} is no overlay, or is damaged ({error!r}); {REMEDY}") from None
     return tunings

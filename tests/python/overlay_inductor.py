@@ -1,0 +1,99 @@
+"""A kernel as Inductor runs it, on the double of a GPU, for overlay_hooks.py.
+
+Its autotuner likes the grid $LIKED best. The program prints what the driver got.
+"""
+
+import json
+import os
+import pickle
+from types import SimpleNamespace
+from unittest import mock
+
+import fake_gpu
+import torch
+import triton
+import triton.language as tl
+from torch._dynamo.device_interface import CudaInterface
+from torch._inductor.runtime import static_triton_launcher, triton_heuristics
+from torch._inductor.runtime.hints import DeviceProperties, HeuristicType
+
+gpu = fake_gpu.install()
+gpu.name = "NVIDIA H100"
+gpu.duration = lambda launch: 10_000 + 100 * abs(launch.grid[0] - int(os.environ["LIKED"]))
+saved = []
+
+
+class StaticLauncher:
+    """In place of PyTorch's, which needs the real driver."""
+
+    @staticmethod
+    def _load_kernel(path, name, shared, device):
+        with open(path, "rb") as file:
+            return triton.runtime.driver.active.utils.load_binary(name, file.read(), 0, 0)[1:4]
+
+    @staticmethod
+    def _launch_kernel(function, x, y, z, warps, shared, types, arguments, stream):
+        facts = vars(gpu._objects[function]) | {"static": True}
+        launch = SimpleNamespace(**facts, grid=[x, y, z], block=[32 * warps, 1, 1])
+        gpu.launches.append(launch)
+        gpu.clock += gpu.duration(launch)
+
+
+def triton_poi_fused_add_0(in_out_ptr0, xnumel, XBLOCK: tl.constexpr):
+    index = tl.program_id(0) * XBLOCK + tl.arange(0, XBLOCK)
+    tl.store(in_out_ptr0 + index, tl.load(in_out_ptr0 + index, index < xnumel) + 1, index < xnumel)
+
+
+def tuner():
+    return triton_heuristics.CachingAutotuner(
+        triton.jit(triton_poi_fused_add_0),
+        configs=[triton.Config({"XBLOCK": size}, num_stages=1) for size in (128, 256)],
+        triton_meta={
+            "signature": {"in_out_ptr0": "*fp32", "xnumel": "i32", "XBLOCK": "constexpr"},
+            "device": DeviceProperties("cuda", 0, 132, 90, 9, 65536, 2048, 1024, 32),
+            "constants": {},
+            "configs": [{(0,): [["tt.divisibility", 16]]}],
+        },
+        inductor_meta={"grid_type": "Grid1D", "coordinate_descent_tuning": True},
+        size_hints={"x": 2048},
+        save_cache_hook=lambda config, *_, **__: saved.append(config.kwargs),
+        mutated_arg_names=[],
+        optimize_mem=False,
+        heuristic_type=HeuristicType.POINTWISE,
+    )
+
+
+def from_a_compile_worker():
+    compiled = tuner()
+    compiled.precompile(warm_cache_only=True)
+    compiled.prepare_for_pickle()
+    hook, compiled.save_cache_hook = compiled.save_cache_hook, None
+    returned = pickle.loads(pickle.dumps(compiled))
+    returned.save_cache_hook = hook
+    returned.restore_after_unpickle(old_values=None)
+    returned.precompile(reload_kernel=tuner)
+    return returned
+
+
+def benchmark(fn, **_):
+    start = gpu.clock
+    fn()
+    return gpu.clock - start
+
+
+def main():
+    mock.patch.object(triton_heuristics.triton_helpers, "set_driver_to_gpu").start()
+    mock.patch.object(triton_heuristics.benchmarker, "benchmark", benchmark).start()
+    static_triton_launcher.StaticallyLaunchedCudaKernel.C_impl = StaticLauncher
+    for name in ("exchange_device", "maybe_exchange_device", "current_device", "get_raw_stream"):
+        mock.patch.object(CudaInterface, name, staticmethod(lambda *_: 0)).start()
+    kernel, x = from_a_compile_worker(), torch.arange(2048.0)
+    for size in (2048, 2048, int(os.environ.get("LAST", "2048"))):
+        kernel.run(x, size, stream=0)
+    kept = [result.config.kwargs for result in kernel.compile_results]
+    for launch in gpu.launches:
+        print(json.dumps({**vars(launch), "saved": saved, "kept": kept}))
+
+
+if __name__ == "__main__":
+    main()

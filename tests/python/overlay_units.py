@@ -1,0 +1,103 @@
+"""Seeded properties of a kernel's identity, and of reading an overlay. Needs no Triton."""
+
+import json
+import random
+import sys
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.dont_write_bytecode = True
+sys.path.insert(0, str(ROOT / "python"))
+
+from tunectl import OverlayError  # noqa: E402
+from tunectl.identity import ptx_digest, ptx_text  # noqa: E402
+from tunectl.overlay import folder  # noqa: E402
+
+PTX = (ROOT / "tests/data/triton/attention.ptx").read_text()
+ASSERTION = """
+.global .align 1 .b8 assertFile_0[{size}] = {{{path}}};
+{{ // callseq 0, 0
+st.param.b32 [param2], {line};
+call.uni {callee}, (param0, param1, param2, param3, param4);
+}}
+"""
+LAUNCH = {
+    "kernel": "k",
+    "ptx": "a",
+    "grid": [4, 1, 1],
+    "scalars": [1, str(2**60)],
+    "searched": True,
+}
+VARIANT = {"cubin": "c.cubin", "entry": "k", "warps": 4, "shared": 0, "carveout": 50}
+PIN = {"function": "k", "settings": {"B": 64}, "ptx": "a", "key": "1", "arguments": {"2": 1}}
+PART = {"gpu": "G", "unselected": ["u"], "launches": [LAUNCH | {"variant": VARIANT}], "pins": [PIN]}
+INDEX = json.dumps({"overlay": 1, "parts": [PART]}, indent=2)
+
+
+def assertion(path, line, callee="__assertfail"):
+    numbers = ", ".join(map(str, path))
+    return ASSERTION.format(size=len(path) + 1, path=numbers, line=line, callee=callee)
+
+
+def read(content):
+    Path("overlay.json").write_bytes(content)
+    return folder.read(Path())
+
+
+class Identity(unittest.TestCase):
+    def test_line_information_does_not_count(self):
+        chance = random.Random(1)
+        extras = ["\t.loc\t1 {} 0 // a.py", "$L__tmp{}:", '\t.file\t1 "/x//{}.py"', "// {}", " "]
+        for _ in range(20):
+            lines = PTX.split("\n")
+            for _ in range(30):
+                extra = chance.choice(extras).format(chance.randrange(999))
+                lines.insert(chance.randrange(len(lines)), extra)
+            lines.append(f".section .debug_info\n{{\n.b8 {chance.randrange(256)}\n}}")
+            self.assertEqual(ptx_digest("\n".join(lines)), ptx_digest(PTX))
+
+    def test_every_line_of_code_counts(self):
+        lines = ptx_text(PTX).splitlines()
+        self.assertEqual(ptx_text(ptx_text(PTX)), ptx_text(PTX))
+        self.assertEqual(ptx_text(PTX).count(";"), PTX.count(";"))
+        for i in random.Random(2).sample(range(len(lines)), 30):
+            self.assertNotEqual(ptx_digest("\n".join(lines[:i] + lines[i + 1 :])), ptx_digest(PTX))
+
+    def test_an_assertions_place_does_not_count_but_other_calls_do(self):
+        self.assertEqual(ptx_text(assertion(b"/a.py", 3)), ptx_text(assertion(b"/tmp/b.py", 41)))
+        self.assertNotEqual(ptx_text(assertion(b"a", 3, "f")), ptx_text(assertion(b"a", 4, "f")))
+
+
+class Index(unittest.TestCase):
+    def test_it_reads_the_same_however_it_was_saved(self):
+        tuning = read(INDEX.encode())["G"]
+        (rule,) = tuning.rules["k"]["a"]
+        self.assertEqual((rule.scalars, rule.variant.carveout), ((1, 2**60), 50))
+        self.assertEqual(tuning.pins["k"]["1"][0].arguments, {2: 1})
+        for encoding in ("utf-8-sig", "utf-16"):
+            self.assertEqual(read(INDEX.replace("\n", "\r\n").encode(encoding))["G"], tuning)
+
+    def test_every_truncation_is_refused(self):
+        for size in range(len(INDEX)):
+            with self.assertRaisesRegex(OverlayError, "overlay.json.*damaged.*tunectl apply"):
+                read(INDEX[:size].encode())
+
+    def test_damage_raises_nothing_else(self):
+        chance, refused = random.Random(3), 0
+        for _ in range(1000):
+            content = bytearray(INDEX.encode())
+            content[chance.randrange(len(content))] = chance.choice(b'019x"[{,e.\xff')
+            try:
+                read(content)
+            except OverlayError:
+                refused += 1
+        self.assertGreater(refused, 500)
+
+    def test_another_format_is_refused(self):
+        with self.assertRaisesRegex(OverlayError, "another version of tunectl"):
+            read(INDEX.replace('"overlay": 1', '"overlay": 2').encode())
+
+
+if __name__ == "__main__":
+    unittest.main()
