@@ -105,7 +105,7 @@ test-triton: $(TRITON_RELEASES:%=$(TRITON)/%)
 $(TRITON)/%:
 	@scripts/dependencies.sh install triton
 	@echo 'Installing Triton $* into $@'
-	@$${PYTHON:-python3} -m pip install --quiet --upgrade --target $@.partial triton==$*
+	@PIP_ROOT_USER_ACTION=ignore $${PYTHON:-python3} -m pip install --quiet --upgrade --target $@.partial triton==$*
 	@mv $@.partial $@
 
 tests: all $(TESTS)

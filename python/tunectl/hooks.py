@@ -14,6 +14,7 @@ TRITON_RELEASES = ("3.6", "3.7", "3.8", "3.9")
 # Takes the grid's three sizes, the stream, the function, the packed metadata, the launch metadata,
 # two hooks, and then the kernel's arguments, with its constexprs among them.
 Launch = Callable[..., None]
+FIRST_ARGUMENT = 5  # among what follows the stream
 # Takes a CompiledKernel and its launcher.
 Wrap = Callable[[Any, Launch], Launch]
 

@@ -97,15 +97,16 @@ static void test_an_unknown_triton_gets_one_warning(void **state) {
 // More kernels than one file of counts holds, from two processes, and a name that is cut.
 static void test_counts_are_summed(void **state) {
     (void)state;
-    Run run = run_python("--strict", "import os\n"
-                                     "from tunectl.overlay.counting import Counts, Outcome\n"
-                                     "if os.fork():\n"
-                                     "    os.wait()\n"
-                                     "counts = Counts(strict=False)\n"
-                                     "for i in range(300):\n"
-                                     "    counts.counter(f'kernel{i % 200}', Outcome.TUNED).add()\n"
-                                     "counts.counter('x' * 999, Outcome.OTHER_CODE).add()\n"
-                                     "counts.counter('never', Outcome.OTHER_GPU)\n");
+    Run run = run_python("--strict",
+                         "import os\n"
+                         "from tunectl.overlay.counting import Counts, Outcome\n"
+                         "if os.fork():\n"
+                         "    os.wait()\n"
+                         "counts = Counts()\n"
+                         "for i in range(300):\n"
+                         "    counts.counter(f'kernel{i % 200}', Outcome.TUNED).cell[0] += 1\n"
+                         "counts.counter('x' * 999, Outcome.OTHER_CODE).cell[0] += 1\n"
+                         "counts.counter('never', Outcome.OTHER_GPU)\n");
     assert_contains(assert_exit(run, 3).err, "overlay: 600 hits, 2 misses, 0 untuned\n");
     assert_contains(run.err, "  4  hit     kernel99 ");
     assert_contains(run.err, "  2  hit     kernel199 ");

@@ -27,6 +27,7 @@ class Case(unittest.TestCase):
     def call(cls, *words, status=0, **environment):
         path = os.pathsep.join([str(HERE), os.environ.get("PYTHONPATH", "")])
         shared = {"TMPDIR": str(ROOT), "TRITON_CACHE_DIR": str(ROOT / "triton"), "PYTHONPATH": path}
+        shared["TRITON_DEFAULT_FP_FUSION"] = "1"  # or Triton 3.9 warns
         done = subprocess.run(
             words, env=os.environ | shared | environment, capture_output=True, text=True
         )

@@ -95,7 +95,7 @@ class Index(unittest.TestCase):
         self.assertGreater(refused, 500)
 
     def test_another_format_is_refused(self):
-        with self.assertRaisesRegex(OverlayError, "another version of tunectl"):
+        with self.assertRaisesRegex(OverlayError, "^overlay.json is from another version"):
             read(INDEX.replace('"overlay": 1', '"overlay": 2').encode())
 
 

@@ -28,7 +28,8 @@ void python_run(const char *script, const char *argument) {
     const char *path = path_join(ARENA, source_path("tests/python"), script);
     const char *cache =
         arena_printf(ARENA, "TORCHINDUCTOR_CACHE_DIR=%s", path_absolute(ARENA, "inductor"));
-    Run run = RUN("env", here_first("PYTHONPATH"), here_first("LD_LIBRARY_PATH"), cache,
+    // Triton takes $CC for the name of a program, and make may have put options in it.
+    Run run = RUN("env", "-u", "CC", here_first("PYTHONPATH"), here_first("LD_LIBRARY_PATH"), cache,
                   python_interpreter(), path, argument);
     fputs(assert_exit(run, 0).err, stdout); // print_message would cut it short
 }

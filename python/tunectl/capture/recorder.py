@@ -26,7 +26,6 @@ from .timer import Timer
 
 SAVE_SECONDS = 1  # so that a process that is killed loses little
 EXIT_PATIENCE_SECONDS = 2
-FIRST_ARGUMENT = 5  # among what a launcher gets after the stream
 
 UNTIMED = "Some launches were not timed"
 STATIC_LAUNCHER_NOTE = (
@@ -109,7 +108,7 @@ class Recorder:
             nonlocal site, broken
             if thread.is_trial or broken or not (x and y and z):
                 return launch(x, y, z, stream, *rest)
-            arguments = rest[FIRST_ARGUMENT:]
+            arguments = rest[hooks.FIRST_ARGUMENT :]
             try:
                 site = site or self._add_site(compiled)
                 key = x, y, z, site.read_scalars(arguments)

@@ -64,7 +64,7 @@ def install(folder: str | os.PathLike[str], *, strict: bool = False) -> None:
     if strict:
         os.environ[STRICT_VARIABLE] = "1"
         if _overlay:
-            _overlay.counts.strict = True
+            _overlay.strict = True
     others = os.environ.get("PYTHONPATH")
     if not others or str(BOOT) not in others.split(os.pathsep):
         os.environ["PYTHONPATH"] = f"{BOOT}{os.pathsep}{others}" if others else str(BOOT)

@@ -4,6 +4,8 @@ Triton then makes the launch as it always does, with the program's own grid, heu
 """
 
 import functools
+from collections.abc import Callable, Container
+from operator import itemgetter
 from typing import Any
 
 from ..identity import config_settings, ptx_digest, tuning_key
@@ -15,34 +17,40 @@ Key = tuple[Any, ...]
 Call = tuple[tuple[Any, ...], dict[str, Any]]
 
 
+def _nothing(_: object) -> tuple[()]:
+    return ()
+
+
 class _Choice:
     """The pins for one key. Calls with one key can differ in other integers, and in their pins."""
 
-    def __init__(self, tuner: Any, pins: list[Pin]) -> None:
+    def __init__(self, tuner: Any, pins: list[Pin], given: Container[str]) -> None:
         self._tuner = tuner
         self._pins = pins
         self._configs: dict[str, Any] = {}  # by the PTX that they were seen to compile to
-        self._settled: dict[tuple[Any, ...], Any] = {}
+        self._settled: dict[Any, Any] = {}  # by a call's integers; by None for calls without a pin
         self.unanimous = all(pin.settings == pins[0].settings for pin in pins)
         positions = {position for pin in pins for position in pin.arguments}
-        names = enumerate(tuner.arg_names)
-        self._integers = [(i, n) for i, n in names if i in positions and n not in pins[0].settings]
-        self._by_values: dict[tuple[Any, ...], list[Pin]] = {}
+        names = {n: i for i, n in enumerate(tuner.arg_names) if i in positions and n in given}
+        self._integers: Callable[[dict[str, Any]], Any] = itemgetter(*names) if names else _nothing
+        self._by_integers: dict[Any, list[Pin]] = {}
         for pin in pins:
             # Triton compiles a 1 in, and does not pass it.
-            values = tuple(pin.arguments.get(position, 1) for position, _ in self._integers)
-            self._by_values.setdefault(values, []).append(pin)
+            values = {name: pin.arguments.get(position, 1) for name, position in names.items()}
+            self._by_integers.setdefault(self._integers(values), []).append(pin)
 
     def config(self, call: Call) -> Any:
         """That of the call's own pin, or else of the heaviest. None if no pin holds."""
-        args, kwargs = call
-        values = tuple([args[i] if i < len(args) else kwargs.get(n) for i, n in self._integers])
-        if values not in self._by_values:
-            values = ()
-        if values not in self._settled:
-            pins = self._by_values.get(values, self._pins)
-            self._settled[values] = next(filter(None, (self._try(pin, call) for pin in pins)), None)
-        return self._settled[values]
+        try:
+            integers = self._integers(self._tuner.nargs | call[1])
+        except KeyError:  # this call leaves one to its default
+            integers = None
+        if integers not in self._by_integers:
+            integers = None
+        if integers not in self._settled:
+            tried = (self._try(pin, call) for pin in self._by_integers.get(integers, self._pins))
+            self._settled[integers] = next(filter(None, tried), None)
+        return self._settled[integers]
 
     def _try(self, pin: Pin, call: Call) -> Any:
         """The pin's configuration, if the tuner offers it and it still compiles to the same."""
@@ -67,31 +75,35 @@ class _PinnedCache(dict[Key, Any]):
         self.call: Call | None = None
         self._tuner = tuner
         self._pins = pins
-        self._choices: dict[Key, _Choice | None] = {}  # None if there is no more to choose
+        self._choices: dict[Key, _Choice] = {}
+        self._decided: set[Key] = set()  # keys for which there is no more to choose
 
     def __contains__(self, key: Any, /) -> bool:
-        call = self.call
-        if call and (key not in self._choices or self._choices[key]):
-            try:
-                self._pin(key, call)
-            except Exception as error:  # Triton meets it again, if it is the program's
-                warn(f"{self._tuner.base_fn.__name__} is not pinned: {error!r}")
-                self._choices[key] = None
-        return super().__contains__(key)
+        known = dict.__contains__(self, key)
+        if key in self._decided or not self.call:
+            return known
+        try:
+            return self._pin(key, self.call, known) or known
+        except Exception as error:  # Triton meets it again, if it is the program's
+            warn(f"{self._tuner.base_fn.__name__} is not pinned: {error!r}")
+            self._decided.add(key)
+            return known
 
-    def _pin(self, key: Key, call: Call) -> None:
-        choice = self._choices.get(key)
+    def _pin(self, key: Key, call: Call, known: bool) -> bool:
+        tuner, choice = self._tuner, self._choices.get(key)
         if choice is None:
-            pins = self._pins.get(tuning_key(key))
-            choice = self._choices[key] = _Choice(self._tuner, pins) if pins else None
-        if choice is None or (config := choice.config(call)) is None:
-            return
-        if not super().__contains__(key):  # Triton applies reset_to_zero when it has tuned a key
-            arguments = {**self._tuner.nargs, **call[1], **config.all_kwargs()}
-            self._tuner.pre_hook(arguments, reset_only=True)
-        self[key] = config
+            if not (pins := self._pins.get(tuning_key(key))):
+                self._decided.add(key)
+                return False
+            choice = self._choices[key] = _Choice(tuner, pins, tuner.nargs | call[1])
+        if (config := choice.config(call)) is None:
+            return False
+        if not known:  # Triton applies reset_to_zero when it has tuned a key
+            tuner.pre_hook(tuner.nargs | call[1] | config.all_kwargs(), reset_only=True)
         if choice.unanimous:
-            self._choices[key] = None
+            self._decided.add(key)
+        self[key] = config
+        return True
 
 
 def hook(overlay: Overlay) -> None:

@@ -9,8 +9,8 @@ import mmap
 import os
 import tempfile
 import threading
+from dataclasses import dataclass
 
-from ..errors import OverlayError
 from ..messages import warn
 
 FOLDER_VARIABLE = "TUNECTL_COUNTS"
@@ -42,21 +42,14 @@ def _new_page() -> memoryview:
     return memoryview(bytearray(PAGE_BYTES))
 
 
+@dataclass(frozen=True)
 class Counter:
-    def __init__(self, counts: "Counts", record: memoryview, miss: str | None) -> None:
-        self.cell = record[:8].cast("Q")
-        self._counts = counts
-        self._miss = miss
-
-    def add(self) -> None:
-        self.cell[0] += 1
-        if self._miss and self._counts.strict:
-            raise OverlayError(self._miss)
+    cell: memoryview  # of one integer
+    miss: str | None  # what to say of its launches, if they are misses
 
 
 class Counts:
-    def __init__(self, strict: bool) -> None:
-        self.strict = strict
+    def __init__(self) -> None:
         self._counters: dict[tuple[str, Outcome], Counter] = {}
         self._free = memoryview(b"")
         self._lock = threading.Lock()
@@ -73,7 +66,7 @@ class Counts:
         label = f"{result}\t{reason}\t{kernel}".encode()[: RECORD_BYTES - 9]
         record[8 : 8 + len(label)] = label
         miss = f"{kernel} missed the overlay: {reason}" if result == "miss" else None
-        return Counter(self, record, miss)
+        return Counter(record[:8].cast("Q"), miss)
 
     def rows(self) -> list[tuple[str, str, str, int]]:
         """The kernel, result, reason and count of each counter that is not zero."""

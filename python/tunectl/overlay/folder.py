@@ -83,9 +83,8 @@ def read(folder: Path) -> dict[str, Tuning]:
     tunings: dict[str, Tuning] = {}
     try:
         document = json.loads(path.read_bytes())
-        if document["overlay"] != FORMAT:
-            raise OverlayError(f"{path} is from another version of tunectl; {REMEDY}")
-        for part in document["parts"]:
+        known = document["overlay"] == FORMAT
+        for part in document["parts"] if known else []:
             tuning = tunings.setdefault(part["gpu"], Tuning())
             tuning.unselected.update(part["unselected"])
             for row in part["launches"]:
@@ -98,4 +97,6 @@ def read(folder: Path) -> dict[str, Tuning]:
         raise OverlayError(f"{path}:{error.lineno}: is truncated or damaged; {REMEDY}") from None
     except Exception as error:  # any value of the wrong kind
         raise OverlayError(f"{path} is no overlay, or is damaged ({error!r}); {REMEDY}") from None
+    if not known:
+        raise OverlayError(f"{path} is from another version of tunectl; {REMEDY}")
     return tunings

@@ -19,7 +19,6 @@ from .routes import Kernel, Overlay
 # How the static launcher spells the types of scalars.
 SCALAR_TYPES = {"b": "i8", "h": "i16", "i": "i32", "l": "i64", "f": "f32", "d": "f64"}
 SCALAR_TYPES |= {"B": "u8", "H": "u16", "I": "u32", "K": "u64"}
-FIRST_ARGUMENT = 1  # after the grid: the stream
 
 
 def _ptx(module: ModuleType, result: Any) -> str:
@@ -32,11 +31,10 @@ def _ptx(module: ModuleType, result: Any) -> str:
 
 
 def _describe_static(module: ModuleType, result: Any, original: Launch) -> Kernel:
-    def bind(variant: Variant, function: int) -> Launch:
+    def bind(variant: Variant, function: int) -> tuple[Launch, tuple[()]]:
         kernel = copy.copy(result.kernel)
         kernel.function, kernel.num_warps, kernel.shared = function, variant.warps, variant.shared
-        launch: Launch = kernel.run
-        return launch
+        return kernel.run, ()
 
     scalars = [
         parameter_at(position, "", "scalar", SCALAR_TYPES[code])
@@ -44,7 +42,7 @@ def _describe_static(module: ModuleType, result: Any, original: Launch) -> Kerne
         if code in SCALAR_TYPES
     ]
     name = result.kernel.name
-    return Kernel(name, lambda: _ptx(module, result), scalars, original, FIRST_ARGUMENT, bind)
+    return Kernel(name, lambda: _ptx(module, result), scalars, original, 0, bind)
 
 
 def _compile(module: ModuleType, tuner: Any, pin: Pin) -> Any:

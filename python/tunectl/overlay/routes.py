@@ -21,9 +21,14 @@ class Kernel(NamedTuple):
     name: str
     ptx: Callable[[], str]
     scalars: list[Parameter]
-    launch: Launch  # takes the grid's three sizes first
+    launch: Launch  # takes the grid's three sizes and the stream first
     first_argument: int  # among what follows those
-    bind: Callable[[Variant, int], Launch]  # the same for a variant and its CUfunction
+    # For a variant and its CUfunction: the launcher, and what replaces the first of what follows.
+    bind: Callable[[Variant, int], tuple[Launch, tuple[Any, ...]]]
+
+
+# A counter, and what `bind` gives. A plain tuple is the quickest to take apart.
+_Route = tuple[Counter, Launch, tuple[Any, ...]]
 
 
 def _is_integer(scalar: Parameter) -> bool:
@@ -43,7 +48,8 @@ def _key(kernel: Kernel, rule: Rule) -> tuple[Any, ...]:
 class Overlay:
     def __init__(self, path: Path, strict: bool) -> None:
         self.path = path
-        self.counts = Counts(strict)
+        self.strict = strict
+        self.counts = Counts()
         self._tunings: dict[str, Tuning] | None = None
         try:
             self._tunings = folder.read(path)
@@ -72,16 +78,17 @@ class Overlay:
         rules = tuning.rules[kernel.name].get(ptx_digest(kernel.ptx()), [])
         return rules, Outcome.OTHER_SHAPE if rules else Outcome.OTHER_CODE
 
-    def _serve(self, kernel: Kernel, rule: Rule) -> tuple[Counter, Launch]:
-        outcome, launch = Outcome.ORIGINAL if rule.searched else Outcome.UNTUNED, kernel.launch
+    def _serve(self, kernel: Kernel, rule: Rule) -> _Route:
+        outcome = Outcome.ORIGINAL if rule.searched else Outcome.UNTUNED
         if rule.variant:
             try:
                 function = cuda.load(rule.variant, cuda.current_device())
-                outcome, launch = Outcome.TUNED, kernel.bind(rule.variant, function)
+                counter = self.counts.counter(kernel.name, Outcome.TUNED)
+                return counter, *kernel.bind(rule.variant, function)
             except OverlayError as error:
                 warn(f"{error}. The program runs its own {kernel.name} instead")
                 outcome = Outcome.UNUSABLE
-        return self.counts.counter(kernel.name, outcome), launch
+        return self.counts.counter(kernel.name, outcome), kernel.launch, ()
 
     def route(self, kernel: Kernel) -> Launch:
         """A launcher in place of the kernel's own.
@@ -89,22 +96,24 @@ class Overlay:
         Variants are loaded now, with the original, so that a launch in a CUDA graph loads nothing.
         """
         rules, otherwise = self._rules(kernel)
-        routes: dict[tuple[Any, ...], tuple[Counter, Launch]] = {}
+        routes: dict[tuple[Any, ...], _Route] = {}
         for rule in rules:
             if (key := _key(kernel, rule)) not in routes:
                 routes[key] = self._serve(kernel, rule)
         original, first, thread = kernel.launch, kernel.first_argument, trials.thread
-        missed = self.counts.counter(kernel.name, otherwise), original
+        missed: _Route = self.counts.counter(kernel.name, otherwise), original, ()
         read = scalar_reader([scalar for scalar in kernel.scalars if rules and _is_integer(scalar)])
 
-        def routed(x: int, y: int, z: int, *rest: Any) -> None:
+        def routed(x: int, y: int, z: int, stream: int, *rest: Any) -> None:
             if thread.is_trial or not (x and y and z):
-                return original(x, y, z, *rest)
+                return original(x, y, z, stream, *rest)
             try:
-                counter, launch = routes.get((x, y, z, read(rest[first:])), missed)
+                counter, launch, replaced = routes.get((x, y, z, read(rest[first:])), missed)
             except (AttributeError, LookupError, TypeError):  # Triton judges odd arguments
-                counter, launch = missed
-            counter.add()
-            return launch(x, y, z, *rest)
+                counter, launch, replaced = missed
+            counter.cell[0] += 1
+            if counter.miss and self.strict:
+                raise OverlayError(counter.miss)
+            return launch(*((x, y, z, stream) + replaced + rest[len(replaced) :]))
 
         return routed
