@@ -73,3 +73,24 @@ EstimatedSettings estimate_rank(Arena *arena, const Candidate *base, const Devic
         vary(&ranker, ranker.varied);
     return ranker.best;
 }
+
+void estimate_adopt(Candidate *candidate, size_t param, int64_t value, const Device *device,
+                    const Shape *shape) {
+    Candidate other = *candidate;
+    other.params[param] = value;
+    if (param_lists(&other.kernel->params[param], value) && candidate_allowed(&other, device) &&
+        candidate_suits(&other, device, shape))
+        *candidate = other;
+}
+
+void estimate_prefer(Candidate *candidate, const Device *device, const Shape *shape) {
+    tc_facts facts = {device->sms, device->shared_max};
+    for (size_t i = 0; i < candidate->kernel->param_count; i++) {
+        const Expr *expr = &candidate->kernel->rules->preferred[i];
+        if (!expr->words)
+            continue;
+        tc_value value = expr_evaluate(expr, &(tc_inputs){shape->field, candidate->params, &facts});
+        if (!value.poisoned)
+            estimate_adopt(candidate, i, value.number, device, shape);
+    }
+}

@@ -17,3 +17,11 @@ uint32_t estimate_params(const Kernel *kernel);
 // estimate first. There are at most `most`.
 EstimatedSettings estimate_rank(Arena *arena, const Candidate *base, const Device *device,
                                 const Shape *shape, size_t most);
+
+// Gives the other parameters the values of the manifest's `prefer`, one by one, wherever the value
+// is listed and the candidate then meets its constraints and suits the shape.
+void estimate_prefer(Candidate *candidate, const Device *device, const Shape *shape);
+
+// Sets a parameter on those same terms.
+void estimate_adopt(Candidate *candidate, size_t param, int64_t value, const Device *device,
+                    const Shape *shape);

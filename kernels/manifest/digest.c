@@ -78,6 +78,10 @@ static void hash_params(Arena *arena, Hasher *hasher, const Kernel *kernel) {
             hash_string(member, "default");
             hash_expr(member, kernel, &kernel->rules->defaults[i]);
         }
+        if (kernel->rules->preferred[i].words) {
+            hash_string(member, "prefer");
+            hash_expr(member, kernel, &kernel->rules->preferred[i]);
+        }
         set_add(&set, member);
     }
     hash_set(hasher, &set);
@@ -143,7 +147,21 @@ static void hash_passes(Arena *arena, Hasher *hasher, const Kernel *kernel) {
     hash_set(hasher, &set);
 }
 
+// The spaces of these built-ins have grown since their release, and still have every candidate of
+// then. They keep that digest, so that controls stay fresh and meet the rest at their next search.
+static const struct {
+    const char *name;
+    Digest space;
+} GROWN[] = {
+    {"gemm_sm90", {"120748e02091a25c3b10efa9870ca8fa"}},
+    {"gemm_split_sm90", {"afbd33e97857a6f8358932f60896e37b"}},
+};
+
 static Digest space_digest(Arena *arena, const Kernel *kernel) {
+    for (size_t i = 0; kernel->builtin && i < COUNT_OF(GROWN); i++) {
+        if (strcmp(kernel->name, GROWN[i].name) == 0)
+            return GROWN[i].space;
+    }
     Hasher *hasher = hash_begin();
     hash_string(hasher, kernel->op->name);
     hash_reach(arena, hasher, kernel);

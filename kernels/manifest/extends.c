@@ -22,6 +22,7 @@ typedef struct {
 static const KeyRule RULES[] = {
     {"params", MERGE_NAMES},
     {"default", MERGE_NAMES},
+    {"prefer", MERGE_NAMES},
     {"derived", MERGE_NAMES},
     {"defines", MERGE_NAMES},
     {"buffers", MERGE_NAMES},

@@ -139,3 +139,29 @@ bool manifest_read_defaults(Manifest *manifest) {
     }
     return true;
 }
+
+bool manifest_read_preferred(Manifest *manifest) {
+    Rules *rules = manifest->rules;
+    const Node *preferred = NULL;
+    if (!manifest_map(manifest, "prefer", "{STAGES: \"BM > 128 ? 3 : 4\"}", &preferred))
+        return false;
+    for (size_t i = 0; i < preferred->count; i++) {
+        const Node *node = preferred->items[i];
+        Param *param = NULL;
+        if (!find_param(manifest, node, node->key, &param))
+            return false;
+        ptrdiff_t index = param - manifest->kernel->params;
+        Expr *expr = &rules->preferred[index];
+        if (!manifest_expr(manifest, node, expr))
+            return false;
+        if (!rules->estimate.words)
+            return NODE_FAIL(manifest->error, node,
+                             "`prefer` applies only to the settings of an `estimate`; add one, or "
+                             "use `default`");
+        if (expr_uses(&rules->estimate, TC_OP_PARAM) >> index & 1)
+            return NODE_FAIL(
+                manifest->error, node,
+                "`estimate` reads this parameter and so chooses it; remove it from `prefer`");
+    }
+    return true;
+}

@@ -19,7 +19,7 @@ static const char *const KEYS[] = {
     "launch",      "compiler",  "prelude",  "table",
     "language",    "constants", "estimate", "hook",
     "ptxas",       "extends",   "switches", "dependent_launch",
-    "passes",
+    "passes",      "prefer",
 };
 
 const Node *manifest_get(const Node *map, const char *key) {
@@ -386,7 +386,8 @@ static bool read_expressions(Manifest *manifest) {
            read_conditions(manifest, "constraints", &rules->constraints) &&
            read_conditions(manifest, "requires", &rules->requirements) &&
            read_conditions(manifest, "suits", &rules->suits) && read_estimate(manifest) &&
-           manifest_read_launches(manifest) && manifest_read_defines(manifest);
+           manifest_read_preferred(manifest) && manifest_read_launches(manifest) &&
+           manifest_read_defines(manifest);
 }
 
 static bool read_manifest(Arena *arena, const char *path, bool builtin, Kernel **kernel,

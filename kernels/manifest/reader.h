@@ -35,9 +35,10 @@ bool manifest_read_source_flags(Manifest *manifest);
 // After the launches.
 bool manifest_read_passes(Manifest *manifest);
 
-// `params` and `runtime`; and, after `derived`, `default`.
+// `params` and `runtime`; after `derived`, `default`; and after `estimate`, `prefer`.
 bool manifest_read_params(Manifest *manifest);
 bool manifest_read_defaults(Manifest *manifest);
+bool manifest_read_preferred(Manifest *manifest);
 
 // Fails unless the node's key can be a new name in expressions.
 bool manifest_check_name(Manifest *manifest, const Node *node);

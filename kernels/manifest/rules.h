@@ -51,6 +51,7 @@ typedef struct Rules {
     Conditions requirements;
     Conditions suits;
     Expr estimate;               // without words if there is none
+    Expr preferred[MAX_PARAMS];  // likewise
     Template source;             // without pieces, unless each setting has a file of its own
     LIST(Template) entries;      // one for each launch
     LIST(Define) defines;        // sorted by name

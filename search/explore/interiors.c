@@ -4,6 +4,7 @@
 #include "kernels/candidate/estimate.h"
 #include "kernels/runtime/predict.h"
 #include "kernels/shape.h"
+#include "search/run/dependent.h"
 
 #include <math.h>
 #include <string.h>
@@ -28,22 +29,18 @@ Interiors *interiors_create(Arena *arena) {
     return NEW(arena, Interiors);
 }
 
-static bool is_fit(const Search *search, const Candidate *candidate, const Shape *shape) {
-    return candidate_allowed(candidate, search->device) &&
-           candidate_suits(candidate, search->device, shape);
-}
-
-// The parameters that the estimate does not read are the leader's, as far as the tile allows.
+// The parameters that the estimate does not read are those that the manifest prefers or else the
+// leader's, as far as the tile allows.
 static bool complete(const Search *search, const Candidate *leader, const Shape *shape,
                      Candidate *candidate) {
+    const Device *device = search->device;
     uint32_t estimated = estimate_params(leader->kernel);
     for (size_t i = 0; i < leader->kernel->param_count; i++) {
-        Candidate other = *candidate;
-        other.params[i] = leader->params[i];
-        if (!(estimated >> i & 1) && is_fit(search, &other, shape))
-            *candidate = other;
+        if (!(estimated >> i & 1))
+            estimate_adopt(candidate, i, leader->params[i], device, shape);
     }
-    return is_fit(search, candidate, shape);
+    estimate_prefer(candidate, device, shape);
+    return candidate_allowed(candidate, device) && candidate_suits(candidate, device, shape);
 }
 
 static double estimate_on(const Search *search, const Candidate *candidate, const Shape *shape) {
@@ -151,7 +148,7 @@ KernelSearch *interiors_next(Search *search, Interiors *interiors, Candidate *ca
         if (interiors->taken[i] == interiors->fits[i].count)
             continue;
         const Fit *fit = &interiors->fits[i].items[interiors->taken[i]++];
-        *candidate = fit->candidate;
+        *candidate = dependent_first_form(search, &fit->candidate);
         return fit->kernel_search;
     }
     return NULL;

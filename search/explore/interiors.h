@@ -3,7 +3,7 @@
 // An anchor's own search has no reason to compile a tile that wastes a wave there, though that tile
 // may be the best a few percent below it. So a kernel's estimate is ranked on sizes all through the
 // band, and what leads somewhere gets a trial on the anchor. The band's table (search/table/) then
-// finds it among the runners-up.
+// finds it among the runners-up. No heat will bring in its dependent forms, so it is tried as one.
 #pragma once
 
 #include "search/run/state.h"

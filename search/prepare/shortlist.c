@@ -100,12 +100,15 @@ Shortlist *shortlist_narrow(Arena *arena, KernelSpace *kernel_space) {
 bool shortlist_next(Shortlist *shortlist, const Candidate *leader, Point *point) {
     if (shortlist->next == shortlist->points.count)
         return false;
+    const KernelSpace *kernel_space = shortlist->kernel_space;
     *point = shortlist->points.items[shortlist->next++];
     Point rest;
-    if (!kernel_space_point(shortlist->kernel_space, leader, &rest))
-        return true;
-    rest = combine(shortlist, point, rest);
-    if (allows(shortlist, &rest))
-        *point = rest;
-    return true;
+    if (kernel_space_point(kernel_space, leader, &rest)) {
+        rest = combine(shortlist, point, rest);
+        if (allows(shortlist, &rest))
+            *point = rest;
+    }
+    Candidate candidate = kernel_space_candidate(kernel_space, point);
+    estimate_prefer(&candidate, kernel_space->device, kernel_space->shape);
+    return kernel_space_point(kernel_space, &candidate, point);
 }

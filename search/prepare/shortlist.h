@@ -10,5 +10,6 @@ typedef struct Shortlist Shortlist;
 // NULL, with the space unchanged, if the kernel has no estimate. The space must have a shape.
 Shortlist *shortlist_narrow(Arena *arena, KernelSpace *kernel_space);
 
-// The next setting, with the other parameters as in `leader` if they may be. False after the last.
+// The next setting, with the other parameters as the manifest prefers them, or else as in `leader`
+// if they may be. False after the last.
 bool shortlist_next(Shortlist *shortlist, const Candidate *leader, Point *point);

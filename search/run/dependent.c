@@ -32,6 +32,11 @@ static bool races_overlap(const Search *search) {
     return search->finals.race_plan->chained || race_plan_is_sustained(search->finals.race_plan);
 }
 
+Candidate dependent_first_form(Search *search, const Candidate *candidate) {
+    Candidates forms = candidate_dependent_forms(search->arena, candidate, search->device);
+    return forms.count > 0 && races_overlap(search) ? forms.items[0] : *candidate;
+}
+
 static bool wants_forms(const Search *search, const ShapeSearch *shape_search) {
     return races_overlap(search) && !shape_search->winner.candidate && is_short(shape_search->best);
 }

@@ -7,6 +7,9 @@
 
 #include "search/run/state.h"
 
+// The candidate's first form, or itself if it has none or if no race could show a gain.
+Candidate dependent_first_form(Search *search, const Candidate *candidate);
+
 // An estimate of the seconds that the trials of the shape's forms will take.
 double dependent_trials_cost(const Search *search, const ShapeSearch *shape_search);
 

@@ -4,6 +4,10 @@
 #include "kernels/runtime/predict.h"
 #include "search/run/audit.h"
 
+#include "kernels/candidate/source_flags.h"
+#include <math.h>
+#include <stdlib.h>
+
 bool contender_admits(const Search *search, const Contender *contender, const Shape *shape) {
     return plan_admits(contender->winner->plan, search->op, shape, search->device, NULL, NULL);
 }
@@ -45,6 +49,21 @@ static void add_winner(Gatherer *gatherer, const ShapeSearch *shape_search, Winn
     PUSH(search->arena, showings, (Showing){contender, rate, true});
 }
 
+// A trial does not show what a dependent form gains between two calls.
+static double chained_ns(const Trial *trial) {
+    static const double OVERLAP_NS = 1000;
+    static const double MOST_OF_CALL = 0.1;
+    double ns = trial->result->ns;
+    return candidate_is_dependent(&trial->candidate) ? ns - fmin(OVERLAP_NS, MOST_OF_CALL * ns)
+                                                     : ns;
+}
+
+static int compare_chained(const void *a, const void *b) {
+    double left = chained_ns(*(Trial *const *)a);
+    double right = chained_ns(*(Trial *const *)b);
+    return (left > right) - (left < right);
+}
+
 // Trials are timed alone and winners in chains, so the trials' times are scaled to the winner's.
 static void add_runners_up(Gatherer *gatherer, const ShapeSearch *shape_search,
                            Showings *showings) {
@@ -53,11 +72,13 @@ static void add_runners_up(Gatherer *gatherer, const ShapeSearch *shape_search,
     Map costs = {.arena = &scratch};
     const Expr *own = &showings->items[0].contender->cost;
     map_put(&costs, own->words, own->count * sizeof *own->words, showings);
-    Trials ranking = shape_search_ranking(&scratch, shape_search);
+    Trials ranking = trials_ranked(&scratch, &shape_search->trials);
+    if (ranking.count > 0)
+        qsort((void *)ranking.items, ranking.count, sizeof(Trial *), compare_chained);
     for (size_t i = 0; i < ranking.count; i++) {
         Trial *trial = ranking.items[i];
-        double slowness = trial->result->ns / ranking.items[0]->result->ns;
-        if (trial->candidate.flags.count > 0)
+        double slowness = chained_ns(trial) / chained_ns(ranking.items[0]);
+        if (trial->candidate.flags.count > (candidate_is_dependent(&trial->candidate) ? 1 : 0))
             continue;
         Expr cost = cost_make(&scratch, &trial->candidate, search->device, shape_search->shape);
         if (map_get(&costs, cost.words, cost.count * sizeof *cost.words))

@@ -111,6 +111,41 @@ static void a_domain_is_narrowed_to_the_settinges_near_the_lowest(void **state) 
     assert_null(shortlist_narrow(ARENA, kernel_space_of(PARAMS MANIFEST_LAUNCH)));
 }
 
+static void a_setting_gets_the_preferred_values_that_it_may_have(void **state) {
+    (void)state;
+    // For T of 100 to 104 the preference is fine, not listed, constrained, unsuited, and poisoned.
+    KernelSpace *kernel_space = kernel_space_of(
+        "params: {T: [100, 101, 102, 103, 104], FREE: [1, 2, 3]}\nestimate: T\n"
+        "prefer: {FREE: \"T == 101 ? 4 : T == 104 ? 1 / (m - 100) : 3\"}\n"
+        "constraints: [T != 102 or FREE != 3]\nsuits: [T != m + 3 or FREE != 3]\n" MANIFEST_LAUNCH);
+    Shortlist *shortlist = shortlist_narrow(ARENA, kernel_space);
+    Candidate leader = kernel_space->base;
+    leader.params[1] = 2;
+    for (int64_t tile = 100; tile <= 104; tile++) {
+        Point point;
+        assert_true(shortlist_next(shortlist, &leader, &point));
+        Candidate candidate = kernel_space_candidate(kernel_space, &point);
+        assert_int_equal(candidate.params[0], tile);
+        assert_int_equal(candidate.params[1], tile == 100 ? 3 : 2);
+    }
+}
+
+static void a_preference_that_cannot_apply_is_refused_with_its_line(void **state) {
+    (void)state;
+    static const char *const CASES[][2] = {
+        {"estimate: P\nprefer: {P: 1}\n", "k.yaml:6: P: `estimate` reads this parameter"},
+        {"estimate: P\nprefer: {FRE: 1}\n", "unknown parameter 'FRE'"},
+        {"estimate: P\nprefer: {FREE: PP}\n", "PP"},
+        {"estimate: P\nprefer: [FREE]\n", "k.yaml:6: prefer"},
+        {"prefer: {FREE: 2}\n", "k.yaml:5: FREE: `prefer` applies only to the settings of an"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        Kernel *kernel = NULL;
+        const char *body = arena_printf(ARENA, PARAMS "%s" MANIFEST_LAUNCH, CASES[i][0]);
+        assert_fails(try_manifest(body, &kernel), STATUS_BAD_INPUT, CASES[i][1]);
+    }
+}
+
 static void a_useless_estimate_is_refused_with_its_line(void **state) {
     (void)state;
     Kernel *kernel = NULL;
@@ -136,12 +171,18 @@ static void the_spaces_fingerprint_follows_the_estimate(void **state) {
     assert_string_not_equal(one->space.hex, none->space.hex);
     assert_string_not_equal(one->space.hex, other->space.hex);
     assert_string_equal(one->recipe.hex, none->recipe.hex);
+    const Kernel *preferring =
+        must_read_manifest(PARAMS "estimate: P + m\nprefer: {FREE: P}\n" MANIFEST_LAUNCH);
+    assert_string_not_equal(preferring->space.hex, one->space.hex);
+    assert_string_equal(preferring->recipe.hex, one->recipe.hex);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(the_ranking_is_that_of_brute_force),
         TEST(a_domain_is_narrowed_to_the_settinges_near_the_lowest),
+        TEST(a_setting_gets_the_preferred_values_that_it_may_have),
+        TEST(a_preference_that_cannot_apply_is_refused_with_its_line),
         TEST(a_useless_estimate_is_refused_with_its_line),
         TEST(the_spaces_fingerprint_follows_the_estimate),
     };

@@ -188,19 +188,45 @@ static void a_runner_up_serves_the_sizes_that_its_tiles_fit(void **state) {
     assert_int_equal(tile_at(tuned, 64), 32); // it has no tuned shape to be near to
 }
 
+#define ESTIMATE "estimate: cdiv(cdiv(m, TILE) * cdiv(n, TILE), sms) * TILE * (TILE + 8)\n"
+
+// The tile of 16 is the best up to m=416, and no search would try it on the anchor.
+static void write_project_with_inner_tile(const char *keys) {
+    write_project("385..432");
+    edit_file(MANIFEST, "default: {TILE: 16", "default: {TILE: 32");
+    edit_file(MANIFEST,
+              "launch:", arena_printf(ARENA, "suits: [TILE != 16 or m < 420]\n%slaunch:", keys));
+}
+
 static void an_estimate_finds_the_tile_that_only_the_inside_of_a_band_wants(void **state) {
     (void)state;
     for (int estimated = 0; estimated <= 1; estimated++) {
-        write_project("385..432");
-        edit_file(MANIFEST, "launch:", "suits: [TILE != 16 or m < 420]\nlaunch:");
-        edit_file(MANIFEST, "default: {TILE: 16", "default: {TILE: 32");
-        if (estimated)
-            edit_file(MANIFEST, "launch:",
-                      "estimate: cdiv(cdiv(m, TILE) * cdiv(n, TILE), sms) * TILE * (TILE + 8)\n"
-                      "launch:");
+        write_project_with_inner_tile(estimated ? ESTIMATE : "");
         const Tuned *tuned = tune(wave_gpu());
         assert_int_equal(tile_at(tuned, 400), estimated ? 16 : 32);
         assert_int_equal(tile_at(tuned, 417), 32);
+    }
+}
+
+static void such_a_tile_comes_as_preferred_and_in_its_first_dependent_form(void **state) {
+    (void)state;
+    for (int alone = 0; alone <= 1; alone++) {
+        write_project_with_inner_tile(ESTIMATE "prefer: {UNROLL: \"TILE == 16 ? 4 : 1\"}\n"
+                                               "dependent_launch: [exit, early]\n");
+        edit_file(MANIFEST, "UNROLL: [1]", "UNROLL: [1, 4]");
+        edit_file("kernel/tiny.cu", "    long row",
+                  "#if TUNECTL_DEPENDENT_LAUNCH\n    asm volatile(\"griddepcontrol.wait;\");\n"
+                  "#endif\n    long row");
+        ModelGpu *gpu = wave_gpu();
+        gpu->source.alone = alone;
+        setenv("TUNECTL_CACHE", alone ? "alone.db" : "chained.db", true);
+        const Tuned *tuned = tune(gpu);
+        Shape shape = shape_at(tuned, 400);
+        Route route;
+        assert_true(dispatch_model_route(tuned->dispatch_model, &shape, &route));
+        const Variant *variant = &tuned->result.controls.variants.items[route.variant];
+        assert_string_equal(variant->params, "TILE=16 UNROLL=4 SPARE=0");
+        assert_string_equal(variant->flags, alone ? "" : "dependent_launch=exit");
     }
 }
 
@@ -517,6 +543,7 @@ int main(void) {
         TEST(a_row_is_verified_and_timed_on_both_corners),
         TEST(a_runner_up_serves_the_sizes_that_its_tiles_fit),
         TEST(an_estimate_finds_the_tile_that_only_the_inside_of_a_band_wants),
+        TEST(such_a_tile_comes_as_preferred_and_in_its_first_dependent_form),
         TEST(a_search_without_the_cache_keeps_a_variant_that_only_a_table_has),
         TEST(a_loss_beside_the_diagonal_is_handed_over),
         TEST(a_runner_up_that_fails_a_check_or_a_limit_does_not_ship),
