@@ -2,8 +2,9 @@
 //
 // Such a kernel may start while the one before it still runs, and that one may be reading or
 // writing any operand or the workspace. So every thread passes AWAIT_PREDECESSOR before it touches
-// global memory, spins on a barrier or exits. The trigger, which lets the next kernel start once
-// every block has passed it or ended, never comes before the wait:
+// global memory, spins on a barrier or exits. Only a prefetch into L2, which yields no value, may
+// come earlier. The trigger, which lets the next kernel start once every block has passed it or
+// ended, never comes before the wait:
 //
 //   early   right after the wait
 //   late    at TRIGGER_IF_LATE, when the last operands have been asked for

@@ -250,6 +250,20 @@ __device__ __forceinline__ void tma_store(const TensorMap &map, u32 from, int x,
                  : "memory");
 }
 
+// The same in two steps, so that several boxes can count as one store.
+__device__ __forceinline__ void tma_store_uncommitted(const TensorMap &map, u32 from, int x, int y,
+                                                      int z) {
+    asm volatile(
+        "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%2, %3, %4}], [%1];" ::"l"(
+            &map),
+        "r"(from), "r"(x), "r"(y), "r"(z)
+        : "memory");
+}
+
+__device__ __forceinline__ void tma_store_commit() {
+    asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+}
+
 __device__ __forceinline__ void tma_store(const TensorMap &map, u32 from, int4 at) {
     asm volatile("cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%2, %3, %4, %5}], "
                  "[%1];\n"

@@ -28,11 +28,14 @@ __device__ __forceinline__ void meet(const Schedule &schedule, bool wait_for_clu
 }
 
 // A producer that has no neighbours need not wait for the cluster before it starts. In a dependent
-// launch the barriers are made under the kernel before, and a head start would read too early.
+// launch the barriers are made under the kernel before, so a head start would gain nothing.
 __device__ __forceinline__ void produce(Producer producer, u32 base) {
 #if !TUNECTL_DEPENDENT_LAUNCH
     if (elect_one())
         producer.head_start();
+#elif TUNECTL_DEPENDENT_LAUNCH_LATE && BM * BN <= 128 * 128
+    if (elect_one())
+        producer.read_ahead();
 #endif
     const Ring ring = {uniform(base), producer.problem.stages};
     meet(producer.schedule, NEIGHBOURS > 1);
@@ -53,7 +56,7 @@ __device__ __forceinline__ void set_up(const TensorMap &d, const Schedule &sched
     if (SPLITTING && warp == 3 && elect_one())
         make_barriers<STRIPS>(base + STRIP_BARRIERS_AT, 8, 1);
     meet(schedule, true);
-    if (STORE == BY_TMA && warp == 3 && elect_one())
+    if ((STORE == BY_TMA || STORE == BY_WARPGROUP) && warp == 3 && elect_one())
         tma_prefetch_map(d);
     AWAIT_PREDECESSOR();
 }

@@ -7,7 +7,7 @@ params:
   CLUSTER_M: [1, 2]                     # blocks that share each load of the BN rows
   CLUSTER_N: [1, 2]                     # blocks that share each load of the BM rows
   TURNS: [0, 1]                         # 1: they take turns at whole slabs; 0: each loads a part
-  STORE: [0, 1, 2]                      # D leaves by TMA, in vectors, or element by element
+  STORE: [0, 1, 2, 3]                   # D leaves by TMA, in vectors, in elements, or by TMA in wide rows
   DEFER: [0, 1]                         # 1: a tile is stored under the next one's products
   STREAM_K: [0, 1]                      # 1: the tiles of a part-filled wave are cut along k
   EXTRA_WAVE: [0, 1]                    # 1: and so are those of one full wave
@@ -25,7 +25,7 @@ default:
 derived:
   SHARERS: "PINGPONG ? 1 : CONSUMERS"   # warpgroups on one tile
   HELD: (BLOCKS + (dtype == e4m3)) * BN / 2 + DEFER * BLOCKS * cdiv(BN, STORE_COLUMNS) * STORE_COLUMNS / 4
-  BUFFERS: "STORE == 0 and not DEFER ? 2 : 1"
+  BUFFERS: "(STORE == 0 or STORE == 3) and not DEFER ? 2 : 1"
   SLABS_IN_K: cdiv(k, SLAB_K)
   STAGES: min((shared_max - STAGES_AT) / STAGE_BYTES, STAGE_LIMIT)
   SLOTS: sms / NEIGHBOURS
@@ -47,17 +47,27 @@ derived:
   NARROW_CYCLES: 8                      # and with the ratio of a tile's height to its width,
   MOST_NARROW_CYCLES: 24
   LONE_CONSUMER_CYCLES: 16              # and if no second warpgroup fills the gaps
+  UNSHARED_CYCLES: 12                   # and if no neighbour shares the loads of B, which come from DRAM
   TILE_CYCLES: 300                      # between the products of two tiles, beside the store
-  STREAMED_PERCENT: 103                 # the time of a streamed slab, against that of another
+  # The time of a streamed slab, against that of another. ptxas serialises those of several blocks.
+  STREAMED_PERCENT: "BLOCKS > 1 and dtype != e4m3 ? 150 : 103"
+  L2_ELEMENTS: 12000000                 # of an operand, that stay there while all of it is read
+  CYCLES_PER_ROW_FROM_DRAM: 7
   HAND_OVER_CYCLES: 2000
   SUMS_MOVED_PER_CYCLE: 16              # through the workspace
   OWN_MOVES: 2                          # of a tile's sums, beside one for each cluster that shares it
   SLAB_CYCLES: >
     max(BM * BN / ELEMENTS_PER_CYCLE, ADDING_CYCLES, ENTERING_CYCLES, UNALIGNED_CYCLES) +
     (BM + BN) / ROWS_PER_STALL_CYCLE + min(BM * NARROW_CYCLES / BN, MOST_NARROW_CYCLES) +
-    (SHARERS == 1) * LONE_CONSUMER_CYCLES
+    (SHARERS == 1) * LONE_CONSUMER_CYCLES + (B_SHARERS == 1) * UNSHARED_CYCLES
   WAVES: cdiv(TILES, SLOTS)
   SLABS_IN_TURN: "STREAM_K ? TILES * SLABS_IN_K * STREAMED_PERCENT / (100 * SLOTS) : WAVES * SLABS_IN_K"
+  # Streamed tiles are at different places along k, so they share only what stays in L2.
+  X_READ_AGAIN: (CLUSTERS_N > 1 and X_ROWS * k > L2_ELEMENTS) * BM / CLUSTER_N
+  Y_READ_AGAIN: (CLUSTERS_M > 1 and Y_ROWS * k > L2_ELEMENTS) * BN / CLUSTER_M
+  REREADING_CYCLES: >
+    max((X_READ_AGAIN + Y_READ_AGAIN) * CYCLES_PER_ROW_FROM_DRAM - SLAB_CYCLES, 0) *
+    (TILES % SLOTS) * SLABS_IN_K / SLOTS
   MERGING_CYCLES: HAND_OVER_CYCLES + BM * BN / SUMS_MOVED_PER_CYCLE * (OWN_MOVES + cdiv(SLOTS, TILES))
 defines: {SPLITTING: 0}
 
@@ -67,7 +77,7 @@ constraints:
   - CONSUMERS == 2 or not PINGPONG
   - not (DEFER and PINGPONG)
   - BM == 64 * BLOCKS * SHARERS
-  - (BLOCKS + (dtype == e4m3)) * BN / 2 <= 208
+  - (BLOCKS + (dtype == e4m3)) * BN / 2 <= MOST_HELD   # as the base says, but without DEFER, for the ranking
 
 suits:
   - m > 128 or n * batch > 256 * sms or batch > 1 and cdiv(n, 128) * batch > sms
@@ -82,7 +92,13 @@ suits:
 # In cycles. A slab takes the longer of its products and its way into the SM.
 estimate: >
   SLABS_IN_TURN * SLAB_CYCLES + (PINGPONG ? 1 : WAVES) * (TILE_CYCLES + STORE_CYCLES) + BLOCK_CYCLES +
-  STREAM_K * MERGING_CYCLES + LAUNCH_CYCLES
+  STREAM_K * (MERGING_CYCLES + REREADING_CYCLES) + LAUNCH_CYCLES
+
+# The blocks of a GPC should cover a patch of D that is several tiles across either way.
+prefer:
+  GROUP: "NEIGHBOURS == 2 ? 8 : 4"
+  ALONG_N: "NEIGHBOURS == 2 ? CLUSTER_M == 2 : not SWAP"
+  BY_GPC: NEIGHBOURS == 2
 
 constants: [n, k]
 

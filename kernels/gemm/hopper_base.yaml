@@ -21,6 +21,7 @@ default: {BM: 128, CONSUMERS: 2, LEAD: 3, STREAM_B: 1}
 
 derived:
   BLOCKS: cdiv(BM, 64 * SHARERS)
+  MOST_HELD: "CONSUMERS == 3 ? 128 : dtype == e4m3 ? 208 : 192"   # registers with sums, in each thread
   X_ROWS: "SWAP ? n : m"
   Y_ROWS: "SWAP ? m : n"
   A_K_INNERMOST: layout == nt or layout == nn
@@ -41,14 +42,23 @@ derived:
   Y_BOX: "cdiv(Y_K_INNERMOST ? min(BN, Y_ROWS) : BN, Y_PARTS)"
   A_BOX: "SWAP ? Y_BOX : X_BOX"
   B_BOX: "SWAP ? X_BOX : Y_BOX"
-  STORE_COLUMNS: "BN % 64 == 0 or BN > 64 and BN % 64 > 32 ? 64 : BN >= 32 ? 32 : 16"
+  B_SHARERS: "SWAP ? CLUSTER_N : CLUSTER_M"
   LAST_ROW: "OVERLAP ? max(X_ROWS - BM, 0) : 2147483647"      # where a tile may begin at the latest
   LAST_COLUMN: "OVERLAP ? max(Y_ROWS - BN, 0) : 2147483647"
 
   # Shared memory, as hopper_tile.cuh draws it.
   STORES_AT: 1024
-  STAGES_AT: STORES_AT + CONSUMERS * BUFFERS * 128 * STORE_COLUMNS
   STAGE_BYTES: (BM + BN) * SLABS * 128
+  BESIDE_4_STAGES: 227 * 1024 - STORES_AT - 4 * STAGE_BYTES
+  BYTES_PER_STORED_COLUMN: CONSUMERS * BUFFERS * 128
+  # Warpgroups store in larger chunks unless that costs the fourth stage.
+  STORE_COLUMNS: >
+    STORE == 3 ? (BESIDE_4_STAGES / (32 * BYTES_PER_STORED_COLUMN) == 1 ? 32 : 64)
+    : BN % 64 == 0 or BN > 64 and BN % 64 > 32 ? 64 : BN >= 32 ? 32 : 16
+  STORE_BOX_WIDTH: "STORE == 3 ? 64 : SWAP ? 16 : STORE_COLUMNS"
+  STORE_BOX_ROWS: >
+    STORE == 3 ? (STORE_COLUMNS == 64 and BN % 16 == 0 ? 16 : 8) : SWAP ? min(STORE_COLUMNS, BN) : 16
+  STAGES_AT: STORES_AT + BYTES_PER_STORED_COLUMN * STORE_COLUMNS
   STAGE_LIMIT: 16
   STRIP_COLUMN_BYTES: 64                # 16 sums
 
@@ -73,6 +83,7 @@ derived:
 
 defines:
   STORE_N: STORE_COLUMNS
+  BOX_ROWS: STORE_BOX_ROWS
   STORE_BUFFERS: BUFFERS
   HELD_REGISTERS: HELD
   STAGE_LIMIT: STAGE_LIMIT
@@ -84,9 +95,10 @@ defines:
 constraints:
   - NEIGHBOURS > 1 or not TURNS
   - SWAP or BN >= 16
+  - STORE != 3 or SWAP and BN >= 64 and BM == 64 * BLOCKS * SHARERS
   - Y_K_INNERMOST or BN % 64 == 0
   - dtype != e4m3 or layout == nt
-  - "HELD <= (CONSUMERS == 3 ? 128 : dtype == e4m3 ? 208 : 192)"
+  - HELD <= MOST_HELD
   - CONSUMERS < 3 or BN <= 200          # one wgmma must fit in the registers that a thread starts with
   - STAGES >= 3
 
@@ -98,8 +110,12 @@ requires:
 suits:
   - (STORE == 2) == (n % 8 != 0)
 
+prefer:
+  STORE: 3
+  STREAM_B: m <= 256
+
 flags: {ptxas.register-usage-level: [0, 10]}
-dependent_launch: [early, late, exit]
+dependent_launch: [late, early, exit]
 
 launch:
   block: [128 * (CONSUMERS + 1)]
@@ -114,11 +130,11 @@ launch:
       box: [SLAB_K, "B_K_INNERMOST ? B_BOX : 64 / (SWAP ? X_PARTS : Y_PARTS)", 1]
       swizzle: 128
       l2_promotion: PROMOTE
-    - tma: D                            # not used unless STORE is 0, but it must be valid
+    - tma: D                            # not used if STORE is 1 or 2, but it must be valid
       dims: [n / 8 * 8, m, batch]
       strides: [n / 8 * 8, n / 8 * 8 * m]
-      box: ["SWAP ? 16 : STORE_COLUMNS", "SWAP ? min(STORE_COLUMNS, BN) : 16", 1]
-      swizzle: "SWAP ? 32 : STORE_COLUMNS * 2"
+      box: [STORE_BOX_WIDTH, STORE_BOX_ROWS, 1]
+      swizzle: STORE_BOX_WIDTH * 2
     - type: Problem
       struct:
         d: D

@@ -26,12 +26,6 @@ WGMMA_DEFINE_GENERAL(multiply, BN, "k32.f32.e4m3.e4m3", "")
 
 constexpr bool PROMOTING = INPUT == E4M3;
 
-// Named barriers, one of each kind for each consumer.
-enum {
-    MAY_GO_ON = 1,   // the one before has finished its piece, or with a lead the last stages
-    MAY_MULTIPLY = 4 // the one before has started its products of a slab
-};
-
 static_assert(!DEFER || (!SPLITTING && BM == 64 * BLOCKS * SHARERS), "every strip is stored");
 
 struct Consumer {
@@ -50,9 +44,8 @@ struct Consumer {
     // `warp` counts from the first consumer's first.
     __device__ Consumer(const TensorMap &d, const Problem &problem, const Schedule &schedule,
                         const Ring &ring, int warp)
-        : problem(problem), schedule(schedule),
-          ring(ring), storer{d, problem,
-                             ring.base + STORES_AT + warp * STORE_BUFFERS * STORE_BYTES},
+        : problem(problem), schedule(schedule), ring(ring),
+          storer(d, problem, ring.base + STORES_AT + warp * STORE_BUFFERS * STORE_BYTES, warp),
           group(warp / 4),
           first_strip((PINGPONG ? 0 : schedule.share_of(group)) * BLOCKS * 4 + warp % 4),
           x(ring.x() + first_strip / 4 * 64 * 128), y(ring.y()), releaser(schedule, ring, warp) {
@@ -176,9 +169,9 @@ struct Consumer {
             Chunk packed;
             finisher.pack(packed, sums[block], block, chunk);
             const u32 buffer = storer.take_buffer();
-            Storer::fill(buffer, packed);
+            storer.fill(buffer, packed);
             storer.send(buffer, corner.row + 16 * strip(block), corner.column + chunk_column(chunk),
-                        corner.batch);
+                        corner.batch, chunk);
         }
     }
 

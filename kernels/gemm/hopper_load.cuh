@@ -97,6 +97,22 @@ struct Producer {
         }
     }
 
+    // Keeps memory at work between two kernels, by bringing the start of B into L2. As a rule B
+    // holds weights; if the kernel before is still writing it, those writes pass through L2 as
+    // well. More than memory delivers in that gap would only hold up the kernel before.
+    __device__ void read_ahead() const {
+        constexpr int BYTES = 32 * 1024;
+        constexpr int COUNT = BYTES / (SWAP ? X_SLAB / CLUSTER_N : Y_SLAB / CLUSTER_M);
+        const int first = piece.first * SLABS;
+#pragma unroll 1
+        for (int slab = first; slab < min(first + COUNT, piece.end * SLABS); slab++) {
+            if constexpr (SWAP)
+                x.prefetch(corner.row, slab, corner.batch);
+            else
+                y.prefetch(corner.column, slab, corner.batch);
+        }
+    }
+
     __device__ void load_stage(const Ring &ring, int stage) const {
         mbarrier_expect(ring.full(), problem.stage_load);
 #pragma unroll

@@ -9,7 +9,7 @@ params:
   CLUSTER_M: [1, 2, 4]
   CLUSTER_N: [1, 2, 4]
   TURNS: [0, 1]
-  STORE: [0, 1, 2]
+  STORE: [0, 1, 2, 3]
   STREAM_K: [0, 1]                      # 1: several clusters divide k, through the workspace
   SPLIT: [1, 2, 3, 4, 5, 6, 8]          # blocks of a cluster that divide k
   RING_KB: [72, 104, 144, 228]          # the most shared memory for stages
@@ -26,7 +26,7 @@ default:
 derived:
   SHARERS: CONSUMERS
   HELD: (BLOCKS + (dtype == e4m3)) * BN / 2
-  BUFFERS: "STORE == 0 ? 2 : 1"
+  BUFFERS: "STORE == 0 or STORE == 3 ? 2 : 1"
   SPARE: (64 * BLOCKS * SHARERS - BM) * 128   # wgmma reads whole blocks of 64 rows
   INBOX_BYTES: cdiv(BM / 16, SPLIT) * (SPLIT - 1) * BN * STRIP_COLUMN_BYTES
   STAGES: >
@@ -80,6 +80,7 @@ defines: {SPLITTING: 1, PINGPONG: 0, DEFER: 0}
 constraints:
   - CLUSTER <= 8
   - INBOX or SPLIT > 1
+  - STORE != 3 or SPLIT == 1            # or the warps of a warpgroup would store in different blocks
   - BM > 64 * (BLOCKS * SHARERS - 1)    # no block is empty
   - X_K_INNERMOST or BM % 64 == 0
   - INBOX or INBOX_BYTES <= RING_BYTES

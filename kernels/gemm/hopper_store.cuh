@@ -1,5 +1,6 @@
 // Turns a warp's sums into elements of D. They pass through the warp's own buffers in shared
-// memory, in chunks of 16 x STORE_N, so that warps never wait for each other.
+// memory, in chunks of 16 x STORE_N, so that warps never wait for each other. With SWAP that leaves
+// only 32 bytes in each row of D, so for large tiles a warpgroup can store its chunks together.
 #pragma once
 
 #include "hopper_tile.cuh"
@@ -7,7 +8,15 @@
 enum {
     BY_TMA,
     BY_VECTORS,
-    BY_ELEMENTS // for rows of D that are not aligned
+    BY_ELEMENTS, // for rows of D that are not aligned
+    BY_WARPGROUP // by TMA, in rows of 128 bytes
+};
+
+// Named barriers, one of each kind for each consumer.
+enum {
+    MAY_GO_ON = 1,    // the one before has finished its piece, or with a lead the last stages
+    MAY_MULTIPLY = 4, // the one before has started its products of a slab
+    MAY_STORE = 7     // its own warps have all come to the same step of a store
 };
 
 constexpr int CHUNKS = (BN + STORE_N - 1) / STORE_N;
@@ -59,11 +68,77 @@ struct Finisher {
     }
 };
 
+#if STORE == 3
+
+// The four warps share their buffers, which hold STORE_N rows of D with 64 elements each. Every
+// warp fills a quarter of each row, and sends a quarter of the rows.
+struct Storer {
+    static_assert(SWAP && BM == 64 * BLOCKS * SHARERS, "every warp has a part of each row");
+    static_assert(BN % BOX_ROWS == 0 && STORE_N % (4 * BOX_ROWS) == 0, "whole boxes");
+
+    const TensorMap &map;
+    u32 buffers;
+    int group, quarter;
+    u32 turn = 0;
+
+    // `own` is where the warp's buffers would be if it had them to itself.
+    __device__ Storer(const TensorMap &map, const Problem &, u32 own, int warp)
+        : map(map), buffers(own - warp % 4 * STORE_BUFFERS * STORE_BYTES), group(warp / 4),
+          quarter(warp % 4) {
+    }
+
+    __device__ u32 take_buffer() {
+        turn = (turn + 1) % STORE_BUFFERS;
+        tma_store_wait<STORE_BUFFERS - 1>();
+        __syncwarp();
+        named_barrier_sync(MAY_STORE + group, 128);
+        return buffers + turn * 4 * STORE_BYTES;
+    }
+
+    __device__ void fill(u32 buffer, const Chunk &packed) const {
+        const u32 lane = lane_id();
+        const u32 unit = (2 * quarter + lane / 8 % 2) ^ lane % 8; // of 16 bytes, swizzled
+        const u32 address = buffer + (lane % 8 + lane / 16 * 8) * 128 + unit * 16;
+#pragma unroll
+        for (int part = 0; part < STORE_N; part += 16) {
+            const u32 *four = &packed[part / 4];
+            store_matrix_transposed(address + part * 128, four[0], four[1], four[2], four[3]);
+        }
+    }
+
+    // `row` is this warp's first of X. Rows of D that the chunk before has had are left out.
+    __device__ void send(u32 buffer, int row, int column, int batch, int chunk) const {
+        fence_async_proxy();
+        named_barrier_sync(MAY_STORE + group, 128);
+        const int first = chunk * STORE_N - chunk_column(chunk) + quarter * BOX_ROWS;
+        if (!elect_one())
+            return;
+#pragma unroll
+        for (int step = 0; step < STORE_N; step += 4 * BOX_ROWS) {
+            const int at = first + step;
+            if (at < min(STORE_N, BN))
+                tma_store_uncommitted(map, buffer + at * 128, row - 16 * quarter, column + at,
+                                      batch);
+        }
+        tma_store_commit();
+    }
+
+    __device__ static void drain() {
+        tma_store_wait<0>();
+    }
+};
+
+#else
+
 struct Storer {
     const TensorMap &map;
     const Problem &problem;
     u32 buffers;
     u32 turn = 0;
+
+    __device__ Storer(const TensorMap &map, const Problem &problem, u32 own, int)
+        : map(map), problem(problem), buffers(own) {
+    }
 
     __device__ static u32 swizzle(u32 offset) {
         return offset ^ (offset / 128 % (PITCH / 16) * 16);
@@ -113,7 +188,7 @@ struct Storer {
     }
 
     // `row` and `column` are those of X and Y.
-    __device__ void send(u32 buffer, int row, int column, int batch) const {
+    __device__ void send(u32 buffer, int row, int column, int batch, int) const {
         if constexpr (STORE == BY_TMA)
             fence_async_proxy();
         __syncwarp();
@@ -133,6 +208,8 @@ struct Storer {
     }
 };
 
+#endif
+
 // With DEFER, a finished tile waits in registers, and leaves chunk by chunk under the next tile's
 // products. Otherwise all blocks store at the same moment, and their tensor cores wait for L2.
 struct Backlog {
@@ -150,11 +227,11 @@ struct Backlog {
 #pragma unroll
         for (int i = 0; i < SIZE; i++) {
             if (next & 1 << i)
-                Storer::fill(buffer, chunks[i]);
+                storer.fill(buffer, chunks[i]);
         }
         const u32 stored = 31 - __clz(next);
         storer.send(buffer, corner.row + stored / CHUNKS * 64,
-                    corner.column + chunk_column(stored % CHUNKS), corner.batch);
+                    corner.column + chunk_column(stored % CHUNKS), corner.batch, stored % CHUNKS);
         next = next << 1 & (1 << SIZE) - 1;
     }
 

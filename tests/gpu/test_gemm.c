@@ -39,18 +39,20 @@ static TimingSource *source_for_all_forms(void) {
     return rig_source("sm_90a", L2_COLD, shapes);
 }
 
-static void draw(const Kernel *kernel, const Device *device, size_t form, Candidate *candidates,
-                 size_t count) {
+// `wide` takes only those whose warpgroups store together, which few do by chance.
+static void draw(const Kernel *kernel, const Device *device, size_t form, bool wide,
+                 Candidate *candidates, size_t count) {
     const StrategyKind *kind = NULL;
     Shape shape = shape_of(0, form);
     assert_ok(strategy_find("random", &kind, ERROR));
     KernelSpace *kernel_space = kernel_space_create(ARENA, kernel, device, NULL);
     kernel_space->base.form = shape_form(&GEMM, &shape);
     Strategy *strategy = strategy_create(ARENA, kind, &kernel_space->space, form);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count;) {
         Point point;
         assert_true(strategy_propose(strategy, &point));
         candidates[i] = kernel_space_candidate(kernel_space, &point);
+        i += !wide || candidates[i].params[kernel_param(kernel, "STORE")] == 3;
     }
 }
 
@@ -76,7 +78,7 @@ static bool is_right(TimingSource *source, const Entrant *entrant, size_t form) 
     return checked > 0;
 }
 
-static void check_kernel(const char *name, size_t form_count, size_t each) {
+static void check_kernel(const char *name, size_t form_count, size_t each, bool wide) {
     enum {
         FIRST_FORM_SHARES = 3,
         MOST_WRONG = 6 // more tell nothing new
@@ -87,9 +89,9 @@ static void check_kernel(const char *name, size_t form_count, size_t each) {
     size_t extra = (FIRST_FORM_SHARES - 1) * each;
     size_t count = form_count * each + extra;
     Candidate *candidates = NEW_ARRAY(ARENA, Candidate, count);
-    draw(kernels.items[0], &source->device, 0, candidates, each + extra);
+    draw(kernels.items[0], &source->device, 0, wide, candidates, each + extra);
     for (size_t form = 1; form < form_count; form++)
-        draw(kernels.items[0], &source->device, form, &candidates[extra + form * each], each);
+        draw(kernels.items[0], &source->device, form, wide, &candidates[extra + form * each], each);
 
     const Entrant *entrants = rig_compile(&source->device, candidates, count);
     size_t wrong = 0;
@@ -100,17 +102,23 @@ static void check_kernel(const char *name, size_t form_count, size_t each) {
 
 static void persistent_candidates_are_right_on_ragged_shapes(void **state) {
     (void)state;
-    check_kernel("gemm_sm90", COUNT_OF(FORMS), 8);
+    check_kernel("gemm_sm90", COUNT_OF(FORMS), 8, false);
 }
 
 static void split_candidates_are_right_on_ragged_shapes(void **state) {
     (void)state;
-    check_kernel("gemm_split_sm90", COUNT_OF(FORMS), 8);
+    check_kernel("gemm_split_sm90", COUNT_OF(FORMS), 8, false);
+}
+
+static void wide_stores_are_right_on_ragged_shapes(void **state) {
+    (void)state;
+    check_kernel("gemm_sm90", COUNT_OF(FORMS), 3, true);
+    check_kernel("gemm_split_sm90", COUNT_OF(FORMS), 2, true);
 }
 
 static void skinny_candidates_are_right_on_ragged_shapes(void **state) {
     (void)state;
-    check_kernel("gemm_skinny", 3, 6);
+    check_kernel("gemm_skinny", 3, 6, false);
 }
 
 // A number that no cluster gets leaves a tile unwritten.
@@ -140,7 +148,7 @@ static void an_output_of_over_2_to_the_31_elements_is_right(void **state) {
     static const char TEXT[] = "m=65544 n=32776 k=16 dtype=bf16";
     static const char *const NAMES[] = {"gemm_sm90", "gemm_split_sm90"};
     enum {
-        STORES = 3
+        STORES = 4
     };
     TimingSource *source = rig_source("sm_90a", L2_COLD, WORDS(TEXT));
     Shape shape = rig_shape(TEXT);
@@ -150,6 +158,7 @@ static void an_output_of_over_2_to_the_31_elements_is_right(void **state) {
         assert_ok(kernel_resolve(ARENA, &GEMM, NAMES[i / STORES], ".", &kernels, ERROR));
         candidates[i] = candidate_default(kernels.items[0], &shape);
         candidates[i].params[kernel_param(kernels.items[0], "STORE")] = (int64_t)(i % STORES);
+        candidates[i].params[kernel_param(kernels.items[0], "SWAP")] |= i % STORES == 3;
     }
     const Entrant *entrants = rig_compile(&source->device, candidates, COUNT_OF(candidates));
     for (size_t i = 0; i < COUNT_OF(candidates); i++) {
@@ -188,6 +197,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         GPU_TEST(persistent_candidates_are_right_on_ragged_shapes),
         GPU_TEST(split_candidates_are_right_on_ragged_shapes),
+        GPU_TEST(wide_stores_are_right_on_ragged_shapes),
         GPU_TEST(skinny_candidates_are_right_on_ragged_shapes),
         GPU_TEST(numbering_by_gpc_reaches_every_tile_with_any_number_of_clusters),
         GPU_TEST(an_output_of_over_2_to_the_31_elements_is_right),

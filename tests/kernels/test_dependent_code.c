@@ -39,14 +39,15 @@ static bool is_any(const PtxStatement *instruction, const char *const *stems) {
 static bool ptx_needs_wait(const PtxStatement *at) {
     bool private = strstr(at->opcode, ".param") || strstr(at->opcode, ".local") ||
                    (strstr(at->opcode, ".shared") && !strstr(at->opcode, ".global"));
-    return (is_any(at, WORDS("ld", "ldu", "st", "atom", "red", "cp")) && !private) ||
+    bool prefetch = strstr(at->opcode, ".prefetch."); // into L2, which every write passes through
+    return (is_any(at, WORDS("ld", "ldu", "st", "atom", "red", "cp")) && !private && !prefetch) ||
            is_any(at, WORDS("griddepcontrol", "mbarrier.try_wait", "ret", "exit", "call", "brx"));
 }
 
 static bool sass_needs_wait(const PtxStatement *at) {
     return is_any(at, WORDS("LD", "LDG", "LDGSTS", "ST", "STG", "ATOM", "ATOMG", "RED", "REDG",
-                            "UTMALDG", "UTMASTG", "UTMAPF", "UBLKCP", "UBLKPF", "SYNCS.PHASECHK",
-                            "PREEXIT", "EXIT", "CALL", "RET", "BRX"));
+                            "UTMALDG", "UTMASTG", "UBLKCP", "SYNCS.PHASECHK", "PREEXIT", "EXIT",
+                            "CALL", "RET", "BRX"));
 }
 
 static const Dialect PTX = {"griddepcontrol.wait", "griddepcontrol.launch_dependents",
