@@ -128,6 +128,13 @@ bool text_among_any_case(const char *word, const char *words) {
     return is_among(word, words, strncasecmp);
 }
 
+Strings text_split(Arena *arena, const char *text, char separator) {
+    Strings parts = {0};
+    for (char *rest = arena_strdup(arena, text); rest;)
+        PUSH(arena, &parts, strsep(&rest, (char[]){separator, '\0'}));
+    return parts;
+}
+
 bool strings_have(const Strings *strings, const char *text) {
     for (size_t i = 0; i < strings->count; i++) {
         if (strcmp(strings->items[i], text) == 0)

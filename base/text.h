@@ -38,6 +38,9 @@ bool text_same(const char *a, const char *b);
 bool text_among(const char *word, const char *words);
 bool text_among_any_case(const char *word, const char *words);
 
+// The parts between the separators, including empty ones.
+Strings text_split(Arena *arena, const char *text, char separator);
+
 // Whether one of the strings equals `text`.
 bool strings_have(const Strings *strings, const char *text);
 

@@ -298,7 +298,7 @@ static void add_winner(Precompiler *run, Orders *winners, const Subspace *subspa
         candidate_parse(run->arena, kernel_space->base.kernel, kernel_space->shape, variant->params,
                         variant->flags, &candidate, &other_space)) {
         Candidate base = candidate_base(run->arena, &candidate);
-        if (candidate_count(&candidate, SETTING_PASS) > 0)
+        if (candidate_has_passes(&candidate))
             add_leader(run->arena, &run->rewritten, subspace, candidate);
         base = candidate_parent(run->arena, &base);
         add_leader(run->arena, winners, subspace,

@@ -209,7 +209,7 @@ static Suffix kind_of(const char *part) {
 }
 
 static const char *with_suffix(Arena *arena, const char *opcode, const char *suffix) {
-    Strings parts = ptx_opcode_parts(arena, opcode);
+    Strings parts = text_split(arena, opcode, '.');
     Suffix kind = kind_of(suffix);
     Text text = {.arena = arena};
     text_printf(&text, "%s", parts.items[0]);

@@ -65,14 +65,6 @@ bool ptx_has(const PtxStatement *statement, const char *suffixes) {
     return false;
 }
 
-Strings ptx_opcode_parts(Arena *arena, const char *opcode) {
-    Strings parts = {0};
-    char *rest = arena_strdup(arena, opcode);
-    for (char *part = strsep(&rest, "."); part; part = strsep(&rest, "."))
-        PUSH(arena, &parts, part);
-    return parts;
-}
-
 static size_t length_without_selector(const PtxToken *word) {
     for (size_t i = 1; i + 2 < word->length; i++) {
         const char *at = word->text + i;

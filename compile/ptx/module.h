@@ -103,9 +103,6 @@ bool ptx_is(const PtxStatement *statement, const char *stems);
 // ".shared::cta".
 bool ptx_has(const PtxStatement *statement, const char *suffixes);
 
-// The opcode's parts, without their dots.
-Strings ptx_opcode_parts(Arena *arena, const char *opcode);
-
 // The registers, labels and numbers in an operand. A video instruction's `%r1.b0` gives `%r1`.
 Strings ptx_names(Arena *arena, const char *operand);
 

@@ -42,14 +42,6 @@ static bool is_plain(const char *word, const char *characters) {
     return *word != '\0' && word[strspn(word, characters)] == '\0';
 }
 
-static Strings split_words(Arena *arena, const char *text) {
-    Strings words = {0};
-    char *rest = arena_strdup(arena, text);
-    for (char *word = strsep(&rest, " "); word; word = strsep(&rest, " "))
-        PUSH(arena, &words, word);
-    return words;
-}
-
 static bool contains(const char *const *words, size_t count, const char *word) {
     for (size_t i = 0; i < count; i++) {
         if (strcmp(words[i], word) == 0)
@@ -121,7 +113,7 @@ static bool read_number(Arena *arena, const Flag *flag, const char **value, Erro
 }
 
 static bool read_word(Arena *arena, const Flag *flag, const char **value, Error *error) {
-    Strings words = split_words(arena, flag->words);
+    Strings words = text_split(arena, flag->words, ' ');
     for (size_t i = 0; i < words.count; i++) {
         if (strcasecmp(words.items[i], *value) == 0) {
             *value = words.items[i];
@@ -203,7 +195,7 @@ bool flags_for_kernel(Arena *arena, const Kernel *kernel, const Compiler *compil
     for (size_t i = 0; !kernel->has_flags && i < FLAG_COUNT; i++) {
         if (FLAGS[i].searched && suits_language(FLAGS[i].name, kernel->language) &&
             may_search(&FLAGS[i], compiler, relaxed))
-            PUSH(arena, axes, (FlagAxis){FLAGS[i].name, split_words(arena, FLAGS[i].searched)});
+            PUSH(arena, axes, (FlagAxis){FLAGS[i].name, text_split(arena, FLAGS[i].searched, ' ')});
     }
     for (size_t i = 0; i < kernel->flags.count; i++) {
         const FlagRow *row = &kernel->flags.items[i];

@@ -127,7 +127,7 @@ static bool read_cluster(const Changer *changer, Error *error) {
 bool pass_flags_changes(Arena *arena, const Candidate *candidate, LaunchChanges *changes,
                         Error *error) {
     *changes = (LaunchChanges){.carveout = -1};
-    if (candidate_count(candidate, SETTING_PASS) == 0)
+    if (!candidate_has_passes(candidate))
         return true;
     Changer changer = {arena, candidate,
                        launch_traits(arena, candidate, candidate->kernel->passes.launch), changes};

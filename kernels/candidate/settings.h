@@ -22,6 +22,10 @@ SettingKind setting_kind(const char *name);
 // How many of the candidate's flags are of this kind.
 size_t candidate_count(const Candidate *candidate, SettingKind kind);
 
+static inline bool candidate_has_passes(const Candidate *candidate) {
+    return candidate_count(candidate, SETTING_PASS) > 0;
+}
+
 // A copy without the flags of this kind.
 Candidate candidate_without(Arena *arena, const Candidate *candidate, SettingKind kind);
 

@@ -125,7 +125,7 @@ static bool issue_for_leaders(Search *search, const ShapeSearch *shape_search, s
     bool ok = true;
     for (size_t i = 0; ok && i < ranking.count && forms.count < enough; i++) {
         // Runners-up with passes are mostly near-copies of the leader.
-        bool copy = i > 0 && candidate_count(&ranking.items[i]->candidate, SETTING_PASS) > 0;
+        bool copy = i > 0 && candidate_has_passes(&ranking.items[i]->candidate);
         if (!copy && ranking.items[i]->result->ns <= limit_ns)
             ok = issue_forms(search, ranking.items[i], most, &forms, error);
     }

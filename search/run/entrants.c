@@ -87,10 +87,6 @@ static void add_fastest_without(Search *search, const Trials *ranking, const cha
     }
 }
 
-static bool has_passes(const Trial *trial) {
-    return candidate_count(&trial->candidate, SETTING_PASS) > 0;
-}
-
 // Of trials that differ by noise, the one with the fewest settings and terms should go ahead.
 static double charged_ns(const Trial *trial) {
     static const double CHARGE = 1.001;
@@ -122,7 +118,7 @@ static void add_with_passes(Search *search, const Trials *all, const Trials *ran
     Trials rewritten = {0};
     Trials plain = {0};
     for (size_t i = 0; i < ranking->count; i++) {
-        if (has_passes(ranking->items[i]))
+        if (candidate_has_passes(&ranking->items[i]->candidate))
             PUSH(search->arena, &rewritten, ranking->items[i]);
     }
     for (size_t i = 0; i < all->count && rewritten.count > 0; i++) {
@@ -169,7 +165,7 @@ static Trials recorded_heat(Search *search, const ShapeSearch *shape_search) {
     for (size_t i = 0; i < ranking.count; i++) {
         Entrant entrant = {&ranking.items[i]->candidate};
         danger |= recording_find(search->replaying, STAGE_PRUNE, shape_search->shape, &entrant) ||
-                  (has_passes(ranking.items[i]) &&
+                  (candidate_has_passes(&ranking.items[i]->candidate) &&
                    recording_find(search->replaying, STAGE_REPORT, shape_search->shape, &entrant));
         if (entrants.count < MOST_IN_HEAT &&
             recording_find(search->replaying, STAGE_HEAT, shape_search->shape, &entrant))
@@ -200,7 +196,7 @@ Trials entrants_choose(Search *search, const ShapeSearch *shape_search) {
     add_with_passes(search, &all, &ranking, size, &entrants);
     Trials others = {0};
     for (size_t i = 0; i < ranking.count; i++) {
-        if (i == 0 || !has_passes(ranking.items[i]))
+        if (i == 0 || !candidate_has_passes(&ranking.items[i]->candidate))
             PUSH(search->arena, &others, ranking.items[i]);
     }
     if (race_plan_is_sustained(race_plan)) {

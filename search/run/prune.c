@@ -40,7 +40,7 @@ static size_t count_prunable(const Trial *trial) {
 static bool is_worth_pruning(const Trial *trial) {
     const ShapeSearch *shape_search = trial->kernel_search->shape_search;
     return trial != shape_search->previous &&
-           (candidate_count(&trial->candidate, SETTING_PASS) > 0 ||
+           (candidate_has_passes(&trial->candidate) ||
             (count_prunable(trial) > 1 && !entry_is_band(shape_search->entry)));
 }
 
@@ -107,17 +107,9 @@ static bool has_time(const Contest *contest, const Trial *trial) {
     return clock_now() + seconds <= contest->deadline;
 }
 
-static Strings split_terms(Arena *arena, const char *value) {
-    Strings terms = {0};
-    char *rest = arena_strdup(arena, value);
-    for (char *term = strsep(&rest, ","); term; term = strsep(&rest, ","))
-        PUSH(arena, &terms, term);
-    return terms;
-}
-
 static Candidate drop(Arena *arena, const Candidate *candidate, const Part *part) {
     const char *value = candidate_flag(candidate, part->flag);
-    Strings terms = value && part->term ? split_terms(arena, value) : (Strings){0};
+    Strings terms = value && part->term ? text_split(arena, value, ',') : (Strings){0};
     Text kept = {.arena = arena};
     for (size_t i = 0; i < terms.count; i++) {
         if (strcmp(terms.items[i], part->term) == 0)
@@ -133,7 +125,7 @@ static bool issue_parts(Search *search, const Trial *trial, Parts *parts, Error 
     Arena *arena = search->arena;
     for (size_t i = 0; i < trial->candidate.flags.count; i++) {
         const Setting *flag = &trial->candidate.flags.items[i];
-        Strings terms = split_terms(arena, flag->value);
+        Strings terms = text_split(arena, flag->value, ',');
         if (is_prunable(flag->name))
             PUSH(arena, parts, (Part){flag->name});
         for (size_t j = 0; j < terms.count && count_divisible(flag) > 0; j++)

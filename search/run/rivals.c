@@ -44,7 +44,7 @@ Trial *rivals_find(const Contest *contest, const Trial *trial, Rival rival) {
     case RIVAL_NO_PASSES:
         return trial->parent;
     case RIVAL_BEST_PLAIN:
-        return candidate_count(&trial->candidate, SETTING_PASS) > 0 ? contest->best_plain : NULL;
+        return candidate_has_passes(&trial->candidate) ? contest->best_plain : NULL;
     default:
         return NULL;
     }

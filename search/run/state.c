@@ -173,7 +173,7 @@ static bool takes_guards(const KernelSearch *kernel_search, const Candidate *can
 
 bool kernel_search_offers(const KernelSearch *kernel_search, const Candidate *candidate) {
     Point point;
-    return (kernel_search->takes_passes || candidate_count(candidate, SETTING_PASS) == 0) &&
+    return (kernel_search->takes_passes || !candidate_has_passes(candidate)) &&
            build_axes_include(kernel_search->axes, candidate) &&
            kernel_space_point(kernel_search->kernel_space, candidate, &point) &&
            candidate_allowed(candidate, kernel_search->kernel_space->device) &&

@@ -202,7 +202,7 @@ static void finish(Search *search, Trial *trial, Measurement *result) {
     } else if (result->verdict.outcome != OUTCOME_PASS_REFUSED) { // which is no candidate at all
         result->owner = trial;
         progress->trials++;
-        progress->with_passes += candidate_count(&trial->candidate, SETTING_PASS) > 0;
+        progress->with_passes += candidate_has_passes(&trial->candidate);
         if (!trial_is_sound(trial))
             count_failure(search, trial);
     }
@@ -279,7 +279,7 @@ static bool equip(Search *search, Trial *trial, Issue issue, Error *refusal, Err
 }
 
 static bool issue_parent(Search *search, Trial *trial, Issue issue, Error *error) {
-    if (candidate_count(&trial->candidate, SETTING_PASS) == 0)
+    if (!candidate_has_passes(&trial->candidate))
         return true;
     Candidate parent = candidate_parent(search->arena, &trial->candidate);
     if (!trial_issue(search, trial->kernel_search, &parent, issue, &trial->parent, error))
@@ -373,8 +373,7 @@ static bool looks_slow(const Trial *trial) {
 }
 
 Verdict trial_check_parent(const Search *search, const Trial *trial) {
-    if (search->replaying || candidate_count(&trial->candidate, SETTING_PASS) == 0 ||
-        parent_build(trial))
+    if (search->replaying || !candidate_has_passes(&trial->candidate) || parent_build(trial))
         return (Verdict){OUTCOME_OK, ""};
     return (Verdict){OUTCOME_PASS_REFUSED,
                      "without its passes it cannot run, so there are no bits to compare"};

@@ -59,8 +59,7 @@ static bool audit(TimingSource *source, Stage stage, const Shape *shape, const E
     (void)error;
     ModelGpu *gpu = (ModelGpu *)source;
     if (stage == STAGE_TRIAL)
-        assert_int_equal(entrant->parent != NULL,
-                         candidate_count(entrant->candidate, SETTING_PASS) > 0);
+        assert_int_equal(entrant->parent != NULL, candidate_has_passes(entrant->candidate));
     gpu->audits_with_parent += (stage == STAGE_AUDIT || stage == STAGE_RAGGED) && entrant->parent;
     Outcome outcome = gpu->outcome ? gpu->outcome(stage, entrant->candidate, shape) : OUTCOME_OK;
     *verdict = (Verdict){outcome, outcome == OUTCOME_OK ? "" : "as scripted"};
