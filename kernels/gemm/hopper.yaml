@@ -51,8 +51,8 @@ derived:
   TILE_CYCLES: 300                      # between the products of two tiles, beside the store
   # The time of a streamed slab, against that of another. ptxas serialises those of several blocks.
   STREAMED_PERCENT: "BLOCKS > 1 and dtype != e4m3 ? 150 : 103"
-  L2_ELEMENTS: 12000000                 # of an operand, that stay there while all of it is read
-  CYCLES_PER_ROW_FROM_DRAM: 7
+  # Streamed tiles are at different places along k, and so share less in L2. That adds:
+  SCATTERED_PERCENT: "not ORDERED ? 0 : TILES > SLOTS ? 80 : B_SHARERS == 1 ? 15 : 0"
   HAND_OVER_CYCLES: 2000
   SUMS_MOVED_PER_CYCLE: 16              # through the workspace
   OWN_MOVES: 2                          # of a tile's sums, beside one for each cluster that shares it
@@ -61,13 +61,8 @@ derived:
     (BM + BN) / ROWS_PER_STALL_CYCLE + min(BM * NARROW_CYCLES / BN, MOST_NARROW_CYCLES) +
     (SHARERS == 1) * LONE_CONSUMER_CYCLES + (B_SHARERS == 1) * UNSHARED_CYCLES
   WAVES: cdiv(TILES, SLOTS)
-  SLABS_IN_TURN: "STREAM_K ? TILES * SLABS_IN_K * STREAMED_PERCENT / (100 * SLOTS) : WAVES * SLABS_IN_K"
-  # Streamed tiles are at different places along k, so they share only what stays in L2.
-  X_READ_AGAIN: (CLUSTERS_N > 1 and X_ROWS * k > L2_ELEMENTS) * BM / CLUSTER_N
-  Y_READ_AGAIN: (CLUSTERS_M > 1 and Y_ROWS * k > L2_ELEMENTS) * BN / CLUSTER_M
-  REREADING_CYCLES: >
-    max((X_READ_AGAIN + Y_READ_AGAIN) * CYCLES_PER_ROW_FROM_DRAM - SLAB_CYCLES, 0) *
-    (TILES % SLOTS) * SLABS_IN_K / SLOTS
+  STREAMED_SLABS: (TILES * STREAMED_PERCENT + TILES % SLOTS * SCATTERED_PERCENT) * SLABS_IN_K / (100 * SLOTS)
+  SLABS_IN_TURN: "STREAM_K ? STREAMED_SLABS : WAVES * SLABS_IN_K"
   MERGING_CYCLES: HAND_OVER_CYCLES + BM * BN / SUMS_MOVED_PER_CYCLE * (OWN_MOVES + cdiv(SLOTS, TILES))
 defines: {SPLITTING: 0}
 
@@ -92,7 +87,7 @@ suits:
 # In cycles. A slab takes the longer of its products and its way into the SM.
 estimate: >
   SLABS_IN_TURN * SLAB_CYCLES + (PINGPONG ? 1 : WAVES) * (TILE_CYCLES + STORE_CYCLES) + BLOCK_CYCLES +
-  STREAM_K * (MERGING_CYCLES + REREADING_CYCLES) + LAUNCH_CYCLES
+  STREAM_K * MERGING_CYCLES + LAUNCH_CYCLES
 
 # The blocks of a GPC should cover a patch of D that is several tiles across either way.
 prefer:

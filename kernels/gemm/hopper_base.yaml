@@ -49,11 +49,12 @@ derived:
   # Shared memory, as hopper_tile.cuh draws it.
   STORES_AT: 1024
   STAGE_BYTES: (BM + BN) * SLABS * 128
-  BESIDE_4_STAGES: 227 * 1024 - STORES_AT - 4 * STAGE_BYTES
   BYTES_PER_STORED_COLUMN: CONSUMERS * BUFFERS * 128
-  # Warpgroups store in larger chunks unless that costs the fourth stage.
+  STAGES_BESIDE_32: (227 * 1024 - STORES_AT - 32 * BYTES_PER_STORED_COLUMN) / STAGE_BYTES
+  STAGES_BESIDE_64: (227 * 1024 - STORES_AT - 64 * BYTES_PER_STORED_COLUMN) / STAGE_BYTES
+  # Warpgroups store in larger chunks unless that costs one of the first five stages.
   STORE_COLUMNS: >
-    STORE == 3 ? (BESIDE_4_STAGES / (32 * BYTES_PER_STORED_COLUMN) == 1 ? 32 : 64)
+    STORE == 3 ? (STAGES_BESIDE_64 < min(STAGES_BESIDE_32, 5) ? 32 : 64)
     : BN % 64 == 0 or BN > 64 and BN % 64 > 32 ? 64 : BN >= 32 ? 32 : 16
   STORE_BOX_WIDTH: "STORE == 3 ? 64 : SWAP ? 16 : STORE_COLUMNS"
   STORE_BOX_ROWS: >
