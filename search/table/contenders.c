@@ -4,6 +4,7 @@
 #include "kernels/runtime/predict.h"
 #include "search/run/audit.h"
 
+#include "kernels/candidate/estimate.h"
 #include "kernels/candidate/source_flags.h"
 #include <math.h>
 #include <stdlib.h>
@@ -15,6 +16,24 @@ bool contender_admits(const Search *search, const Contender *contender, const Sh
 double contender_cost(const Search *search, const Contender *contender, const Shape *shape) {
     tc_facts facts = {search->device->sms, search->device->shared_max};
     return tc_cost(contender->cost.words, contender->cost.count, &facts, shape->field);
+}
+
+static const Kernel *kernel_of(const Showing *showing) {
+    return showing->contender->winner->candidate->kernel;
+}
+
+void showings_temper(Showings *showings) {
+    for (Showing *own = showings->items; own < showings->items + showings->count; own++) {
+        const Showing *fastest = own;
+        for (size_t i = 0; i < showings->count; i++) {
+            const Showing *other = &showings->items[i];
+            if (kernel_of(other) == kernel_of(own) && other->rate.ns < fastest->rate.ns)
+                fastest = other;
+        }
+        double ns = tc_predict(fastest->rate, own->rate.cost, own->rate.ns, 1);
+        if (estimate_params(kernel_of(own)) != 0 && ns < DBL_MAX)
+            own->rate.ns = ns;
+    }
 }
 
 typedef struct {
@@ -91,6 +110,7 @@ static void add_runners_up(Gatherer *gatherer, const ShapeSearch *shape_search,
                         contender_cost(search, contender, shape_search->shape)};
         PUSH(search->arena, showings, (Showing){contender, rate});
     }
+    showings_temper(showings);
     arena_free(&scratch);
 }
 

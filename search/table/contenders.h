@@ -30,6 +30,11 @@ typedef LIST(Showing) Showings;
 // runners-up.
 const Showings *contenders_gather(Search *search);
 
+// A wave that is partly filled runs faster than an estimate allows for, so a tile that wastes one
+// would promise too much where it fits. This raises each time to what the estimate makes of the
+// fastest showing of the same kernel.
+void showings_temper(Showings *showings);
+
 bool contender_admits(const Search *search, const Contender *contender, const Shape *shape);
 
 // 0 if it is not known.

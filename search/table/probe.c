@@ -93,14 +93,19 @@ static double half_median(const Samples *samples, bool second) {
 }
 
 static void read_race(const Lineup *lineup, const Race *race, Probed *probed) {
+    Search *search = lineup->search;
     const Samples *scores = race_scores(race);
-    double vendor = race->count > lineup->count ? half_median(&scores[lineup->count], true) : 0;
+    double vendor = race->count > lineup->count ? stats_median(&scores[lineup->count]) : 0;
     for (size_t i = 0; i < lineup->count; i++) {
         contenders_add(&probed->contenders, lineup->entered[i]);
         probed->scores[i] = half_median(&scores[i], false);
         probed->reports[i] = (Probe){llround(half_median(&race->samples[i], true)),
                                      vendor / half_median(&scores[i], true)};
+        tc_rate rate = {stats_median(&race->samples[i]),
+                        contender_cost(search, lineup->entered[i], lineup->shape)};
+        PUSH(search->arena, &probed->showings, (Showing){lineup->entered[i], rate});
     }
+    showings_temper(&probed->showings);
 }
 
 const Probe *probed_report(const Probed *probed, const Contender *contender) {

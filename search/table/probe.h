@@ -13,6 +13,7 @@ typedef struct {
     Contenders contenders;          // those that passed and were raced
     double scores[MOST_CONTENDERS]; // of what is minimized
     Probe reports[MOST_CONTENDERS];
+    Showings showings;
 } Probed;
 
 // 0 and NULL for a contender that was not raced there.

@@ -18,7 +18,7 @@ typedef struct {
 } Neighbour;
 
 struct Prospects {
-    LIST(Neighbour) neighbours; // of the anchor's form, nearest first
+    LIST(Neighbour) neighbours; // of the anchor's form, nearest first; and then the band's probes
 };
 
 void contenders_add(Contenders *contenders, Contender *contender) {
@@ -38,8 +38,8 @@ static int compare_neighbours(const void *a, const void *b) {
     return (left->showings > right->showings) - (left->showings < right->showings);
 }
 
-const Prospects *prospects_list(const Search *search, const Showings *showings,
-                                const ShapeSearch *anchor) {
+Prospects *prospects_list(const Search *search, const Showings *showings,
+                          const ShapeSearch *anchor) {
     Arena scratch = {0};
     Neighbour *all = NEW_ARRAY(&scratch, Neighbour, search->shape_count);
     for (size_t i = 0; i < search->shape_count; i++) {
@@ -54,6 +54,11 @@ const Prospects *prospects_list(const Search *search, const Showings *showings,
     }
     arena_free(&scratch);
     return prospects;
+}
+
+void prospects_learn(const Search *search, Prospects *prospects, const Shape *shape,
+                     const Showings *showings) {
+    PUSH(search->arena, &prospects->neighbours, (Neighbour){shape, showings});
 }
 
 static bool is_general_winner(const Showing *showing) {
@@ -106,37 +111,51 @@ Contender *prospects_nearest_winner(const Search *search, const Prospects *prosp
 typedef struct {
     Contender *contender;
     double ns;
-    size_t place; // which keeps equals in the order of their distance
+    double distance; // of the showing that it is made from
+    size_t place;    // which keeps equals in order
 } Forecast;
 
-typedef LIST(Forecast) Forecasts;
+typedef LIST(Forecast *) Forecasts;
 
 static int compare_forecasts(const void *a, const void *b) {
-    const Forecast *left = a;
-    const Forecast *right = b;
+    const Forecast *left = *(Forecast *const *)a;
+    const Forecast *right = *(Forecast *const *)b;
     if (left->ns != right->ns)
         return left->ns < right->ns ? -1 : 1;
     return (left->place > right->place) - (left->place < right->place);
 }
 
-// One for each showing, fastest first. The probe will put a forecast to the test, so distance
-// counts for less against it than in a launcher.
+// One for each contender, from its nearest showing, and fastest first. The probe will put a
+// forecast to the test, so distance counts for less against it than in a launcher.
 static Forecasts forecast(Arena *arena, const Search *search, const Prospects *prospects,
                           const Shape *shape) {
     static const double DOUBT = 0.02; // for each factor of e
-    Forecasts all = {NEW(arena, Forecast), 0, 1};
+    Forecasts all = {NEW(arena, Forecast *), 0, 1};
+    Map by_contender = {.arena = arena};
     for (size_t i = 0; i < prospects->neighbours.count; i++) {
         const Neighbour *neighbour = &prospects->neighbours.items[i];
-        double doubt = 1 + DOUBT * shape_distance(search->op, neighbour->shape, shape);
+        double distance = shape_distance(search->op, neighbour->shape, shape);
         for (size_t j = 0; j < neighbour->showings->count; j++) {
             const Showing *showing = &neighbour->showings->items[j];
-            double ns =
-                tc_predict(showing->rate, contender_cost(search, showing->contender, shape), 0, 1);
-            if (ns < DBL_MAX && !showing->contender->winner->tuned_only)
-                PUSH(arena, &all, (Forecast){showing->contender, ns * doubt, all.count});
+            Contender *contender = showing->contender;
+            uintptr_t key = (uintptr_t)contender;
+            Forecast *known = map_get(&by_contender, &key, sizeof key);
+            if (contender->winner->tuned_only || (known && known->distance <= distance))
+                continue;
+            double ns = tc_predict(showing->rate, contender_cost(search, contender, shape), 0, 1);
+            if (ns == DBL_MAX)
+                continue;
+            if (!known) {
+                known =
+                    arena_copy(arena, &(Forecast){contender, .place = all.count}, sizeof *known);
+                map_put(&by_contender, &key, sizeof key, known);
+                PUSH(arena, &all, known);
+            }
+            known->ns = ns * (1 + DOUBT * distance);
+            known->distance = distance;
         }
     }
-    qsort(all.items, all.count, sizeof *all.items, compare_forecasts);
+    qsort((void *)all.items, all.count, sizeof(Forecast *), compare_forecasts);
     return all;
 }
 
@@ -157,7 +176,7 @@ void prospects_add_fastest(const Search *search, const Prospects *prospects, con
     Forecasts all = forecast(&scratch, search, prospects, shape);
     size_t enough = contenders->count + most;
     for (size_t i = 0; i < all.count && contenders->count < enough; i++) {
-        Contender *contender = all.items[i].contender;
+        Contender *contender = all.items[i]->contender;
         if (contender == contenders->items[0] || contenders->count == MOST_CONTENDERS)
             break;
         if (!has_same_cost(contenders, contender) &&

@@ -19,8 +19,12 @@ void contenders_add(Contenders *contenders, Contender *contender);
 typedef struct Prospects Prospects;
 
 // `showings` is from contenders_gather.
-const Prospects *prospects_list(const Search *search, const Showings *showings,
-                                const ShapeSearch *anchor);
+Prospects *prospects_list(const Search *search, const Showings *showings,
+                          const ShapeSearch *anchor);
+
+// Adds what a probe has measured. Both must outlast the prospects.
+void prospects_learn(const Search *search, Prospects *prospects, const Shape *shape,
+                     const Showings *showings);
 
 // The nearest winner that can run the band, which is its own if that can, and `box` cut down to
 // what it runs. NULL if there is none.

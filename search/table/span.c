@@ -30,7 +30,7 @@ static Contender *fastest(const Band *band, const Probed *a, const Probed *b) {
 
 // A small loss on one corner may be made up for on the other.
 bool span_wins(const Span *span) {
-    static const double WORST_CORNER = 0.98;
+    static const double WORST_CORNER = 0.985;
     double from = probed_report(span->from, span->choice)->speedup;
     double to = probed_report(span->to, span->choice)->speedup;
     double a = from > 0 ? from : to;
@@ -121,6 +121,19 @@ static double seen_gain(const Band *band, const Span *span) {
     return gain;
 }
 
+// The vendor library may have chosen badly on both corners, so a narrow lead says little of the
+// sizes between them unless those are few. Gives the loss that may hide there.
+static double hidden_loss(const Band *band, const Span *span) {
+    static const double NARROW = 1.02;
+    static const double WIDE = 1.04; // the ratio of the corners' work
+    static const double LOSS = 0.02;
+    const Operation *op = band->search->op;
+    double least = fmin(probed_report(span->from, span->choice)->speedup,
+                        probed_report(span->to, span->choice)->speedup);
+    bool wide = op->flops(&span->to->shape) > WIDE * op->flops(&span->from->shape);
+    return wide && least > 0 && least < NARROW && span_wins(span) ? LOSS : 0;
+}
+
 // The contender that is fastest on the small corner keeps its lead up to its next boundary. And
 // just past a boundary of the row's own variant, that may be slower than either corner shows.
 static void plan_cut(const Band *band, Span *span) {
@@ -132,7 +145,7 @@ static void plan_cut(const Band *band, Span *span) {
     if (box_count(&box) == 1)
         return;
     span->cut = boundary_steepest(band->search, span->choice, &box);
-    double gain = fmax(seen_gain(band, span), span->cut.jump);
+    double gain = fmax(fmax(seen_gain(band, span), hidden_loss(band, span)), span->cut.jump);
     Cut rival = boundary_steepest(band->search, fastest(band, span->from, span->from), &box);
     if (rival.jump > span->cut.jump)
         span->cut = rival;
@@ -162,7 +175,10 @@ static bool probe_corner(const Band *band, Contenders contenders, size_t newcome
         contenders_add(&contenders, fastest(band, other, other));
     if (clock_now() < band->search->options.deadline)
         prospects_add_fastest(band->search, band->prospects, shape, newcomers, &contenders);
-    return probe_shape(band->search, band->anchor, &contenders, shape, probed, error);
+    if (!probe_shape(band->search, band->anchor, &contenders, shape, probed, error))
+        return false;
+    prospects_learn(band->search, band->prospects, &(*probed)->shape, &(*probed)->showings);
+    return true;
 }
 
 // What is best on the large corner was so on the small one or on the anchor, so newcomers are for

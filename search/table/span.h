@@ -8,7 +8,7 @@
 typedef struct {
     Search *search;
     ShapeSearch *anchor;
-    const Prospects *prospects;
+    Prospects *prospects;
     Contender *mainstay;
     LIST(const Probed *) sides; // of any row, since its halves may have the same
 } Band;

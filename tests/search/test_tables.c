@@ -4,8 +4,10 @@
 #include "kernels/attention/attention.h"
 #include "kernels/gemm/gemm.h"
 #include "search/measure/source_replay.h"
+#include "search/table/contenders.h"
 #include "search/table/tables.h"
 #include "tests/support/agreement.h"
+#include "tests/support/manifest.h"
 #include "tests/support/model_gpu.h"
 #include "tests/support/project.h"
 #include "tests/support/support.h"
@@ -241,6 +243,46 @@ static void a_search_without_the_cache_keeps_a_variant_that_only_a_table_has(voi
     options.previous = &first->result.controls;
     options.trials = 1;
     assert_int_equal(tile_at(tune_with(options), 400), 16);
+}
+
+static double steady_time(const Candidate *candidate, const Shape *shape) {
+    (void)candidate, (void)shape;
+    return 50000;
+}
+
+static double fast_between_the_corners(const Shape *shape) {
+    int64_t m = shape->field[GEMM_M];
+    return m > 400 && m < 416 ? 45000 : 50500;
+}
+
+static void a_loss_between_narrow_wins_is_handed_over(void **state) {
+    (void)state;
+    write_project("385..432");
+    edit_file(MANIFEST, "launch:", "estimate: TILE\nlaunch:"); // which has no boundary to cut at
+    ModelGpu *gpu = wave_gpu();
+    gpu->time_ns = steady_time;
+    gpu->vendor_ns = fast_between_the_corners;
+    const Tuned *tuned = tune(gpu);
+    for (int64_t m = 401; m < 416; m++)
+        assert_false(row_at(tuned, m)->wins);
+    assert_true(row_at(tuned, 390)->wins);
+    assert_true(row_at(tuned, 430)->wins);
+}
+
+static void a_wasted_wave_promises_no_more_than_the_estimate(void **state) {
+    (void)state;
+    for (int estimated = 0; estimated <= 1; estimated++) {
+        const Kernel *kernel = must_read_manifest(arena_printf(
+            ARENA, "params: {T: [1, 2]}\n%s" MANIFEST_LAUNCH, estimated ? "estimate: T\n" : ""));
+        Contender own = {&(Winner){&(Candidate){kernel}}};
+        Contender other = {&(Winner){&(Candidate){arena_copy(ARENA, kernel, sizeof *kernel)}}};
+        Showing items[] = {
+            {&own, {12000, 10}}, {&own, {17000, 20}}, {&own, {30000, 20}}, {&other, {13000, 50}}};
+        showings_temper(&(Showings){items, COUNT_OF(items)});
+        const double expected[] = {12000, estimated ? 22000 : 17000, 30000, 13000};
+        for (size_t i = 0; i < COUNT_OF(items); i++)
+            assert_true(items[i].rate.ns == expected[i]);
+    }
 }
 
 static void a_runner_up_that_fails_a_check_or_a_limit_does_not_ship(void **state) {
@@ -546,6 +588,8 @@ int main(void) {
         TEST(such_a_tile_comes_as_preferred_and_in_its_first_dependent_form),
         TEST(a_search_without_the_cache_keeps_a_variant_that_only_a_table_has),
         TEST(a_loss_beside_the_diagonal_is_handed_over),
+        TEST(a_loss_between_narrow_wins_is_handed_over),
+        TEST(a_wasted_wave_promises_no_more_than_the_estimate),
         TEST(a_runner_up_that_fails_a_check_or_a_limit_does_not_ship),
         TEST(a_variant_that_is_wrong_on_a_probe_keeps_only_its_own_shapes),
         TEST(what_is_wrong_on_a_probe_is_wrong_under_every_name),

@@ -44,6 +44,7 @@ static Random noise_of(const Candidate *candidate, const Shape *shape, const cha
 static Samples sample(const ModelGpu *gpu, const Entrant *entrant, const Shape *shape,
                       const char *occasion, size_t count, bool chained) {
     double ns = entrant->candidate ? gpu->time_ns(entrant->candidate, shape)
+                : gpu->vendor_ns   ? gpu->vendor_ns(shape)
                                    : 4000 + 150 * (double)shape->field[GEMM_M];
     if (chained && entrant->candidate && gpu->in_chains)
         ns *= gpu->in_chains(entrant->candidate);

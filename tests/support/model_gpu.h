@@ -16,6 +16,8 @@ typedef struct {
     double (*time_ns)(const Candidate *candidate, const Shape *shape);
     // What that is multiplied by in a chain; by default 1.
     double (*in_chains)(const Candidate *candidate);
+    // The vendor library's time; by default 4000 + 150 m.
+    double (*vendor_ns)(const Shape *shape);
     double noise; // the width of the range of its samples, as a fraction; 0.01 by default
     // A candidate's power in watts, if races are to measure energy. The vendor library draws 600.
     double (*watts)(const Candidate *candidate);
