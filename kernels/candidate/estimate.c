@@ -74,23 +74,39 @@ EstimatedSettings estimate_rank(Arena *arena, const Candidate *base, const Devic
     return ranker.best;
 }
 
-void estimate_adopt(Candidate *candidate, size_t param, int64_t value, const Device *device,
-                    const Shape *shape) {
-    Candidate other = *candidate;
-    other.params[param] = value;
-    if (param_lists(&other.kernel->params[param], value) && candidate_allowed(&other, device) &&
-        candidate_suits(&other, device, shape))
-        *candidate = other;
+static bool is_fit(const Candidate *candidate, const Device *device, const Shape *shape) {
+    return candidate_allowed(candidate, device) && candidate_suits(candidate, device, shape);
 }
 
-void estimate_prefer(Candidate *candidate, const Device *device, const Shape *shape) {
-    tc_facts facts = {device->sms, device->shared_max};
+bool estimate_adopt(Candidate *candidate, const Candidate *model, const Device *device,
+                    const Shape *shape) {
+    uint32_t estimated = estimate_params(candidate->kernel);
+    Candidate whole = *candidate;
     for (size_t i = 0; i < candidate->kernel->param_count; i++) {
-        const Expr *expr = &candidate->kernel->rules->preferred[i];
+        if (estimated >> i & 1 || candidate->params[i] == model->params[i])
+            continue;
+        Candidate other = *candidate;
+        whole.params[i] = other.params[i] = model->params[i];
+        if (is_fit(&other, device, shape))
+            *candidate = other;
+    }
+    if (is_fit(&whole, device, shape))
+        *candidate = whole;
+    return is_fit(candidate, device, shape);
+}
+
+bool estimate_prefer(Candidate *candidate, const Device *device, const Shape *shape) {
+    const Kernel *kernel = candidate->kernel;
+    tc_facts facts = {device->sms, device->shared_max};
+    tc_inputs inputs = {shape->field, candidate->params, &facts};
+    Candidate preferred = *candidate;
+    for (size_t i = 0; i < kernel->param_count; i++) {
+        const Expr *expr = &kernel->rules->preferred[i];
         if (!expr->words)
             continue;
-        tc_value value = expr_evaluate(expr, &(tc_inputs){shape->field, candidate->params, &facts});
-        if (!value.poisoned)
-            estimate_adopt(candidate, i, value.number, device, shape);
+        tc_value value = expr_evaluate(expr, &inputs);
+        if (!value.poisoned && param_lists(&kernel->params[i], value.number))
+            preferred.params[i] = value.number;
     }
+    return estimate_adopt(candidate, &preferred, device, shape);
 }

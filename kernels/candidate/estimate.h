@@ -18,10 +18,11 @@ uint32_t estimate_params(const Kernel *kernel);
 EstimatedSettings estimate_rank(Arena *arena, const Candidate *base, const Device *device,
                                 const Shape *shape, size_t most);
 
-// Gives the other parameters the values of the manifest's `prefer`, one by one, wherever the value
-// is listed and the candidate then meets its constraints and suits the shape.
-void estimate_prefer(Candidate *candidate, const Device *device, const Shape *shape);
-
-// Sets a parameter on those same terms.
-void estimate_adopt(Candidate *candidate, size_t param, int64_t value, const Device *device,
+// Gives the parameters that the estimate does not read the model's values: all of them if the
+// candidate then meets its constraints and suits the shape, and else each with which it does.
+// Returns whether it does in the end.
+bool estimate_adopt(Candidate *candidate, const Candidate *model, const Device *device,
                     const Shape *shape);
+
+// Likewise for those values of the manifest's `prefer` that are listed.
+bool estimate_prefer(Candidate *candidate, const Device *device, const Shape *shape);

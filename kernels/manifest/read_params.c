@@ -18,6 +18,14 @@ static bool read_value(const Node *node, int64_t *value, Error *error) {
     return node_integer(node, value, error);
 }
 
+// Whether the node is such a value, and so no expression.
+static bool is_value(const Node *node, int64_t *value) {
+    Error not_a_number = {0};
+    bool is_number = read_value(node, value, &not_a_number);
+    error_clear(&not_a_number);
+    return is_number;
+}
+
 static int compare_values(const void *a, const void *b) {
     int64_t left = *(const int64_t *)a;
     int64_t right = *(const int64_t *)b;
@@ -90,10 +98,7 @@ static bool read_default(Manifest *manifest, const Node *node) {
     if (!find_param(manifest, node, node->key, &param))
         return false;
     int64_t value = 0;
-    Error not_a_number = {0};
-    bool is_number = read_value(node, &value, &not_a_number);
-    error_clear(&not_a_number);
-    if (is_number)
+    if (is_value(node, &value))
         param->fallback = value;
     else if (!read_default_expr(manifest, node, param))
         return false;
@@ -140,28 +145,48 @@ bool manifest_read_defaults(Manifest *manifest) {
     return true;
 }
 
-bool manifest_read_preferred(Manifest *manifest) {
+static bool read_preference(Manifest *manifest, const Node *node) {
     Rules *rules = manifest->rules;
+    Param *param = NULL;
+    if (!find_param(manifest, node, node->key, &param))
+        return false;
+    ptrdiff_t index = param - manifest->kernel->params;
+    Expr *expr = &rules->preferred[index];
+    int64_t number = 0;
+    if (is_value(node, &number))
+        *expr = expr_constant(manifest->arena, number);
+    else if (!manifest_expr(manifest, node, expr))
+        return false;
+    uint32_t estimated = expr_uses(&rules->estimate, TC_OP_PARAM);
+    if (estimated == 0)
+        return NODE_FAIL(
+            manifest->error, node,
+            "`prefer` applies only to the settings of an `estimate`; add one, or use `default`");
+    if (estimated >> index & 1)
+        return NODE_FAIL(
+            manifest->error, node,
+            "`estimate` reads this parameter and so chooses it; remove it from `prefer`, or "
+            "give it no value there in a manifest that extends this one");
+    uint32_t unknown = expr_uses(expr, TC_OP_PARAM) & ~estimated;
+    if (unknown != 0)
+        return NODE_FAIL(manifest->error, node,
+                         "`prefer` may read only the parameters that `estimate` reads, and not %s",
+                         manifest->kernel->params[__builtin_ctz(unknown)].name);
+    if (expr->count != 2 || expr->words[0] != TC_OP_CONSTANT || param_lists(param, expr->words[1]))
+        return true;
+    return NODE_FAIL(manifest->error, node,
+                     "the preferred %" PRId64 " is not among its values; add it in `params`",
+                     expr->words[1]);
+}
+
+bool manifest_read_preferred(Manifest *manifest) {
     const Node *preferred = NULL;
     if (!manifest_map(manifest, "prefer", "{STAGES: \"BM > 128 ? 3 : 4\"}", &preferred))
         return false;
     for (size_t i = 0; i < preferred->count; i++) {
-        const Node *node = preferred->items[i];
-        Param *param = NULL;
-        if (!find_param(manifest, node, node->key, &param))
+        const Node *node = manifest_get(preferred, preferred->items[i]->key);
+        if (node && !read_preference(manifest, node))
             return false;
-        ptrdiff_t index = param - manifest->kernel->params;
-        Expr *expr = &rules->preferred[index];
-        if (!manifest_expr(manifest, node, expr))
-            return false;
-        if (!rules->estimate.words)
-            return NODE_FAIL(manifest->error, node,
-                             "`prefer` applies only to the settings of an `estimate`; add one, or "
-                             "use `default`");
-        if (expr_uses(&rules->estimate, TC_OP_PARAM) >> index & 1)
-            return NODE_FAIL(
-                manifest->error, node,
-                "`estimate` reads this parameter and so chooses it; remove it from `prefer`");
     }
     return true;
 }

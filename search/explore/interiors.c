@@ -33,14 +33,8 @@ Interiors *interiors_create(Arena *arena) {
 // leader's, as far as the tile allows.
 static bool complete(const Search *search, const Candidate *leader, const Shape *shape,
                      Candidate *candidate) {
-    const Device *device = search->device;
-    uint32_t estimated = estimate_params(leader->kernel);
-    for (size_t i = 0; i < leader->kernel->param_count; i++) {
-        if (!(estimated >> i & 1))
-            estimate_adopt(candidate, i, leader->params[i], device, shape);
-    }
-    estimate_prefer(candidate, device, shape);
-    return candidate_allowed(candidate, device) && candidate_suits(candidate, device, shape);
+    estimate_adopt(candidate, leader, search->device, shape);
+    return estimate_prefer(candidate, search->device, shape);
 }
 
 static double estimate_on(const Search *search, const Candidate *candidate, const Shape *shape) {

@@ -130,12 +130,28 @@ static void a_setting_gets_the_preferred_values_that_it_may_have(void **state) {
     }
 }
 
+static void preferences_may_hold_only_together_and_an_extension_may_drop_one(void **state) {
+    (void)state;
+    write_text(
+        "base.yaml", MANIFEST_HEAD
+        "params: {T: [1], X: [1, 2], Y: [1, 2], Z: [1, 2]}\nestimate: T\nconstraints: [X == Y]\n"
+        "prefer: {X: 2, Y: 2, Z: 2}\n" MANIFEST_LAUNCH);
+    KernelSpace *kernel_space = kernel_space_of("extends: base.yaml\nprefer:\n  Z:\n");
+    Point point;
+    assert_true(shortlist_next(shortlist_narrow(ARENA, kernel_space), &kernel_space->base, &point));
+    Candidate candidate = kernel_space_candidate(kernel_space, &point);
+    assert_string_equal(candidate_params_text(ARENA, &candidate), "T=1 X=2 Y=2 Z=1");
+}
+
 static void a_preference_that_cannot_apply_is_refused_with_its_line(void **state) {
     (void)state;
     static const char *const CASES[][2] = {
         {"estimate: P\nprefer: {P: 1}\n", "k.yaml:6: P: `estimate` reads this parameter"},
         {"estimate: P\nprefer: {FRE: 1}\n", "unknown parameter 'FRE'"},
         {"estimate: P\nprefer: {FREE: PP}\n", "PP"},
+        {"estimate: P\nprefer: {FREE: 5}\n", "the preferred 5 is not among its values"},
+        {"estimate: P\nprefer: {FREE: False}\n", "the preferred 0 is not among its values"},
+        {"estimate: P\nprefer: {FREE: P + R}\n", "that `estimate` reads, and not R"},
         {"estimate: P\nprefer: [FREE]\n", "k.yaml:6: prefer"},
         {"prefer: {FREE: 2}\n", "k.yaml:5: FREE: `prefer` applies only to the settings of an"},
     };
@@ -182,6 +198,7 @@ int main(void) {
         TEST(the_ranking_is_that_of_brute_force),
         TEST(a_domain_is_narrowed_to_the_settinges_near_the_lowest),
         TEST(a_setting_gets_the_preferred_values_that_it_may_have),
+        TEST(preferences_may_hold_only_together_and_an_extension_may_drop_one),
         TEST(a_preference_that_cannot_apply_is_refused_with_its_line),
         TEST(a_useless_estimate_is_refused_with_its_line),
         TEST(the_spaces_fingerprint_follows_the_estimate),
