@@ -4,7 +4,8 @@
 // other way round, and the tile is transposed when it is stored. wgmma takes rows of X in blocks of
 // 64, but of Y in steps of 8, so SWAP suits an m that is small or odd.
 //
-// The warps of a block, and the shared memory through which they work:
+// The warps of a block, and the shared memory through which they work. With STORE=3, the warps of a
+// consumer pool their buffers.
 //
 //   warpgroup 0       warp 0 is the producer. Warps 1 to 3 make the barriers, and load nothing.
 //   warpgroups 1...   are the CONSUMERS. They share each tile, or with PINGPONG take tiles in turn.

@@ -147,21 +147,24 @@ static void hash_passes(Arena *arena, Hasher *hasher, const Kernel *kernel) {
     hash_set(hasher, &set);
 }
 
-// The spaces of these built-ins have grown since their release, and still have every candidate of
-// then. They keep that digest, so that controls stay fresh and meet the rest at their next search.
-static const struct {
-    const char *name;
-    Digest space;
-} GROWN[] = {
-    {"gemm_sm90", {"120748e02091a25c3b10efa9870ca8fa"}},
-    {"gemm_split_sm90", {"afbd33e97857a6f8358932f60896e37b"}},
-};
+// These spaces of built-ins have every candidate of their released ones, and go by the digests of
+// those. Controls therefore stay fresh, and meet the new candidates when they are next searched.
+static Digest as_released(Digest space) {
+    static const struct {
+        Digest present, released;
+    } GROWN[] = {
+        {{"eabf338998c855c9e49a4828cea862ee"}, {"120748e02091a25c3b10efa9870ca8fa"}}, // gemm_sm90
+        {{"916979b1b28b1830974b7f2db3ecfdeb"},
+         {"afbd33e97857a6f8358932f60896e37b"}}, // gemm_split_sm90
+    };
+    for (size_t i = 0; i < COUNT_OF(GROWN); i++) {
+        if (digest_equal(&space, &GROWN[i].present))
+            return GROWN[i].released;
+    }
+    return space;
+}
 
 static Digest space_digest(Arena *arena, const Kernel *kernel) {
-    for (size_t i = 0; kernel->builtin && i < COUNT_OF(GROWN); i++) {
-        if (strcmp(kernel->name, GROWN[i].name) == 0)
-            return GROWN[i].space;
-    }
     Hasher *hasher = hash_begin();
     hash_string(hasher, kernel->op->name);
     hash_reach(arena, hasher, kernel);
@@ -253,7 +256,7 @@ static Digest recipe_digest(Arena *arena, const Kernel *kernel) {
 
 void digest_kernel(Kernel *kernel) {
     Arena scratch = {0};
-    kernel->space = space_digest(&scratch, kernel);
+    kernel->space = as_released(space_digest(&scratch, kernel));
     kernel->recipe = recipe_digest(&scratch, kernel);
     arena_free(&scratch);
 }

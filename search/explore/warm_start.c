@@ -4,6 +4,7 @@
 #include "controls/drift/kd_tree.h"
 #include "kernels/candidate/source_flags.h"
 #include "kernels/shape.h"
+#include "search/run/dependent.h"
 #include "search/run/trials.h"
 
 #include <math.h>
@@ -270,8 +271,10 @@ static bool issue_previous_rows(Search *search, ShapeSearch *shape_search, Error
             shape_search_kernel(shape_search, previous->kernels.items[variant->kernel].name);
         Candidate candidate;
         Trial *trial = NULL;
-        if (kernel_search && *variant->flags == '\0' &&
-            read_earlier(search->arena, kernel_search, variant->params, "", &candidate) &&
+        if (kernel_search &&
+            read_earlier(search->arena, kernel_search, variant->params, variant->flags,
+                         &candidate) &&
+            dependent_is_plain_or_first(search, &candidate) &&
             !trial_issue(search, kernel_search, &candidate, ISSUE_OPTIONAL, &trial, error))
             return false;
         if (trial)

@@ -1,6 +1,7 @@
 #include "search/run/dependent.h"
 
 #include "base/clock.h"
+#include "compile/precompiled.h"
 #include "kernels/candidate/settings.h"
 #include "kernels/candidate/source_flags.h"
 #include "search/measure/evidence.h"
@@ -9,6 +10,7 @@
 #include "search/run/trials.h"
 
 #include <math.h>
+#include <string.h>
 
 // Compilations that can be had in a second.
 static double compile_rate(const Search *search) {
@@ -34,7 +36,16 @@ static bool races_overlap(const Search *search) {
 
 Candidate dependent_first_form(Search *search, const Candidate *candidate) {
     Candidates forms = candidate_dependent_forms(search->arena, candidate, search->device);
-    return forms.count > 0 && races_overlap(search) ? forms.items[0] : *candidate;
+    return forms.count > 0 && races_overlap(search) && !precompiled_in_use() ? forms.items[0]
+                                                                             : *candidate;
+}
+
+bool dependent_is_plain_or_first(const Search *search, const Candidate *candidate) {
+    const char *trigger = candidate_flag(candidate, DEPENDENT_FLAG);
+    if (!trigger)
+        return candidate->flags.count == 0;
+    return candidate->flags.count == 1 && races_overlap(search) &&
+           strcmp(trigger, candidate->kernel->triggers.items[0]) == 0;
 }
 
 static bool wants_forms(const Search *search, const ShapeSearch *shape_search) {

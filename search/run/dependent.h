@@ -7,8 +7,13 @@
 
 #include "search/run/state.h"
 
-// The candidate's first form, or itself if it has none or if no race could show a gain.
+// The candidate's first form, or itself if it has none, if no race could show a gain, or if only
+// precompiled code may run.
 Candidate dependent_first_form(Search *search, const Candidate *candidate);
+
+// Whether the candidate has no flags, or only that of the first form and a race could show its
+// gain.
+bool dependent_is_plain_or_first(const Search *search, const Candidate *candidate);
 
 // An estimate of the seconds that the trials of the shape's forms will take.
 double dependent_trials_cost(const Search *search, const ShapeSearch *shape_search);

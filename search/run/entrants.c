@@ -142,11 +142,15 @@ Trials entrants_ranking(Search *search, const ShapeSearch *shape_search) {
                                            : shape_search_ranking(search->arena, shape_search);
 }
 
-// Under max_variants, those that may ship are in the ranking already.
+// Under max_variants, those that may ship are in the ranking already. One that was tried without
+// its base, for the inside of a band, could not be raced against that.
 static Trials dependent_forms(Search *search, const ShapeSearch *shape_search, double limit_ns) {
-    Trials ranking = trials_ranked(search->arena, &shape_search->dependents);
-    while (ranking.count > 0 && ranking.items[ranking.count - 1]->result->ns > limit_ns)
-        ranking.count--;
+    Trials all = trials_ranked(search->arena, &shape_search->dependents);
+    Trials ranking = {0};
+    for (size_t i = 0; i < all.count && all.items[i]->result->ns <= limit_ns; i++) {
+        if (all.items[i]->base)
+            PUSH(search->arena, &ranking, all.items[i]);
+    }
     Trials forms = {0};
     if (shape_search->allowed.count == 0)
         add_fastest(search, &ranking, search->finals.race_plan->heat_size / 2, &forms);

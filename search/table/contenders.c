@@ -6,8 +6,9 @@
 
 #include "kernels/candidate/estimate.h"
 #include "kernels/candidate/source_flags.h"
+#include "search/run/dependent.h"
+
 #include <math.h>
-#include <stdlib.h>
 
 bool contender_admits(const Search *search, const Contender *contender, const Shape *shape) {
     return plan_admits(contender->winner->plan, search->op, shape, search->device, NULL, NULL);
@@ -69,18 +70,11 @@ static void add_winner(Gatherer *gatherer, const ShapeSearch *shape_search, Winn
 }
 
 // A trial does not show what a dependent form gains between two calls.
-static double chained_ns(const Trial *trial) {
+static double chained_ns(const Trial *trial, bool dependent) {
     static const double OVERLAP_NS = 1000;
     static const double MOST_OF_CALL = 0.1;
     double ns = trial->result->ns;
-    return candidate_is_dependent(&trial->candidate) ? ns - fmin(OVERLAP_NS, MOST_OF_CALL * ns)
-                                                     : ns;
-}
-
-static int compare_chained(const void *a, const void *b) {
-    double left = chained_ns(*(Trial *const *)a);
-    double right = chained_ns(*(Trial *const *)b);
-    return (left > right) - (left < right);
+    return dependent ? ns - fmin(OVERLAP_NS, MOST_OF_CALL * ns) : ns;
 }
 
 // Trials are timed alone and winners in chains, so the trials' times are scaled to the winner's.
@@ -88,21 +82,23 @@ static void add_runners_up(Gatherer *gatherer, const ShapeSearch *shape_search,
                            Showings *showings) {
     Search *search = gatherer->search;
     Arena scratch = {0};
-    Map costs = {.arena = &scratch};
+    Map costs[] = {{.arena = &scratch}, {.arena = &scratch}}; // of ordinary and dependent launches
     const Expr *own = &showings->items[0].contender->cost;
-    map_put(&costs, own->words, own->count * sizeof *own->words, showings);
+    for (size_t i = 0; i < COUNT_OF(costs); i++)
+        map_put(&costs[i], own->words, own->count * sizeof *own->words, showings);
     Trials ranking = trials_ranked(&scratch, &shape_search->trials);
-    if (ranking.count > 0)
-        qsort((void *)ranking.items, ranking.count, sizeof(Trial *), compare_chained);
     for (size_t i = 0; i < ranking.count; i++) {
         Trial *trial = ranking.items[i];
-        double slowness = chained_ns(trial) / chained_ns(ranking.items[0]);
-        if (trial->candidate.flags.count > (candidate_is_dependent(&trial->candidate) ? 1 : 0))
+        double slowness =
+            chained_ns(trial, candidate_is_dependent(&trial->candidate)) /
+            chained_ns(ranking.items[0], candidate_is_dependent(shape_search->winner.candidate));
+        if (!dependent_is_plain_or_first(search, &trial->candidate))
             continue;
         Expr cost = cost_make(&scratch, &trial->candidate, search->device, shape_search->shape);
-        if (map_get(&costs, cost.words, cost.count * sizeof *cost.words))
+        Map *known = &costs[candidate_is_dependent(&trial->candidate)];
+        if (map_get(known, cost.words, cost.count * sizeof *cost.words))
             continue;
-        map_put(&costs, cost.words, cost.count * sizeof *cost.words, showings);
+        map_put(known, cost.words, cost.count * sizeof *cost.words, showings);
         Winner *winner = NEW(search->arena, Winner);
         *winner = (Winner){&trial->candidate, &trial->shared->build, &trial->plan};
         Contender *contender = find_or_add(gatherer, (Contender){winner, cost, trial});

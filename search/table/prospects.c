@@ -1,5 +1,6 @@
 #include "search/table/prospects.h"
 
+#include "kernels/candidate/source_flags.h"
 #include "kernels/runtime/predict.h"
 #include "kernels/shape.h"
 
@@ -159,11 +160,14 @@ static Forecasts forecast(Arena *arena, const Search *search, const Prospects *p
     return all;
 }
 
-static bool has_same_cost(const Contenders *contenders, const Contender *contender) {
+// Whether one of them has the same tiles and waves, and is launched alike.
+static bool has_equal(const Contenders *contenders, const Contender *contender) {
     const Expr *own = &contender->cost;
     for (size_t i = 0; i < contenders->count; i++) {
         const Expr *other = &contenders->items[i]->cost;
-        if (other->count == own->count &&
+        if (candidate_is_dependent(contenders->items[i]->winner->candidate) ==
+                candidate_is_dependent(contender->winner->candidate) &&
+            other->count == own->count &&
             memcmp(other->words, own->words, own->count * sizeof *own->words) == 0)
             return true;
     }
@@ -179,7 +183,7 @@ void prospects_add_fastest(const Search *search, const Prospects *prospects, con
         Contender *contender = all.items[i]->contender;
         if (contender == contenders->items[0] || contenders->count == MOST_CONTENDERS)
             break;
-        if (!has_same_cost(contenders, contender) &&
+        if (!has_equal(contenders, contender) &&
             candidate_suits(contender->winner->candidate, search->device, shape) &&
             contender_admits(search, contender, shape))
             contenders_add(contenders, contender);

@@ -210,26 +210,73 @@ static void an_estimate_finds_the_tile_that_only_the_inside_of_a_band_wants(void
     }
 }
 
+static void add_dependent_forms(void) {
+    edit_file(MANIFEST, "launch:", "dependent_launch: [exit, early]\nlaunch:");
+    edit_file("kernel/tiny.cu", "    long row",
+              "#if TUNECTL_DEPENDENT_LAUNCH\n    asm volatile(\"griddepcontrol.wait;\");\n"
+              "#endif\n    long row");
+}
+
+// Its parameters and flags.
+static const char *variant_at(const Tuned *tuned, int64_t m) {
+    Shape shape = shape_at(tuned, m);
+    Route route;
+    assert_true(dispatch_model_route(tuned->dispatch_model, &shape, &route));
+    const Variant *variant = &tuned->result.controls.variants.items[route.variant];
+    return arena_printf(ARENA, "%s|%s", variant->params, variant->flags);
+}
+
 static void such_a_tile_comes_as_preferred_and_in_its_first_dependent_form(void **state) {
     (void)state;
-    for (int alone = 0; alone <= 1; alone++) {
-        write_project_with_inner_tile(ESTIMATE "prefer: {UNROLL: \"TILE == 16 ? 4 : 1\"}\n"
-                                               "dependent_launch: [exit, early]\n");
-        edit_file(MANIFEST, "UNROLL: [1]", "UNROLL: [1, 4]");
-        edit_file("kernel/tiny.cu", "    long row",
-                  "#if TUNECTL_DEPENDENT_LAUNCH\n    asm volatile(\"griddepcontrol.wait;\");\n"
-                  "#endif\n    long row");
-        ModelGpu *gpu = wave_gpu();
-        gpu->source.alone = alone;
-        setenv("TUNECTL_CACHE", alone ? "alone.db" : "chained.db", true);
-        const Tuned *tuned = tune(gpu);
-        Shape shape = shape_at(tuned, 400);
-        Route route;
-        assert_true(dispatch_model_route(tuned->dispatch_model, &shape, &route));
-        const Variant *variant = &tuned->result.controls.variants.items[route.variant];
-        assert_string_equal(variant->params, "TILE=16 UNROLL=4 SPARE=0");
-        assert_string_equal(variant->flags, alone ? "" : "dependent_launch=exit");
-    }
+    write_project_with_inner_tile(ESTIMATE "prefer: {UNROLL: \"TILE == 16 ? 4 : 1\"}\n");
+    edit_file(MANIFEST, "UNROLL: [1]", "UNROLL: [1, 4]");
+    add_dependent_forms();
+    const Tuned *first = tune(wave_gpu());
+    assert_string_equal(variant_at(first, 400), "TILE=16 UNROLL=4 SPARE=0|dependent_launch=exit");
+
+    ModelGpu *alone = wave_gpu(); // which finds that form in the cache
+    alone->source.alone = true;
+    assert_string_equal(variant_at(tune(alone), 400), "TILE=16 UNROLL=4 SPARE=0|");
+
+    setenv("TUNECTL_CACHE", "another.db", true);
+    SearchOptions options = model_options(wave_gpu(), OBJECTIVE);
+    options.previous = &first->result.controls;
+    options.trials = 1;
+    assert_string_equal(variant_at(tune_with(options), 400), variant_at(first, 400));
+}
+
+static double slower_if_dependent(const Candidate *candidate) {
+    return candidate_flag(candidate, "dependent_launch") ? 1.25 : 1;
+}
+
+// On the anchor, the tile of 16 is then close enough to be given dependent forms.
+static double nearly_tied_time(const Candidate *candidate, const Shape *shape) {
+    bool tied = model_param(candidate, "TILE") == 16 && shape->field[GEMM_M] > 416;
+    return tied ? 1.005 * tile_time(32, 432) : wave_time(candidate, shape);
+}
+
+static void a_dependent_form_that_loses_leaves_the_row_to_its_base(void **state) {
+    (void)state;
+    write_project("385..432");
+    add_dependent_forms();
+    ModelGpu *gpu = wave_gpu();
+    gpu->time_ns = nearly_tied_time;
+    gpu->in_chains = slower_if_dependent;
+    assert_string_equal(variant_at(tune(gpu), 400), "TILE=16 UNROLL=1 SPARE=0|");
+}
+
+static double faster_with_16(const Candidate *candidate, const Shape *shape) {
+    (void)shape;
+    return (model_param(candidate, "TILE") == 16 ? 0.99 : 1) * tile_time(32, 432);
+}
+
+static void a_form_that_never_met_its_base_wins_no_anchor(void **state) {
+    (void)state;
+    write_project_with_inner_tile(ESTIMATE);
+    add_dependent_forms();
+    ModelGpu *gpu = wave_gpu();
+    gpu->time_ns = faster_with_16;
+    assert_string_equal(variant_at(tune(gpu), 432), "TILE=32 UNROLL=1 SPARE=0|");
 }
 
 static void a_search_without_the_cache_keeps_a_variant_that_only_a_table_has(void **state) {
@@ -586,6 +633,8 @@ int main(void) {
         TEST(a_runner_up_serves_the_sizes_that_its_tiles_fit),
         TEST(an_estimate_finds_the_tile_that_only_the_inside_of_a_band_wants),
         TEST(such_a_tile_comes_as_preferred_and_in_its_first_dependent_form),
+        TEST(a_dependent_form_that_loses_leaves_the_row_to_its_base),
+        TEST(a_form_that_never_met_its_base_wins_no_anchor),
         TEST(a_search_without_the_cache_keeps_a_variant_that_only_a_table_has),
         TEST(a_loss_beside_the_diagonal_is_handed_over),
         TEST(a_loss_between_narrow_wins_is_handed_over),
