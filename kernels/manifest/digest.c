@@ -79,6 +79,10 @@ static void hash_params(Arena *arena, Hasher *hasher, const Kernel *kernel) {
             hash_string(member, "default");
             hash_expr(member, kernel, &kernel->rules->defaults[i]);
         }
+        if (kernel->rules->preferred[i].words) {
+            hash_string(member, "prefer");
+            hash_expr(member, kernel, &kernel->rules->preferred[i]);
+        }
         set_add(&set, member);
     }
     hash_set(hasher, &set);
@@ -151,6 +155,23 @@ static void hash_configurations(Arena *arena, Hasher *hasher, const Kernel *kern
                      kernel->rules->configurations.items[i].captured->code.hex);
     if (set.members.count > 0)
         hash_set(hasher, &set);
+}
+
+// These spaces of built-ins have every candidate of their released ones, and go by the digests of
+// those. Controls therefore stay fresh, and meet the new candidates when they are next searched.
+static Digest as_released(Digest space) {
+    static const struct {
+        Digest present, released;
+    } GROWN[] = {
+        // gemm_sm90 and gemm_split_sm90
+        {{"eabf338998c855c9e49a4828cea862ee"}, {"120748e02091a25c3b10efa9870ca8fa"}},
+        {{"916979b1b28b1830974b7f2db3ecfdeb"}, {"afbd33e97857a6f8358932f60896e37b"}},
+    };
+    for (size_t i = 0; i < COUNT_OF(GROWN); i++) {
+        if (digest_equal(&space, &GROWN[i].present))
+            return GROWN[i].released;
+    }
+    return space;
 }
 
 static Digest space_digest(Arena *arena, const Kernel *kernel) {
@@ -246,7 +267,7 @@ static Digest recipe_digest(Arena *arena, const Kernel *kernel) {
 
 void digest_kernel(Kernel *kernel) {
     Arena scratch = {0};
-    kernel->space = space_digest(&scratch, kernel);
+    kernel->space = as_released(space_digest(&scratch, kernel));
     kernel->recipe = recipe_digest(&scratch, kernel);
     arena_free(&scratch);
 }

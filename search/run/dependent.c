@@ -1,6 +1,7 @@
 #include "search/run/dependent.h"
 
 #include "base/clock.h"
+#include "compile/precompiled.h"
 #include "kernels/candidate/settings.h"
 #include "kernels/candidate/source_flags.h"
 #include "search/measure/evidence.h"
@@ -9,6 +10,7 @@
 #include "search/run/trials.h"
 
 #include <math.h>
+#include <string.h>
 
 // Compilations that can be had in a second.
 static double compile_rate(const Search *search) {
@@ -30,6 +32,20 @@ static bool is_short(const Trial *trial) {
 // Whether a race has calls back to back, so that a form could show a gain.
 static bool races_overlap(const Search *search) {
     return search->finals.race_plan->chained || race_plan_is_sustained(search->finals.race_plan);
+}
+
+Candidate dependent_first_form(Search *search, const Candidate *candidate) {
+    Candidates forms = candidate_dependent_forms(search->arena, candidate, search->device);
+    return forms.count > 0 && races_overlap(search) && !precompiled_in_use() ? forms.items[0]
+                                                                             : *candidate;
+}
+
+bool dependent_is_plain_or_first(const Search *search, const Candidate *candidate) {
+    const char *trigger = candidate_flag(candidate, DEPENDENT_FLAG);
+    if (!trigger)
+        return candidate->flags.count == 0;
+    return candidate->flags.count == 1 && races_overlap(search) &&
+           strcmp(trigger, candidate->kernel->triggers.items[0]) == 0;
 }
 
 static bool wants_forms(const Search *search, const ShapeSearch *shape_search) {
@@ -120,7 +136,7 @@ static bool issue_for_leaders(Search *search, const ShapeSearch *shape_search, s
     bool ok = true;
     for (size_t i = 0; ok && i < ranking.count && forms.count < enough; i++) {
         // Runners-up with passes are mostly near-copies of the leader.
-        bool copy = i > 0 && candidate_count(&ranking.items[i]->candidate, SETTING_PASS) > 0;
+        bool copy = i > 0 && candidate_has_passes(&ranking.items[i]->candidate);
         if (!copy && ranking.items[i]->result->ns <= limit_ns)
             ok = issue_forms(search, ranking.items[i], most, &forms, error);
     }

@@ -4,6 +4,12 @@
 #include "kernels/runtime/predict.h"
 #include "search/run/audit.h"
 
+#include "kernels/candidate/estimate.h"
+#include "kernels/candidate/source_flags.h"
+#include "search/run/dependent.h"
+
+#include <math.h>
+
 bool contender_admits(const Search *search, const Contender *contender, const Shape *shape) {
     return plan_admits(contender->winner->plan, search->op, shape, search->device, NULL, NULL);
 }
@@ -11,6 +17,24 @@ bool contender_admits(const Search *search, const Contender *contender, const Sh
 double contender_cost(const Search *search, const Contender *contender, const Shape *shape) {
     tc_facts facts = {search->device->sms, search->device->shared_max};
     return tc_cost(contender->cost.words, contender->cost.count, &facts, shape->field);
+}
+
+static const Kernel *kernel_of(const Showing *showing) {
+    return showing->contender->winner->candidate->kernel;
+}
+
+void showings_temper(Showings *showings) {
+    for (Showing *own = showings->items; own < showings->items + showings->count; own++) {
+        const Showing *fastest = own;
+        for (size_t i = 0; i < showings->count; i++) {
+            const Showing *other = &showings->items[i];
+            if (kernel_of(other) == kernel_of(own) && other->rate.ns < fastest->rate.ns)
+                fastest = other;
+        }
+        double ns = tc_predict(fastest->rate, own->rate.cost, own->rate.ns, 1);
+        if (estimate_params(kernel_of(own)) != 0 && ns < DBL_MAX)
+            own->rate.ns = ns;
+    }
 }
 
 typedef struct {
@@ -45,24 +69,36 @@ static void add_winner(Gatherer *gatherer, const ShapeSearch *shape_search, Winn
     PUSH(search->arena, showings, (Showing){contender, rate, true});
 }
 
+// A trial does not show what a dependent form gains between two calls.
+static double chained_ns(const Trial *trial, bool dependent) {
+    static const double OVERLAP_NS = 1000;
+    static const double MOST_OF_CALL = 0.1;
+    double ns = trial->result->ns;
+    return dependent ? ns - fmin(OVERLAP_NS, MOST_OF_CALL * ns) : ns;
+}
+
 // Trials are timed alone and winners in chains, so the trials' times are scaled to the winner's.
 static void add_runners_up(Gatherer *gatherer, const ShapeSearch *shape_search,
                            Showings *showings) {
     Search *search = gatherer->search;
     Arena scratch = {0};
-    Map costs = {.arena = &scratch};
+    Map costs[] = {{.arena = &scratch}, {.arena = &scratch}}; // of ordinary and dependent launches
     const Expr *own = &showings->items[0].contender->cost;
-    map_put(&costs, own->words, own->count * sizeof *own->words, showings);
-    Trials ranking = shape_search_ranking(&scratch, shape_search);
+    for (size_t i = 0; i < COUNT_OF(costs); i++)
+        map_put(&costs[i], own->words, own->count * sizeof *own->words, showings);
+    Trials ranking = trials_ranked(&scratch, &shape_search->trials);
     for (size_t i = 0; i < ranking.count; i++) {
         Trial *trial = ranking.items[i];
-        double slowness = trial->result->ns / ranking.items[0]->result->ns;
-        if (trial->candidate.flags.count > 0)
+        double slowness =
+            chained_ns(trial, candidate_is_dependent(&trial->candidate)) /
+            chained_ns(ranking.items[0], candidate_is_dependent(shape_search->winner.candidate));
+        if (!dependent_is_plain_or_first(search, &trial->candidate))
             continue;
         Expr cost = cost_make(&scratch, &trial->candidate, search->device, shape_search->shape);
-        if (map_get(&costs, cost.words, cost.count * sizeof *cost.words))
+        Map *known = &costs[candidate_is_dependent(&trial->candidate)];
+        if (map_get(known, cost.words, cost.count * sizeof *cost.words))
             continue;
-        map_put(&costs, cost.words, cost.count * sizeof *cost.words, showings);
+        map_put(known, cost.words, cost.count * sizeof *cost.words, showings);
         Winner *winner = NEW(search->arena, Winner);
         *winner = (Winner){&trial->candidate, &trial->shared->build, &trial->plan};
         Contender *contender = find_or_add(gatherer, (Contender){winner, cost, trial});
@@ -70,6 +106,7 @@ static void add_runners_up(Gatherer *gatherer, const ShapeSearch *shape_search,
                         contender_cost(search, contender, shape_search->shape)};
         PUSH(search->arena, showings, (Showing){contender, rate});
     }
+    showings_temper(showings);
     arena_free(&scratch);
 }
 

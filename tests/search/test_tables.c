@@ -4,8 +4,10 @@
 #include "kernels/attention/attention.h"
 #include "kernels/gemm/gemm.h"
 #include "search/measure/source_replay.h"
+#include "search/table/contenders.h"
 #include "search/table/tables.h"
 #include "tests/support/agreement.h"
+#include "tests/support/manifest.h"
 #include "tests/support/model_gpu.h"
 #include "tests/support/project.h"
 #include "tests/support/support.h"
@@ -188,20 +190,93 @@ static void a_runner_up_serves_the_sizes_that_its_tiles_fit(void **state) {
     assert_int_equal(tile_at(tuned, 64), 32); // it has no tuned shape to be near to
 }
 
+#define ESTIMATE "estimate: cdiv(cdiv(m, TILE) * cdiv(n, TILE), sms) * TILE * (TILE + 8)\n"
+
+// The tile of 16 is the best up to m=416, and no search would try it on the anchor.
+static void write_project_with_inner_tile(const char *keys) {
+    write_project("385..432");
+    edit_file(MANIFEST, "default: {TILE: 16", "default: {TILE: 32");
+    edit_file(MANIFEST,
+              "launch:", arena_printf(ARENA, "suits: [TILE != 16 or m < 420]\n%slaunch:", keys));
+}
+
 static void an_estimate_finds_the_tile_that_only_the_inside_of_a_band_wants(void **state) {
     (void)state;
     for (int estimated = 0; estimated <= 1; estimated++) {
-        write_project("385..432");
-        edit_file(MANIFEST, "launch:", "suits: [TILE != 16 or m < 420]\nlaunch:");
-        edit_file(MANIFEST, "default: {TILE: 16", "default: {TILE: 32");
-        if (estimated)
-            edit_file(MANIFEST, "launch:",
-                      "estimate: cdiv(cdiv(m, TILE) * cdiv(n, TILE), sms) * TILE * (TILE + 8)\n"
-                      "launch:");
+        write_project_with_inner_tile(estimated ? ESTIMATE : "");
         const Tuned *tuned = tune(wave_gpu());
         assert_int_equal(tile_at(tuned, 400), estimated ? 16 : 32);
         assert_int_equal(tile_at(tuned, 417), 32);
     }
+}
+
+static void add_dependent_forms(void) {
+    edit_file(MANIFEST, "launch:", "dependent_launch: [exit, early]\nlaunch:");
+    edit_file("kernel/tiny.cu", "    long row",
+              "#if TUNECTL_DEPENDENT_LAUNCH\n    asm volatile(\"griddepcontrol.wait;\");\n"
+              "#endif\n    long row");
+}
+
+// Its parameters and flags.
+static const char *variant_at(const Tuned *tuned, int64_t m) {
+    Shape shape = shape_at(tuned, m);
+    Route route;
+    assert_true(dispatch_model_route(tuned->dispatch_model, &shape, &route));
+    const Variant *variant = &tuned->result.controls.variants.items[route.variant];
+    return arena_printf(ARENA, "%s|%s", variant->params, variant->flags);
+}
+
+static void such_a_tile_comes_as_preferred_and_in_its_first_dependent_form(void **state) {
+    (void)state;
+    write_project_with_inner_tile(ESTIMATE "prefer: {UNROLL: \"TILE == 16 ? 4 : 1\"}\n");
+    edit_file(MANIFEST, "UNROLL: [1]", "UNROLL: [1, 4]");
+    add_dependent_forms();
+    const Tuned *first = tune(wave_gpu());
+    assert_string_equal(variant_at(first, 400), "TILE=16 UNROLL=4 SPARE=0|dependent_launch=exit");
+
+    ModelGpu *alone = wave_gpu(); // which finds that form in the cache
+    alone->source.alone = true;
+    assert_string_equal(variant_at(tune(alone), 400), "TILE=16 UNROLL=4 SPARE=0|");
+
+    setenv("TUNECTL_CACHE", "another.db", true);
+    SearchOptions options = model_options(wave_gpu(), OBJECTIVE);
+    options.previous = &first->result.controls;
+    options.trials = 1;
+    assert_string_equal(variant_at(tune_with(options), 400), variant_at(first, 400));
+}
+
+static double slower_if_dependent(const Candidate *candidate) {
+    return candidate_flag(candidate, "dependent_launch") ? 1.25 : 1;
+}
+
+// On the anchor, the tile of 16 is then close enough to be given dependent forms.
+static double nearly_tied_time(const Candidate *candidate, const Shape *shape) {
+    bool tied = model_param(candidate, "TILE") == 16 && shape->field[GEMM_M] > 416;
+    return tied ? 1.005 * tile_time(32, 432) : wave_time(candidate, shape);
+}
+
+static void a_dependent_form_that_loses_leaves_the_row_to_its_base(void **state) {
+    (void)state;
+    write_project("385..432");
+    add_dependent_forms();
+    ModelGpu *gpu = wave_gpu();
+    gpu->time_ns = nearly_tied_time;
+    gpu->in_chains = slower_if_dependent;
+    assert_string_equal(variant_at(tune(gpu), 400), "TILE=16 UNROLL=1 SPARE=0|");
+}
+
+static double faster_with_16(const Candidate *candidate, const Shape *shape) {
+    (void)shape;
+    return (model_param(candidate, "TILE") == 16 ? 0.99 : 1) * tile_time(32, 432);
+}
+
+static void a_form_that_never_met_its_base_wins_no_anchor(void **state) {
+    (void)state;
+    write_project_with_inner_tile(ESTIMATE);
+    add_dependent_forms();
+    ModelGpu *gpu = wave_gpu();
+    gpu->time_ns = faster_with_16;
+    assert_string_equal(variant_at(tune(gpu), 432), "TILE=32 UNROLL=1 SPARE=0|");
 }
 
 static void a_search_without_the_cache_keeps_a_variant_that_only_a_table_has(void **state) {
@@ -215,6 +290,46 @@ static void a_search_without_the_cache_keeps_a_variant_that_only_a_table_has(voi
     options.previous = &first->result.controls;
     options.trials = 1;
     assert_int_equal(tile_at(tune_with(options), 400), 16);
+}
+
+static double steady_time(const Candidate *candidate, const Shape *shape) {
+    (void)candidate, (void)shape;
+    return 50000;
+}
+
+static double fast_between_the_corners(const Shape *shape) {
+    int64_t m = shape->field[GEMM_M];
+    return m > 400 && m < 416 ? 45000 : 50500;
+}
+
+static void a_loss_between_narrow_wins_is_handed_over(void **state) {
+    (void)state;
+    write_project("385..432");
+    edit_file(MANIFEST, "launch:", "estimate: TILE\nlaunch:"); // which has no boundary to cut at
+    ModelGpu *gpu = wave_gpu();
+    gpu->time_ns = steady_time;
+    gpu->vendor_ns = fast_between_the_corners;
+    const Tuned *tuned = tune(gpu);
+    for (int64_t m = 401; m < 416; m++)
+        assert_false(row_at(tuned, m)->wins);
+    assert_true(row_at(tuned, 390)->wins);
+    assert_true(row_at(tuned, 430)->wins);
+}
+
+static void a_wasted_wave_promises_no_more_than_the_estimate(void **state) {
+    (void)state;
+    for (int estimated = 0; estimated <= 1; estimated++) {
+        const Kernel *kernel = must_read_manifest(arena_printf(
+            ARENA, "params: {T: [1, 2]}\n%s" MANIFEST_LAUNCH, estimated ? "estimate: T\n" : ""));
+        Contender own = {&(Winner){&(Candidate){kernel}}};
+        Contender other = {&(Winner){&(Candidate){arena_copy(ARENA, kernel, sizeof *kernel)}}};
+        Showing items[] = {
+            {&own, {12000, 10}}, {&own, {17000, 20}}, {&own, {30000, 20}}, {&other, {13000, 50}}};
+        showings_temper(&(Showings){items, COUNT_OF(items)});
+        const double expected[] = {12000, estimated ? 22000 : 17000, 30000, 13000};
+        for (size_t i = 0; i < COUNT_OF(items); i++)
+            assert_true(items[i].rate.ns == expected[i]);
+    }
 }
 
 static void a_runner_up_that_fails_a_check_or_a_limit_does_not_ship(void **state) {
@@ -517,8 +632,13 @@ int main(void) {
         TEST(a_row_is_verified_and_timed_on_both_corners),
         TEST(a_runner_up_serves_the_sizes_that_its_tiles_fit),
         TEST(an_estimate_finds_the_tile_that_only_the_inside_of_a_band_wants),
+        TEST(such_a_tile_comes_as_preferred_and_in_its_first_dependent_form),
+        TEST(a_dependent_form_that_loses_leaves_the_row_to_its_base),
+        TEST(a_form_that_never_met_its_base_wins_no_anchor),
         TEST(a_search_without_the_cache_keeps_a_variant_that_only_a_table_has),
         TEST(a_loss_beside_the_diagonal_is_handed_over),
+        TEST(a_loss_between_narrow_wins_is_handed_over),
+        TEST(a_wasted_wave_promises_no_more_than_the_estimate),
         TEST(a_runner_up_that_fails_a_check_or_a_limit_does_not_ship),
         TEST(a_variant_that_is_wrong_on_a_probe_keeps_only_its_own_shapes),
         TEST(what_is_wrong_on_a_probe_is_wrong_under_every_name),

@@ -44,6 +44,7 @@ static Random noise_of(const Candidate *candidate, const Shape *shape, const cha
 static Samples sample(const ModelGpu *gpu, const Entrant *entrant, const Shape *shape,
                       const char *occasion, size_t count, bool chained) {
     double ns = entrant->candidate ? gpu->time_ns(entrant->candidate, shape)
+                : gpu->vendor_ns   ? gpu->vendor_ns(shape)
                                    : 4000 + 150 * (double)shape->field[GEMM_M];
     if (chained && entrant->candidate && gpu->in_chains)
         ns *= gpu->in_chains(entrant->candidate);
@@ -59,8 +60,7 @@ static bool audit(TimingSource *source, Stage stage, const Shape *shape, const E
     (void)error;
     ModelGpu *gpu = (ModelGpu *)source;
     if (stage == STAGE_TRIAL)
-        assert_int_equal(entrant->parent != NULL,
-                         candidate_count(entrant->candidate, SETTING_PASS) > 0);
+        assert_int_equal(entrant->parent != NULL, candidate_has_passes(entrant->candidate));
     gpu->audits_with_parent += (stage == STAGE_AUDIT || stage == STAGE_RAGGED) && entrant->parent;
     Outcome outcome = gpu->outcome ? gpu->outcome(stage, entrant->candidate, shape) : OUTCOME_OK;
     *verdict = (Verdict){outcome, outcome == OUTCOME_OK ? "" : "as scripted"};
