@@ -256,6 +256,8 @@ bool oracle_verify(Arena *arena, const Oracle *oracle, const Request *request, R
     const Runnable *runnables = request->runnables;
     bool has_passes = request->runnable_count > 1;
     Check check = {arena, oracle, runnables, .verdict = {OUTCOME_OK, ""}};
+    if (oracle->written.count == 0)
+        check.verdict = (Verdict){OUTCOME_UNWRITTEN, "it changes nothing in its snapshot"};
     if (!runner_make(arena, &request->problem, runnables, &check.runner, error) ||
         (has_passes && runnables->has_tolerance &&
          !runner_make(arena, &request->problem, &runnables[1], &check.parent, error)))

@@ -36,6 +36,7 @@ size_t oracle_room(const Problem *problem);
 
 // Runs a REQUEST_VERIFY. Without a tolerance, the runnable must give the original's bits. With one,
 // it must come within `relative` of them, and give its parent's bits if that repeats its own.
+// Nothing passes if the original changes no buffer, since code that did no work would pass too.
 bool oracle_verify(Arena *arena, const Oracle *oracle, const Request *request, Reply *reply,
                    Error *error);
 

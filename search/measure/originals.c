@@ -132,7 +132,10 @@ static bool try_original(const Originals *originals, Worker *worker, const Entra
     }
     if (!originals_verify(worker, original, REPEATS, &verdict, error))
         return false;
-    if (verdict.outcome != OUTCOME_OK)
+    if (verdict.outcome == OUTCOME_UNWRITTEN)
+        *reason = arena_printf(originals->arena, "%s, so that no other code can be checked",
+                               verdict.detail);
+    else if (verdict.outcome != OUTCOME_OK)
         *reason = arena_printf(originals->arena,
                                "a second run of it does not match the first, so that no other "
                                "code can be checked (%s)",

@@ -80,10 +80,11 @@ void check_variation_gives_a_tolerance(const char *arch) {
 }
 
 void check_what_cannot_be_checked_is_left_out(const char *arch) {
-    capture_project_write(arch, "chase chaos tally", "");
+    capture_project_write(arch, "chase chaos idle tally", "");
     Run run = search("2");
     assert_contains(run.err, "is left as it is: it does not run on its snapshot");
     assert_contains(run.err, "is left as it is: a second run of it does not match the first");
+    assert_contains(run.err, "is left as it is: it changes nothing in its snapshot");
     assert_string_equal(only_tuned_launch()->code->name, "tally");
     run = TUNECTL("search", CAPTURED_OBJECTIVE, "-o", "controls.json", "--trials", "2");
     assert_contains(assert_exit(run, 0).out, "nothing to do");

@@ -85,8 +85,8 @@ static Launch tally(void) {
                     AT(0, 4) ", " AT(0, 4000) ", " AT(1, 0) ", 900"};
 }
 
-static Launch jitter(float spread) {
-    const char *scalars = arena_printf(ARENA, "%d, %d", COUNT, bits_of(spread));
+static Launch jitter(int count, float spread) {
+    const char *scalars = arena_printf(ARENA, "%d, %d", count, bits_of(spread));
     const char *values = buffer("f32", floats(COUNT), COUNT * sizeof(float));
     return (Launch){"jitter", POINTER ", " POINTER ", " I32 ", " F32, scalars,
                     arena_printf(ARENA, "%s, %s", values, values),
@@ -104,7 +104,9 @@ static Launch launch_named(const char *name) {
         return gather();
     if (strcmp(name, "tally") == 0)
         return tally();
-    return strcmp(name, "chase") == 0 ? chase() : jitter(strcmp(name, "chaos") == 0 ? 0.9F : 1e-3F);
+    if (strcmp(name, "chase") == 0)
+        return chase();
+    return jitter(strcmp(name, "idle") == 0 ? 0 : COUNT, strcmp(name, "chaos") == 0 ? 0.9F : 1e-3F);
 }
 
 static const char *write_ptx(const char *arch, const char *entry) {

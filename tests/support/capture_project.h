@@ -15,8 +15,8 @@ typedef enum {
 } Way;
 
 // Skips the test if there is no ptxas. Writes traffic/ with one launch for each of the `kernels`,
-// which spaces separate: gather, tally, jitter, chase, and chaos, which is a jitter of 90%. `keys`
-// are added to the objective.
+// which spaces separate: gather, tally, jitter, chase, chaos, which is a jitter of 90%, and idle,
+// which is a jitter of no elements. `keys` are added to the objective.
 void capture_project_write(const char *arch, const char *kernels, const char *keys);
 
 #define CAPTURED_OBJECTIVE "traffic/objective.yaml"
