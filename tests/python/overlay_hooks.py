@@ -17,7 +17,7 @@ HERE = Path(__file__).resolve().parent
 BUILD = Path(sys.argv[1]).resolve()
 ROOT = Path.cwd()
 PYTHON = [sys.executable, "-B"]
-CARVEOUT = "9"  # the driver's number for that attribute
+MOST_SHARED, CARVEOUT = "8", "9"  # the driver's numbers for those attributes
 
 
 class Case(unittest.TestCase):
@@ -119,6 +119,7 @@ class Triton(Case):
         shift, large, small, again, tiles = self.launches[2:]
         self.assertEqual(shift.parameters[1:3], [1008, 0x3FC00000])
         self.assertIn(CARVEOUT, tiles.attributes)
+        self.assertEqual(tiles.attributes[MOST_SHARED], tiles.shared)
         self.assertTrue(large.cubin == again.cubin != small.cubin)  # though their key is the same
         self.assertEqual(tiles.box, [32, 32])
         self.assertEqual(tiles.zeroed, [3])  # once, as after Triton's own tuning
@@ -144,7 +145,7 @@ class Triton(Case):
         self.assertEqual({each.stream for each in self.launches}, {7})
 
     def test_an_edited_kernel_runs_as_edited_and_fails_check(self):
-        self.edit("columns) * 2", "columns) * 3")
+        self.edit("columns) * BY", "columns) + BY")
         self.run_program("usual")
         scales = [each for each in self.summary() if each[0] == "scale"]
         self.assertEqual([grid for _, grid, _, _ in scales], [32, 16, 8, 32, 16, 32])
@@ -208,6 +209,21 @@ class Triton(Case):
 
     def test_a_capture_sees_the_originals_despite_install(self):
         self.assertIn("is fresh", self.check("install", "usual", status=0))
+
+
+class OneKey(Case):
+    @classmethod
+    def setUpClass(cls):
+        cls.tune("overlay_program.py", "two_constants", favoured="BLOCK=512", passes="false")
+
+    def test_a_constexpr_outside_the_key_can_choose_another_pin(self):
+        index = json.loads(Path("overlay/overlay.json").read_text())
+        (kernel,) = json.loads(Path("traffic/capture.json").read_text())["kernels"][1:]
+        config = next(each for each in kernel["configs"] if each["settings"]["BLOCK"] == 256)
+        index["parts"][0]["pins"][1] |= {"settings": config["settings"], "ptx": config["ptx"]}
+        Path("overlay/overlay.json").write_text(json.dumps(index))
+        self.run_program("two_constants")
+        self.assertEqual([each.grid[0] for each in self.launches], [8, 16, 8])
 
 
 @unittest.skipUnless(importlib.util.find_spec("torch"), "needs PyTorch")

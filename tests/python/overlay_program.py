@@ -34,9 +34,9 @@ def shift(x, n, amount):
     reset_to_zero=["x"],
 )
 @triton.jit
-def scale(x, rows, columns, BLOCK: tl.constexpr):
+def scale(x, rows, columns, BY: tl.constexpr, BLOCK: tl.constexpr):
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-    tl.store(x + i, tl.load(x + i, i < rows * columns) * 2, i < rows * columns)
+    tl.store(x + i, tl.load(x + i, i < rows * columns) * BY, i < rows * columns)
 
 
 def set_block(arguments):
@@ -49,8 +49,10 @@ def tiles(tile, ROWS: tl.constexpr):
     tile.store([tl.program_id(0) * ROWS, 0], tile.load([tl.program_id(0) * ROWS, 0]) + 1)
 
 
-def call_scale(rows, columns):
-    scale[lambda meta: (triton.cdiv(rows * columns, meta["BLOCK"]),)](x, rows, columns=columns)
+def call_scale(rows, columns, by=2):
+    scale[lambda meta: (triton.cdiv(rows * columns, meta["BLOCK"]),)](
+        x, rows, columns=columns, BY=by
+    )
 
 
 def call_tiles(rows):
@@ -83,6 +85,11 @@ def other_shapes():
 
 def other_key():
     call_scale(16, 32)
+
+
+def two_constants():
+    for by in (2, 3, 2):
+        call_scale(64, 64, by)
 
 
 def in_a_graph():

@@ -4,7 +4,7 @@ Triton then makes the launch as it always does, with the program's own grid, heu
 """
 
 import functools
-from collections.abc import Callable, Container
+from collections.abc import Callable, Collection, Container
 from operator import itemgetter
 from typing import Any
 
@@ -17,22 +17,29 @@ Key = tuple[Any, ...]
 Call = tuple[tuple[Any, ...], dict[str, Any]]
 
 
-def _nothing(_: object) -> tuple[()]:
-    return ()
+def _getter(names: Collection[str]) -> Callable[[dict[str, Any]], Any]:
+    return itemgetter(*names) if names else lambda _: ()
+
+
+def _constexprs(function: Any) -> list[str]:
+    while not hasattr(function, "params"):  # through heuristics, to the JITFunction
+        function = function.fn
+    return [param.name for param in function.params if param.is_constexpr]
 
 
 class _Choice:
-    """The pins for one key. Calls with one key can differ in other integers, and in their pins."""
+    """The pins for one key. Calls with one key can differ in other arguments, and in their pins."""
 
     def __init__(self, tuner: Any, pins: list[Pin], given: Container[str]) -> None:
         self._tuner = tuner
         self._pins = pins
-        self._configs: dict[str, Any] = {}  # by the PTX that they were seen to compile to
-        self._settled: dict[Any, Any] = {}  # by a call's integers; by None for calls without a pin
+        self._digests: dict[str, str] = {}  # of PTX, by Triton's hash
+        self._settled: dict[tuple[Any, Any], Any] = {}  # by integers and constexprs
         self.unanimous = all(pin.settings == pins[0].settings for pin in pins)
         positions = {position for pin in pins for position in pin.arguments}
         names = {n: i for i, n in enumerate(tuner.arg_names) if i in positions and n in given}
-        self._integers: Callable[[dict[str, Any]], Any] = itemgetter(*names) if names else _nothing
+        self._integers = _getter(names)
+        self._constexprs = _getter([name for name in _constexprs(tuner.fn) if name in given])
         self._by_integers: dict[Any, list[Pin]] = {}
         for pin in pins:
             # Triton compiles a 1 in, and does not pass it.
@@ -41,30 +48,34 @@ class _Choice:
 
     def config(self, call: Call) -> Any:
         """That of the call's own pin, or else of the heaviest. None if no pin holds."""
+        given = self._tuner.nargs | call[1]
         try:
-            integers = self._integers(self._tuner.nargs | call[1])
+            integers, constexprs = self._integers(given), self._constexprs(given)
         except KeyError:  # this call leaves one to its default
-            integers = None
-        if integers not in self._by_integers:
-            integers = None
-        if integers not in self._settled:
-            tried = (self._try(pin, call) for pin in self._by_integers.get(integers, self._pins))
-            self._settled[integers] = next(filter(None, tried), None)
-        return self._settled[integers]
+            integers = constexprs = None
+        kind = integers if integers in self._by_integers else None, constexprs
+        if kind not in self._settled:
+            self._settled[kind] = self._settle(self._by_integers.get(integers, self._pins), call)
+        return self._settled[kind]
 
-    def _try(self, pin: Pin, call: Call) -> Any:
-        """The pin's configuration, if the tuner offers it and it still compiles to the same."""
-        args, kwargs = call
-        tuner = self._tuner
-        offered = [c for c in tuner.prune_configs(kwargs) if config_settings(c) == pin.settings]
-        if offered and pin.ptx not in self._configs:
-            config = offered[0]
-            options = {**kwargs, **config.all_kwargs()}
-            if config.pre_hook:  # it may set the blocks of tensor descriptors
-                config.pre_hook({**tuner.nargs, **options})
-            kernel = tuner.fn.run(*args, **{**options, "warmup": True})
-            self._configs[ptx_digest(kernel.asm["ptx"])] = config
-        return self._configs.get(pin.ptx) if offered else None
+    def _settle(self, pins: list[Pin], call: Call) -> Any:
+        """The first pinned configuration that the tuner offers, and that compiles as captured."""
+        offered = [(config_settings(each), each) for each in self._tuner.prune_configs(call[1])]
+        compile_once = functools.cache(lambda index: self._compile(offered[index][1], call))
+        for pin in pins:
+            for index, (settings, config) in enumerate(offered):
+                if settings == pin.settings and compile_once(index) == pin.ptx:
+                    return config
+        return None
+
+    def _compile(self, config: Any, call: Call) -> str:
+        options = call[1] | config.all_kwargs()
+        if config.pre_hook:  # it may set the blocks of tensor descriptors
+            config.pre_hook(self._tuner.nargs | options)
+        kernel = self._tuner.fn.run(*call[0], **options | {"warmup": True})
+        if kernel.hash not in self._digests:
+            self._digests[kernel.hash] = ptx_digest(kernel.asm["ptx"])
+        return self._digests[kernel.hash]
 
 
 class _PinnedCache(dict[Key, Any]):

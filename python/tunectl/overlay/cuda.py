@@ -6,7 +6,9 @@ import functools
 from ..errors import OverlayError
 from .folder import REMEDY, Variant
 
-PREFERRED_SHARED_MEMORY_CARVEOUT = 9  # a CUfunction_attribute
+# Of CUfunction_attribute.
+MAX_DYNAMIC_SHARED_SIZE_BYTES = 8
+PREFERRED_SHARED_MEMORY_CARVEOUT = 9
 
 
 def _call(function: str, *arguments: object) -> None:
@@ -36,9 +38,11 @@ def load(variant: Variant, device: int) -> int:
 
     code = variant.read()
     try:
-        function = driver.active.utils.load_binary(variant.entry, code, variant.shared, device)[1]
+        # Told of much shared memory, Triton would also shrink L1, which the search did not time.
+        function = driver.active.utils.load_binary(variant.entry, code, 0, device)[1]
+        handle = ctypes.c_void_p(function)
+        _call("cuFuncSetAttribute", handle, MAX_DYNAMIC_SHARED_SIZE_BYTES, variant.shared)
         if variant.carveout is not None:
-            handle = ctypes.c_void_p(function)
             _call("cuFuncSetAttribute", handle, PREFERRED_SHARED_MEMORY_CARVEOUT, variant.carveout)
     except RuntimeError as error:
         raise OverlayError(

@@ -75,7 +75,10 @@ class Overlay:
             return [], Outcome.UNUSABLE if self._tunings is None else Outcome.OTHER_GPU
         if kernel.name not in tuning.rules:
             return [], Outcome.UNTUNED if kernel.name in tuning.unselected else Outcome.OTHER_KERNEL
-        rules = tuning.rules[kernel.name].get(ptx_digest(kernel.ptx()), [])
+        if not (ptx := kernel.ptx()):
+            warn("Triton kept no PTX, as under TRITON_STORE_BINARY_ONLY, so kernels are not tuned")
+            return [], Outcome.UNUSABLE
+        rules = tuning.rules[kernel.name].get(ptx_digest(ptx), [])
         return rules, Outcome.OTHER_SHAPE if rules else Outcome.OTHER_CODE
 
     def _serve(self, kernel: Kernel, rule: Rule) -> _Route:
