@@ -29,6 +29,13 @@ static void read_grid(JsonReader *json, const cJSON *at, int64_t grid[3]) {
 }
 
 // Other code under that name would be tuned, and then shipped in place of the program's.
+Digest capture_ptx_digest(Bytes ptx) {
+    const char *text = ptx.data;
+    const char *line_end = text_starts_with(text, ".version ") ? strchr(text, '\n') : NULL;
+    size_t skipped = line_end ? (size_t)(line_end + 1 - text) : 0;
+    return digest_of(text + skipped, ptx.size - skipped);
+}
+
 static const char *read_ptx(Reader *reader, const cJSON *config, Digest *code) {
     JsonReader *json = reader->json;
     *code = json_digest(json, config, "ptx");
@@ -41,7 +48,7 @@ static const char *read_ptx(Reader *reader, const cJSON *config, Digest *code) {
     Bytes text = {0};
     const char *path = path_join(&scratch, reader->folder, name);
     if (file_read(&scratch, path, MOST_PTX_BYTES, &text, &cause)) {
-        Digest found = digest_of(text.data, text.size);
+        Digest found = capture_ptx_digest(text);
         if (!digest_equal(&found, code))
             error_set(&cause, STATUS_BAD_INPUT, "%s is not the PTX that was captured", path);
     }

@@ -8,6 +8,7 @@ from typing import Any
 _COMMENT_OR_STRING = re.compile(r'("(?:[^"\\\n]|\\.)*")|//.*')
 _DEBUG_SECTION = re.compile(r"\.section\s+\.debug_\w+\s*\{[^}]*\}")
 _DEBUG_LINE = re.compile(r"\s*(\.(loc|file)\s|\$L__(tmp|func_begin|func_end)\d+:$)")
+_VERSION_LINE = re.compile(r"\A\.version .*\n")
 # A device assertion holds the path of its source, as an array of bytes, and passes its line.
 _ASSERTED_FILE = re.compile(r"(\.b8 assertFile_\d+)\[\d+\] = \{[^}]*\}")
 _ASSERTED_LINE = re.compile(r"(\[param2(?:\+0)?\], )\d+(?=;[^{}]*__assertfail)")
@@ -30,8 +31,11 @@ def digest(content: bytes) -> str:
 
 
 def ptx_digest(ptx: str) -> str:
-    """A kernel's identity."""
-    return digest(ptx_text(ptx).encode())
+    """A kernel's identity. It leaves out `.version`, which only follows the ptxas at hand.
+
+    Under torch.compile, chance decides whether that is Triton's or PyTorch's.
+    """
+    return digest(_VERSION_LINE.sub("", ptx_text(ptx)).encode())
 
 
 def tuning_key(key: Iterable[object]) -> str:

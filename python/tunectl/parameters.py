@@ -93,6 +93,11 @@ def parameters_of(compiled: Any) -> list[Parameter]:
     ]
 
 
+def is_integer(parameter: Parameter) -> bool:
+    """Passes may compile integers in, so those tell launches apart. Floats are free."""
+    return parameter.kind == "scalar" and parameter.type[0] in "iu"
+
+
 def scalar_reader(parameters: Sequence[Parameter]) -> Read:
     """A quick function whose result is the tuple of a launch's scalars, as Python has them."""
     values = [parameter.value for parameter in parameters if parameter.kind == "scalar"]

@@ -1,6 +1,7 @@
 // `apply` and `check` on captures that are written here, and searched on the double of a GPU.
 #include "base/file.h"
 #include "compile/toolchain/catalog.h"
+#include "objectives/capture_file.h"
 #include "tests/support/support.h"
 
 #include <string.h>
@@ -23,7 +24,8 @@ static const Seen SMALL = {"small", 8, 10, 1000};
 
 static const char *store(const char *folder, const char *below, const char *suffix,
                          const char *content) {
-    const char *digest = arena_strdup(ARENA, digest_of(content, strlen(content)).hex);
+    const char *digest =
+        arena_strdup(ARENA, capture_ptx_digest((Bytes){content, strlen(content)}).hex);
     write_text(arena_printf(ARENA, "%s/%s/%s.%s", folder, below, digest, suffix), content);
     return digest;
 }

@@ -37,7 +37,9 @@ class Capture(unittest.TestCase):
         self.found = json.loads((self.folder / "traffic/capture.json").read_text())
         self.kernels = {kernel["name"]: kernel for kernel in self.found["kernels"]}
         for path in self.folder.glob("traffic/*/*"):
-            self.assertEqual(hashlib.sha256(path.read_bytes()).hexdigest()[:32], path.stem)
+            content = path.read_bytes()
+            content = content.partition(b"\n")[2] if path.suffix == ".ptx" else content
+            self.assertEqual(hashlib.sha256(content).hexdigest()[:32], path.stem)
         self.assertEqual(len(self.found["notes"]), notes, self.found["notes"])
 
     def shapes(self):
@@ -125,6 +127,20 @@ class Capture(unittest.TestCase):
         self.assertEqual(len(snapshot["launches"]), 5)
         self.assertEqual(self.ran.stdout, "a hook ran\n")
 
+    @unittest.skipUnless(importlib.util.find_spec("torch"), "needs PyTorch")
+    def test_a_kernel_keeps_its_ptxas_when_inductor_has_switched_to_another(self):
+        self.capture("switched_ptxas")
+        kernel = self.kernels["increment"]
+        self.assertIn("triton/backends", kernel["ptxas_path"])
+        self.assertEqual(len(kernel["configs"]), 3)
+        texts = [path.read_text() for path in self.folder.glob("traffic/ptx/*")]
+        self.assertEqual(len({text.partition("\n")[0] for text in texts}), 1)
+
+    def test_floats_do_not_make_shapes(self):
+        self.capture("changing_floats", PLAIN)
+        (shape,) = self.kernels["fill"]["shapes"]
+        self.assertEqual((shape["scalars"], shape["count"]), ([0x3F800000], 3))
+
     def test_the_cap_holds_at_all_times_and_heavy_shapes_displace_light_ones(self):
         self.capture("little_room", PLAIN, "--max-bytes=2.5MiB")
         shapes = {shape["scalars"][0]: shape for shape in self.kernels["copy"]["shapes"]}
@@ -189,6 +205,9 @@ class Capture(unittest.TestCase):
         self.assertEqual(
             self.content(shape["snapshot"]["buffers"][0]).hex()[-8192:], self.ran.stdout
         )
+        self.assertIn("torch/bin/ptxas", kernel["ptxas_path"])
+        lint = [TUNECTL, "lint", self.folder / "traffic/objective.yaml"]
+        self.assertIn(f"compiler ptxas {kernel['ptxas']}", subprocess.check_output(lint, text=True))
         settings = [config["settings"] for config in kernel["configs"]]
         self.assertEqual(
             [(each["XBLOCK"], each["num_warps"]) for each in settings],

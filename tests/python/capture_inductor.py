@@ -1,5 +1,6 @@
 """A program for capture_hooks.py: a kernel as Inductor writes it, on the double of a GPU."""
 
+import os
 import pickle
 import sys
 from unittest import mock
@@ -10,7 +11,7 @@ import triton
 import triton.language as tl
 from torch._dynamo.device_interface import CudaInterface
 from torch._guards import CompileContext, compile_context
-from torch._inductor.runtime import triton_heuristics
+from torch._inductor.runtime import compile_tasks, triton_heuristics
 from torch._inductor.runtime.hints import DeviceProperties, HeuristicType
 
 gpu = fake_gpu.install()
@@ -43,7 +44,9 @@ def tuner():
 
 def from_a_compile_worker():
     compiled = tuner()
-    compiled.precompile(warm_cache_only=True)
+    with mock.patch.dict(os.environ):
+        compile_tasks._set_triton_ptxas_path()
+        compiled.precompile(warm_cache_only=True)
     compiled.prepare_for_pickle()
     returned = pickle.loads(pickle.dumps(compiled))
     returned.restore_after_unpickle(old_values=None)

@@ -34,6 +34,11 @@ def copy(source, target, n):
 
 
 @triton.jit
+def fill(x, value):
+    tl.store(x, value)
+
+
+@triton.jit
 def mixed(x, nothing, one, pair, large, flag, real, half: tl.float16, double: tl.float64, tile, y):
     value = tl.load(x) + tl.load(pair[0]) * pair[1] + large + flag + real + half + double
     tl.store(y, value + tl.sum(tile.load([0, 0]).to(tl.float32)))
@@ -134,6 +139,20 @@ def faulty_configurations():
     column_sums.cache[key] = column_sums.configs[0]  # so that Triton itself tries none
     with ThreadPoolExecutor() as pool:  # as in a backward pass
         pool.submit(column_sums[(1,)], tile, sums, 96).result()
+
+
+def switched_ptxas():
+    from torch._inductor.runtime.compile_tasks import _set_triton_ptxas_path
+
+    x = tensor([64])
+    compiled = increment.run(x, 0, grid=(1,), warmup=True)
+    _set_triton_ptxas_path()
+    compiled[(1, 1, 1)](x, 0)
+
+
+def changing_floats():
+    for value in (1.0, 2.0, float("nan")):
+        fill[(1,)](tensor([1]), value)
 
 
 def little_room():

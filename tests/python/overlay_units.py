@@ -61,8 +61,13 @@ class Identity(unittest.TestCase):
         lines = ptx_text(PTX).splitlines()
         self.assertEqual(ptx_text(ptx_text(PTX)), ptx_text(PTX))
         self.assertEqual(ptx_text(PTX).count(";"), PTX.count(";"))
-        for i in random.Random(2).sample(range(len(lines)), 30):
+        for i in random.Random(2).sample(range(1, len(lines)), 30):
             self.assertNotEqual(ptx_digest("\n".join(lines[:i] + lines[i + 1 :])), ptx_digest(PTX))
+
+    def test_the_version_of_ptx_does_not_count(self):
+        first, rest = ptx_text(PTX).split("\n", 1)
+        self.assertRegex(first, r"^\.version 8")
+        self.assertEqual(ptx_digest(f".version 9.0\n{rest}"), ptx_digest(PTX))
 
     def test_an_assertions_place_does_not_count_but_other_calls_do(self):
         self.assertEqual(ptx_text(assertion(b"/a.py", 3)), ptx_text(assertion(b"/tmp/b.py", 41)))

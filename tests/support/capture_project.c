@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "compile/job/translation.h"
 #include "compile/toolchain/catalog.h"
+#include "objectives/capture_file.h"
 #include "tests/support/compiling.h"
 #include "tests/support/support.h"
 
@@ -24,7 +25,9 @@ typedef struct {
 } Launch;
 
 static const char *store(const char *folder, const char *suffix, const void *data, size_t size) {
-    const char *digest = arena_strdup(ARENA, digest_of(data, size).hex);
+    bool is_ptx = strcmp(suffix, "ptx") == 0;
+    Digest found = is_ptx ? capture_ptx_digest((Bytes){data, size}) : digest_of(data, size);
+    const char *digest = arena_strdup(ARENA, found.hex);
     const char *path = arena_printf(ARENA, "traffic/%s/%s.%s", folder, digest, suffix);
     assert_ok(file_write(path, (Bytes){data, size}, ERROR));
     return digest;

@@ -1,7 +1,5 @@
 """What a capture records of a kernel that Triton has compiled."""
 
-import functools
-import inspect
 import re
 from typing import Any
 
@@ -19,7 +17,7 @@ class Code:
         self.compiled = compiled
         self.metadata = compiled.metadata
         self.ptx = identity.ptx_text(compiled.asm["ptx"]).encode()
-        self.digest = identity.digest(self.ptx)
+        self.digest = identity.ptx_digest(compiled.asm["ptx"])
         self.parameters = parameters_of(compiled)
         entry = self.ptx.partition(b".entry")[2].partition(b")")[0]
         if entry.count(b".param") != len(self.parameters) + len(SCRATCH):
@@ -57,27 +55,3 @@ class Code:
             "parameters": parameters
             + [{"name": name, "kind": "scratch", "type": "u8"} for name in SCRATCH],
         }
-
-    def assembler_json(self) -> dict[str, Any]:
-        from triton import knobs
-        from triton.backends.nvidia import compiler
-
-        capability = self.metadata.target.arch
-        options = [] if self.metadata.enable_fp_fusion else ["--fmad=false"]
-        options += ["--opt-level", "0"] if knobs.nvidia.disable_ptxas_opt else []
-        options += [*_standing_options(), *(self.metadata.ptx_options or "").split()]
-        return {
-            "arch": re.findall(rb"^\.target (\w+)", self.ptx, re.MULTILINE)[0].decode(),
-            "ptxas": re.findall(r"V([0-9.]+)", compiler.get_ptxas_version(capability))[0],
-            "ptxas_path": compiler.get_ptxas(capability).path,
-            "ptxas_options": options,
-        }
-
-
-@functools.cache
-def _standing_options() -> list[str]:
-    """Later releases give ptxas an option that no metadata shows."""
-    from triton.backends.nvidia.compiler import CUDABackend
-
-    source = inspect.getsource(CUDABackend.make_cubin)
-    return re.findall(r"""["'](--regAllocOptLevel=\d)["']""", source)[:1]

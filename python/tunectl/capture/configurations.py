@@ -11,7 +11,7 @@ from typing import Any
 
 from .. import identity, trials
 from ..errors import LeftOut, reason
-from . import driver, forks, memory
+from . import assembler, driver, forks, memory
 from .code import Code
 from .memory import Buffer, Call
 from .records import Json, Kernel, Snapshot
@@ -59,6 +59,7 @@ class _Compiler:
     buffers: list[Buffer]
     device: int
     most_shared: int
+    options: dict[str, int]  # Triton's, for all configurations
 
     def _leave_the_gpu(self) -> None:
         import triton
@@ -82,7 +83,7 @@ class _Compiler:
         self._leave_the_gpu()
         metadata = self.call.code.metadata
         options = {name: _frozen(value) for name, value in metadata._asdict().items()}
-        options |= {name: settings[name] for name in ("num_warps", "num_stages")}
+        options |= self.options | {name: settings[name] for name in ("num_warps", "num_stages")}
         code = Code(triton.compile(source, target=metadata.target, options=options))
         own, other = self.call.code.config_json({}, False), code.config_json({}, False)
         if any(own[key] != other[key] for key in ("scratch", "descriptors", "parameters")):
@@ -108,7 +109,7 @@ class _Compiler:
             raise LeftOut(f"its pre_hook fails without the GPU ({reason(error)})") from None
         if calls:
             raise LeftOut("its pre_hook launches a kernel")
-        tuning.tuner.fn.run(*tuning.args, **kwargs)
+        tuning.tuner.fn.run(*tuning.args, **kwargs | self.options)
         if len(calls) != 1 or not all(calls[0].programs):
             raise LeftOut("it does not make exactly one launch")
         return self._describe(calls[0], identity.config_settings(config), declared=True)
@@ -139,7 +140,8 @@ def add(
     import triton
 
     device = triton.runtime.driver.active.get_current_device()
-    compiler = _Compiler(store, call, buffers, device, driver.most_shared_bytes())
+    options = assembler.compatible_options(call.code)
+    compiler = _Compiler(store, call, buffers, device, driver.most_shared_bytes(), options)
     own = kernel.configs[0]["settings"]
     tuning = tuning_of(call.code.compiled)
     configs = tuning.configs() if tuning else []

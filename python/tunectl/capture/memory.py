@@ -17,6 +17,7 @@ LARGE_STORAGE = 256 << 20
 
 _SWIZZLE_BYTES = (0, 32, 64, 128)
 _MAP_TYPE_TF32 = 11
+_LAST_UNPACKED_MAP_TYPE = 12
 
 
 class Call(NamedTuple):
@@ -119,12 +120,12 @@ def _place(parameter: Parameter, address: int, buffers: list[Buffer]) -> dict[st
 def _tensor_map(layout: dict[str, Any], descriptor: Any) -> dict[str, Any]:
     from triton.backends.nvidia.driver import TMA_DTYPE_DEVICE_TO_HOST
 
+    if layout["fp4_padded"] or layout["elem_type"] > _LAST_UNPACKED_MAP_TYPE:
+        raise LeftOut("it has a tensor descriptor of packed elements")
     rounds = getattr(descriptor, "round_f32_to_tf32", False)
-    dims = [int(size) for size in reversed(descriptor.shape)]
-    dims[0] *= 2 if layout["fp4_padded"] else 1
     return {
         "data_type": _MAP_TYPE_TF32 if rounds else TMA_DTYPE_DEVICE_TO_HOST[layout["elem_type"]],
-        "dims": dims,
+        "dims": [int(size) for size in reversed(descriptor.shape)],
         "strides": [int(step) * layout["elem_size"] for step in reversed(descriptor.strides[:-1])],
         "box": list(reversed(layout["block_size"])),
         "swizzle": _SWIZZLE_BYTES[layout["swizzle"]],

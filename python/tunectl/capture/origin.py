@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from .. import identity, trials
+from . import assembler
 from .code import Code
 from .records import Kernel
 from .tuning import tuning_of
@@ -41,4 +42,4 @@ def new_kernel(code: Code) -> Kernel:
         "specialization": _specialization(compiled.src, settings),
     }
     config = code.config_json(settings, declared=origin == "autotune")
-    return Kernel(facts | code.assembler_json(), [config])
+    return Kernel(facts | assembler.facts(code), [config])

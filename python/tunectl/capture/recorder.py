@@ -13,7 +13,7 @@ from typing import Any
 from .. import hooks, trials
 from ..errors import reason
 from ..messages import warn
-from ..parameters import scalar_bits, scalar_reader
+from ..parameters import is_integer, scalar_bits, scalar_reader
 from . import configurations, driver, origin, tuning
 from .code import Code
 from .graphs import Graphs
@@ -40,21 +40,17 @@ class Site:
     def __init__(self, code: Code, kernel: Kernel) -> None:
         self.code = code
         self.kernel = kernel
-        self.read_scalars = scalar_reader(code.parameters)
-        self.shapes: dict[object, Shape] = {}  # by the arguments as Python has them
+        self.read_integers = scalar_reader(list(filter(is_integer, code.parameters)))
 
-    def add_shape(self, quick_key: object, call: Call) -> Shape:
-        scalars = [each for each in self.code.parameters if each.kind == "scalar"]
-        values = tuple(scalar_bits(each.type, each.read(call.arguments)) for each in scalars)
-        key = tuple(self.code.grid(call.programs)), values
-        shapes = self.kernel.shapes
-        if key not in shapes and len(shapes) < MAX_SHAPES:
+    def add_shape(self, key: tuple[Any, ...], arguments: Sequence[Any]) -> Shape:
+        """`key` is Triton's grid, and then the integers."""
+        if key not in self.kernel.shapes:
+            scalars = [each for each in self.code.parameters if each.kind == "scalar"]
+            values = tuple(scalar_bits(each.type, each.read(arguments)) for each in scalars)
             tuned = tuning.tuning_of(self.code.compiled)
-            shapes[key] = Shape(*key, key=tuned.key() if tuned else None)
-        shape = shapes.get(key, self.kernel.others)
-        if len(self.shapes) < 2 * MAX_SHAPES:  # no NaN finds an earlier one
-            self.shapes[quick_key] = shape
-        return shape
+            grid = tuple(self.code.grid(key[:3]))
+            self.kernel.shapes[key] = Shape(grid, values, tuned.key() if tuned else None)
+        return self.kernel.shapes[key]
 
 
 class Recorder:
@@ -111,8 +107,8 @@ class Recorder:
             arguments = rest[hooks.FIRST_ARGUMENT :]
             try:
                 site = site or self._add_site(compiled)
-                key = x, y, z, site.read_scalars(arguments)
-                shape = site.shapes.get(key) or self._add_shape(site, key, arguments)
+                key = x, y, z, site.read_integers(arguments)
+                shape = site.kernel.shapes.get(key) or self._add_shape(site, key, arguments)
             except Exception as error:
                 broken = True
                 self._note(f"{compiled.name} is left out", error)
@@ -152,7 +148,7 @@ class Recorder:
         if len(site.kernel.shapes) >= MAX_SHAPES:
             return site.kernel.others
         with self._lock:
-            return site.add_shape(key, Call(site.code, key[:3], arguments))
+            return site.add_shape(key, arguments)
 
     def _look(
         self, site: Site, shape: Shape, call: Call, stream: int, launch: Callable[[], None]

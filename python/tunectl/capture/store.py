@@ -50,8 +50,9 @@ class Store:
             staged.write_text(json.dumps(part.json(), allow_nan=False))
 
     def write_ptx(self, code: Code) -> None:
+        """Of two with one digest it keeps the lower `.version`, which either ptxas takes."""
         path = self._folder / "ptx" / f"{code.digest}.ptx"
-        if not path.exists():
+        if not path.exists() or code.ptx < path.read_bytes():
             with self._staged(path) as staged:
                 staged.write_bytes(code.ptx)
 

@@ -9,7 +9,7 @@ from ..errors import OverlayError
 from ..hooks import Launch
 from ..identity import ptx_digest
 from ..messages import warn
-from ..parameters import Parameter, scalar_reader
+from ..parameters import Parameter, is_integer, scalar_reader
 from . import cuda, folder
 from .counting import Counter, Counts, Outcome
 from .folder import Rule, Tuning, Variant
@@ -31,16 +31,11 @@ class Kernel(NamedTuple):
 _Route = tuple[Counter, Launch, tuple[Any, ...]]
 
 
-def _is_integer(scalar: Parameter) -> bool:
-    """Passes may compile integers in, so a variant needs the very same ones. Floats are free."""
-    return scalar.type[0] in "iu"
-
-
 def _key(kernel: Kernel, rule: Rule) -> tuple[Any, ...]:
     integers = [
         value % 2**64 if scalar.type == "u64" else value
         for scalar, value in zip(kernel.scalars, rule.scalars, strict=True)
-        if _is_integer(scalar)
+        if is_integer(scalar)
     ]
     return *rule.grid, tuple(integers)
 
@@ -105,7 +100,7 @@ class Overlay:
                 routes[key] = self._serve(kernel, rule)
         original, first, thread = kernel.launch, kernel.first_argument, trials.thread
         missed: _Route = self.counts.counter(kernel.name, otherwise), original, ()
-        read = scalar_reader([scalar for scalar in kernel.scalars if rules and _is_integer(scalar)])
+        read = scalar_reader([scalar for scalar in kernel.scalars if rules and is_integer(scalar)])
 
         def routed(x: int, y: int, z: int, stream: int, *rest: Any) -> None:
             if thread.is_trial or not (x and y and z):
