@@ -115,8 +115,7 @@ static bool add_capture(Arena *arena, const Args *args, Overlay *overlay, Input 
                     controls->path);
     if (!judge(arena, args, input, NULL, error))
         return false;
-    PUSH(arena, overlay,
-         overlay_part(arena, controls, &input->objective, input->staleness.variants));
+    PUSH(arena, overlay, overlay_part(arena, controls, &input->objective, &input->staleness));
     return true;
 }
 

@@ -15,7 +15,8 @@ static const Option OPTIONS[] = {
 // Why a strict run fails; NULL if it does not.
 static const char *objection(const OverlayCounts *counts) {
     if (counts->totals[RESULT_MISS] > 0)
-        return "launches missed the overlay. To tune them, capture the program and search again";
+        return "launches missed the overlay. Unless a warning above names another remedy, capture "
+               "the program and search again";
     if (counts->rows.count == 0)
         return "no launch met the overlay. The program ran no Triton kernel, has a release of "
                "Triton that tunectl does not know, or ignores PYTHONPATH, as under python -I";

@@ -8,6 +8,7 @@ static void put_launch(JsonWriter *writer, const CapturedLaunch *launch) {
     json_put_string(writer, "name", launch->code->name);
     json_put_string(writer, "ptx", launch->code->code.hex);
     json_put_string(writer, "source", launch->code->source.hex);
+    json_put_string(writer, "settings", launch->code->settings.hex);
     json_put_string(writer, "call", launch->call.hex);
     json_begin_array(writer, "grid", JSON_LINE);
     for (size_t i = 0; i < COUNT_OF(launch->grid); i++)
@@ -37,6 +38,7 @@ static CapturedLaunch read_launch(JsonReader *reader, const cJSON *row) {
     code->code = json_digest(reader, row, "ptx");
     CapturedLaunch launch = {json_integer(reader, row, "launch", 1), code};
     code->source = json_digest(reader, row, "source");
+    code->settings = json_digest(reader, row, "settings");
     launch.call = json_digest(reader, row, "call");
     capture_read_integers(reader, row, "grid", COUNT_OF(launch.grid), 1, launch.grid);
     launch.count = json_integer(reader, row, "count", 1);

@@ -88,7 +88,8 @@ typedef struct {
     size_t index;     // among the `kernels` of the capture's file
     const char *name; // of its entry
     Digest code;
-    Digest source; // of its Python function, Triton's release and the architecture
+    Digest source;   // of its Python function, Triton's release and the architecture
+    Digest settings; // of its configuration
 
     // How Triton assembled it. Controls keep none of this.
     const char *arch;
@@ -130,6 +131,7 @@ typedef struct CapturedLaunch {
 typedef struct Capture {
     const char *path;              // of the file that lists the launches; NULL in controls
     LIST(CapturedLaunch) launches; // by number
+    const char *gpu;    // that the program ran on; NULL in controls, or if it is not known
     Strings unselected; // the names that `capture --kernel` passed over; none in controls
 } Capture;
 

@@ -9,13 +9,15 @@
 
 const Operation *const OPERATIONS[] = {&GEMM, &ATTENTION, NULL};
 
-bool operation_find(const char *name, const Operation **op, Error *error) {
+// `further` may be NULL.
+static bool find(const char *name, const Operation *further, const Operation **op, Error *error) {
     const char *names[COUNT_OF(OPERATIONS)];
     size_t count = 0;
-    for (; OPERATIONS[count]; count++) {
-        names[count] = OPERATIONS[count]->name;
-        if (strcasecmp(name, names[count]) == 0) {
-            *op = OPERATIONS[count];
+    for (; count < COUNT_OF(OPERATIONS) && (OPERATIONS[count] || further); count++) {
+        const Operation *each = OPERATIONS[count] ? OPERATIONS[count] : further;
+        names[count] = each->name;
+        if (strcasecmp(name, each->name) == 0) {
+            *op = each;
             return true;
         }
     }
@@ -26,9 +28,10 @@ bool operation_find(const char *name, const Operation **op, Error *error) {
     return false;
 }
 
+bool operation_find(const char *name, const Operation **op, Error *error) {
+    return find(name, NULL, op, error);
+}
+
 bool operation_find_stored(const char *name, const Operation **op, Error *error) {
-    if (strcasecmp(name, CAPTURE.name) != 0)
-        return operation_find(name, op, error);
-    *op = &CAPTURE;
-    return true;
+    return find(name, &CAPTURE, op, error);
 }

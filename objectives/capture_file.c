@@ -207,6 +207,8 @@ static void read_capture(Reader *reader) {
     const cJSON *kernel = kernels ? kernels->child : NULL;
     for (size_t i = 0; kernel && !json->failed; i++, kernel = kernel->next)
         read_kernel(reader, kernel, i);
+    if (json_optional(json->root, "gpu"))
+        reader->capture->gpu = json_string(json, json->root, "gpu");
     const cJSON *unselected = json_optional(json->root, "unselected");
     const cJSON *name = NULL;
     cJSON_ArrayForEach (name, unselected)

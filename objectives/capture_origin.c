@@ -35,6 +35,7 @@ void capture_read_origin(JsonReader *json, const cJSON *kernel, CapturedCode *co
         code->specialization = json_digest(json, kernel, "specialization");
     code->function = optional_string(json, kernel, "function", code->name);
     code->settings_json = json_text(json->arena, json_object(json, config, "settings"));
+    code->settings = digest_of(code->settings_json, strlen(code->settings_json));
     code->cluster = json_integer(json, config, "cluster", 1);
     read_integers(json, config, code);
     Hasher *hasher = hash_begin();

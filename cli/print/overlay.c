@@ -19,6 +19,8 @@ void overlay_print(Arena *arena, const Overlay *overlay, const char *folder, boo
         printf("  %s: tuned code for %zu of %zu searched launch%s, rebuilt to what %s records\n",
                controls->device.name, part->tuned, searched, searched == 1 ? "" : "es",
                controls->path);
+        for (size_t j = 0; j < part->notes.count; j++)
+            printf("  note: %s\n", part->notes.items[j]);
     }
     Text command = {.arena = arena};
     output_append_word(&command, folder);
@@ -38,6 +40,7 @@ cJSON *overlay_json(Arena *arena, const Overlay *overlay, const char *folder) {
         cJSON_AddNumberToObject(row, "captured", (double)part->rules.count);
         cJSON_AddNumberToObject(row, "searched", (double)part->controls->workload.shapes.count);
         cJSON_AddNumberToObject(row, "tuned", (double)part->tuned);
+        output_add_strings(row, "notes", &part->notes);
         cJSON_AddItemToArray(parts, row);
     }
     return object;

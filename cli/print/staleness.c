@@ -1,5 +1,6 @@
 #include "cli/print/staleness.h"
 
+#include "base/file.h"
 #include "cli/frame/output.h"
 #include "objectives/shapes_json.h"
 
@@ -77,6 +78,11 @@ void staleness_warn(const Controls *controls) {
 
 const char *staleness_remedy(Arena *arena, const Controls *controls, const Objective *objective) {
     Text command = {.arena = arena};
+    if (objective->workload.op->capture && objective->workload.shapes.count == 0) { // no snapshots
+        text_printf(&command, "tunectl capture --force -o");
+        output_append_word(&command, path_folder(arena, objective->path));
+        text_printf(&command, " -- PROGRAM && ");
+    }
     text_printf(&command, "tunectl search");
     output_append_word(&command, objective->path);
     output_append_word(&command, "-o");

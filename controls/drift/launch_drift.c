@@ -89,6 +89,11 @@ static bool is_tuned(const Comparing *comparing, const CapturedLaunch *old) {
     return workload_find(&comparing->controls->workload, &shape) != NULL;
 }
 
+static bool is_other_choice(const CapturedCode *old, const CapturedCode *new) {
+    return digest_equal(&old->source, &new->source) &&
+           !digest_equal(&old->settings, &new->settings);
+}
+
 // The old launch whose rule the overlay would give the new one; NULL if there is none.
 static const CapturedLaunch *find_old(const Comparing *comparing, const CapturedLaunch *launch) {
     bool listed = false;
@@ -100,7 +105,7 @@ static const CapturedLaunch *find_old(const Comparing *comparing, const Captured
         const CapturedLaunch *old = same->items[i];
         if (digest_equal(&old->code->code, &launch->code->code)
                 ? memcmp(old->grid, launch->grid, sizeof old->grid) == 0 // so only floats differ
-                : pinned && digest_equal(&old->code->source, &launch->code->source))
+                : pinned && is_other_choice(old->code, launch->code))
             found = !found || is_tuned(comparing, old) ? old : found;
     }
     return found;

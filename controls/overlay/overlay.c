@@ -47,8 +47,9 @@ static int by_precedence(const void *a, const void *b) {
 }
 
 OverlayPart overlay_part(Arena *arena, const Controls *controls, const Objective *objective,
-                         const RebuiltVariant *rebuilt) {
-    OverlayPart part = {controls, objective->workload.op->capture};
+                         const Staleness *staleness) {
+    const RebuiltVariant *rebuilt = staleness->variants;
+    OverlayPart part = {controls, objective->workload.op->capture, .notes = staleness->notes};
     for (size_t i = 0; i < part.capture->launches.count; i++) {
         OverlayRule rule = rule_for(arena, controls, rebuilt, &part.capture->launches.items[i]);
         part.tuned += rule.file != NULL;

@@ -34,14 +34,15 @@ typedef struct {
     const Controls *controls;
     const Capture *capture;
     LIST(OverlayRule) rules; // the searched ones first, each by falling share of the time
+    Strings notes;           // of its staleness
     size_t tuned;            // rules with a cubin
 } OverlayPart;
 
 typedef LIST(OverlayPart) Overlay;
 
-// `rebuilt` must be sound, and of this objective.
+// `staleness` must be sound, and of this objective.
 OverlayPart overlay_part(Arena *arena, const Controls *controls, const Objective *objective,
-                         const RebuiltVariant *rebuilt);
+                         const Staleness *staleness);
 
 // The same overlay always gives the same bytes. They hold no paths, and none of the program's data.
 const char *overlay_index(Arena *arena, const Overlay *overlay);

@@ -54,9 +54,23 @@ static size_t count_missing(const Workload *from, const Workload *in) {
     return count;
 }
 
+// NULL unless the program ran on another GPU than the search did.
+static const char *describe_gpus(Arena *arena, const Controls *controls,
+                                 const Objective *objective) {
+    const char *gpu = objective->workload.op->capture->gpu;
+    if (!gpu || text_same(gpu, controls->device.name))
+        return NULL;
+    return arena_printf(arena, "the program was captured on %s, but the overlay serves only %s",
+                        gpu, controls->device.name);
+}
+
+// To capture on one GPU and search on another may be meant.
 void judge_launches(Arena *arena, const Controls *controls, const Objective *objective,
                     Staleness *staleness) {
     judge_program(arena, controls, objective, staleness);
+    const char *gpus = describe_gpus(arena, controls, objective);
+    if (gpus)
+        staleness_note(arena, staleness, "%s", gpus);
     size_t added = count_missing(&objective->workload, &controls->workload);
     size_t gone = count_missing(&controls->workload, &objective->workload);
     if (added > 0 && staleness->launch_drift->kernels.count == 0)
@@ -92,5 +106,8 @@ Staleness staleness_judge_new_capture(Arena *arena, const Controls *controls,
     Staleness staleness = {0};
     judge_seals(arena, controls, objective, &staleness);
     judge_program(arena, controls, objective, &staleness);
+    const char *gpus = describe_gpus(arena, controls, objective);
+    if (gpus)
+        staleness_add(arena, &staleness, CHANGE_CONDITIONS, "%s", gpus);
     return staleness;
 }

@@ -174,7 +174,8 @@ static void test_moved_time_is_held_to_the_tolerance(void **state) {
     assert_contains(said, "- 20.00% of the time has moved to untuned launches, which now take "
                           "30.00%; new/objective.yaml has no drift_tolerance");
     assert_contains(said, "20.00% has moved in big, which has 1 new shape\n");
-    assert_contains(said, "tunectl search new/objective.yaml -o controls.json");
+    assert_contains(said, ": tunectl capture --force -o new -- PROGRAM && tunectl search "
+                          "new/objective.yaml -o controls.json");
     assert_contains(check_new(3, "drift_tolerance: 19%\n", moved), "beyond the drift_tolerance");
     assert_contains(check_new(0, "drift_tolerance: 21%\n", moved), "note: 20.00% of the time");
     Run run = TUNECTL("check", "controls.json", "--objective", "new/objective.yaml", "--json");
@@ -183,6 +184,18 @@ static void test_moved_time_is_held_to_the_tolerance(void **state) {
     said = check_new(3, "", KERNELS({"big", 64, 50, 1000}, {"small", 8, 50, 1000, true}));
     assert_contains(said, "40.00% has moved in small, whose untuned launches have grown");
     assert_contains(check_new(3, "drift_tolerance: 50%\n", KERNELS({0})), "has no launches");
+}
+
+static void test_another_gpu_is_named(void **state) {
+    (void)state;
+    const char *said = "captured on NVIDIA H200, but the overlay serves only NVIDIA H100";
+    tune(KERNELS(BIG));
+    write_capture("new", "drift_tolerance: 99%\n", KERNELS(BIG));
+    edit_file("new/capture.json", "{", "{\"gpu\": \"NVIDIA H200\", ");
+    Run run = TUNECTL("check", "controls.json", "--objective", "new/objective.yaml");
+    assert_contains(assert_exit(run, 3).out, said);
+    copy_file("new/capture.json", "traffic/capture.json");
+    assert_contains(assert_exit(apply(), 0).out, said);
 }
 
 static void test_changed_code_is_never_tolerated(void **state) {
@@ -196,6 +209,8 @@ static void test_changed_code_is_never_tolerated(void **state) {
     // As after an edit of num_warps where it is called.
     assert_contains(check_new(3, keys, KERNELS(BIG, {"small", 8, 10, 1000, .code = 1})),
                     "code of small");
+    const Seen tuned_alike = {"small", 8, 10, 1000, .code = 1, .origin = "autotune"};
+    assert_contains(check_new(3, keys, KERNELS(BIG, tuned_alike)), "code of small");
     // As when another size gives it another specialization, or a comment moves it down.
     assert_contains(check_new(0, keys, KERNELS(BIG, {"small", 9, 10, 1000, .code = 1})),
                     "1 new shape");
@@ -227,6 +242,7 @@ int main(void) {
         TEST(test_apply_mends_its_own_files_and_keeps_the_users),
         TEST(test_other_times_counts_and_floats_are_no_change),
         TEST(test_moved_time_is_held_to_the_tolerance),
+        TEST(test_another_gpu_is_named),
         TEST(test_changed_code_is_never_tolerated),
         TEST(test_a_capture_in_place_of_the_old_one_is_shipped_only_if_it_has_the_code),
     };

@@ -165,6 +165,11 @@ class Triton(Case):
         said = self.check("usual", status=0, options=["--max-bytes=0"], SLOPE="100")
         self.assertIn("is fresh", said)
 
+    def test_a_configuration_that_is_no_longer_declared_fails_check_without_snapshots(self):
+        self.edit("(128, 256, 512)", "(64, 1024)")
+        said = self.check("usual", status=3, options=["--max-bytes=0"])
+        self.assertIn("the code of scale has changed", said)
+
     def test_a_later_run_without_the_overlay_is_untouched(self):
         fresh = {"TRITON_CACHE_DIR": os.path.abspath("cache"), "TRITON_CACHE_AUTOTUNING": "1"}
         self.run_program("usual", **fresh)

@@ -32,6 +32,7 @@ def new_kernel(code: Code) -> Kernel:
     else:
         origin = "autotune" if tuning else "jit"
         name, text = identity.function_name(function), function.cache_key
+        text += repr([identity.config_settings(c) for c in tuning.tuner.configs] if tuning else "")
         settings = identity.config_settings(tuning.tuner.best_config) if tuning else {}
     settings = settings or code.own_settings()
     facts = {
