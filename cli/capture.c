@@ -50,14 +50,14 @@ static bool read_settings(Arena *arena, const Args *args, const char **settings,
     return true;
 }
 
-static bool finish(CaptureFolder *folder, const Args *args, Error *error) {
+static bool finish(CaptureFolder *folder, const Args *args, int wait_status, Error *error) {
     CaptureSummary summary = {0};
     if (!capture_folder_finish(folder, &summary, error))
         return false;
     if (args->json)
         capture_print_json(folder, &summary);
     else
-        capture_print(folder, &summary);
+        capture_print(folder, &summary, wait_status != 0);
     return true;
 }
 
@@ -76,7 +76,8 @@ static bool run(Arena *arena, const Args *args, Error *error) {
     if (!read_settings(arena, args, &settings, error))
         return false;
     if (args->operands.count == 0)
-        return capture_folder_resume(&folder, arena, path, error) && finish(&folder, args, error);
+        return capture_folder_resume(&folder, arena, path, error) &&
+               finish(&folder, args, 0, error);
     if (!capture_folder_begin(&folder, arena, path, args_given(args, "force"), error))
         return false;
     unsetenv("TUNECTL_OVERLAY"); // a capture is of the program's own kernels
@@ -87,7 +88,7 @@ static bool run(Arena *arena, const Args *args, Error *error) {
         abandon(&folder);
         return false;
     }
-    if (!finish(&folder, args, error)) {
+    if (!finish(&folder, args, wait_status, error)) {
         if (wait_status == 0)
             return false;
         output_error(error, args->json);
@@ -101,6 +102,7 @@ const Command CAPTURE_COMMAND = {
     .summary = "Run a program, and record its Triton kernels as an objective",
     .operands = "-- PROGRAM...",
     .most_operands = SIZE_MAX,
+    .program_operand = 1,
     .options = OPTIONS,
     .option_count = COUNT_OF(OPTIONS),
     .example = "tunectl capture -o traffic/ -- python serve.py",

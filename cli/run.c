@@ -70,6 +70,7 @@ const Command RUN_COMMAND = {
     .operands = "OVERLAY -- PROGRAM...",
     .least_operands = 2,
     .most_operands = SIZE_MAX,
+    .program_operand = 2,
     .options = OPTIONS,
     .option_count = COUNT_OF(OPTIONS),
     .example = "tunectl run overlay/ -- python serve.py",

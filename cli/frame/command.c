@@ -96,6 +96,8 @@ bool args_parse(Arena *arena, const Command *command, char *const *words, size_t
             options_ended = true;
         else
             ok = take_option(arena, args, words, count, &i, error);
+        options_ended |=
+            command->program_operand > 0 && args->operands.count == command->program_operand;
     }
     args->json = args_given(args, "json");
     args->help = args_given(args, "help");

@@ -35,7 +35,8 @@ typedef struct {
     const char *operands; // "OBJECTIVE", "CONTROLS..."
     size_t least_operands;
     size_t most_operands;
-    const Option *options; // --json and --help are added to these
+    size_t program_operand; // if not 0, this one, counted from 1, is a program and ends the options
+    const Option *options;  // --json and --help are added to these
     size_t option_count;
     const char *example;
 

@@ -90,21 +90,23 @@ static void print_notes(Arena *arena, const CaptureSummary *summary) {
         fprintf(stderr, "%s\n", summary->notes.items[i]);
 }
 
-static void print_nothing(Arena *arena, const CaptureSummary *summary) {
+static void print_nothing(Arena *arena, const CaptureSummary *summary, bool failed) {
     fprintf(stderr, "tunectl: nothing was captured.\n");
     print_notes(arena, summary);
-    if (summary->notes.count == 0 && summary->unselected.count == 0)
+    if (failed)
+        fprintf(stderr, "The program failed or was stopped.\n");
+    else if (summary->notes.count == 0 && summary->unselected.count == 0)
         fprintf(stderr,
                 "No launch of a Triton kernel was seen. A Python process is seen only if it "
                 "inherits the environment and heeds PYTHONPATH, which python -I, -E and -S "
                 "do not.\n");
 }
 
-void capture_print(const CaptureFolder *folder, const CaptureSummary *summary) {
+void capture_print(const CaptureFolder *folder, const CaptureSummary *summary, bool failed) {
     Arena *arena = folder->arena;
     size_t kernels = summary->kernels.count;
     if (kernels == 0) {
-        print_nothing(arena, summary);
+        print_nothing(arena, summary, failed);
         return;
     }
     fprintf(stderr, "\ntunectl captured %zu Triton kernel%s%s%s:\n", kernels, plural(kernels),
@@ -113,6 +115,9 @@ void capture_print(const CaptureFolder *folder, const CaptureSummary *summary) {
     print_omissions(arena, summary, &summary->shapes_left_out, "shape");
     print_omissions(arena, summary, &summary->configs_left_out, "configuration");
     print_notes(arena, summary);
+    if (failed)
+        fprintf(stderr,
+                "The program failed or was stopped, so this is only what ran until then.\n");
     if (summary->snapshots == 0) {
         fprintf(stderr, "No launch has a snapshot, so %s serves `check` but not `search`.\n",
                 folder->objective);

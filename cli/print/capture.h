@@ -3,7 +3,8 @@
 
 #include "objectives/capturing/folder.h"
 
-// On stderr, since stdout is the program's.
-void capture_print(const CaptureFolder *folder, const CaptureSummary *summary);
+// On stderr, since stdout is the program's. `failed` is whether that ended with an error or a
+// signal.
+void capture_print(const CaptureFolder *folder, const CaptureSummary *summary, bool failed);
 
 void capture_print_json(const CaptureFolder *folder, const CaptureSummary *summary);

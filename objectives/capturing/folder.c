@@ -56,13 +56,13 @@ static bool lock(CaptureFolder *folder, Error *error) {
 }
 
 // Only files with the names that a capture gives are removed, since the folder may hold others.
-static void remove_data(const CaptureFolder *folder, const Seen *unless_used) {
+static void remove_unused(const CaptureFolder *folder, const Seen *seen) {
     Strings files = path_glob(folder->arena, folder->path, "/{ptx/*.ptx,buffers/*.bin}");
     for (size_t i = 0; i < files.count; i++) {
         const char *name = strrchr(files.items[i], '/') + 1;
         Digest digest;
         if (digest_parse(arena_copy(folder->arena, name, strlen(name) - strlen(".bin")), &digest) &&
-            !(unless_used && seen_uses(unless_used, files.items[i])))
+            !seen_uses(seen, files.items[i]))
             remove(files.items[i]);
     }
 }
@@ -71,6 +71,11 @@ static void remove_parts(const CaptureFolder *folder) {
     Strings files = path_glob(folder->arena, folder->path, "/parts/{[0-9]*-*.{json,tmp},lock}");
     for (size_t i = 0; i < files.count; i++)
         remove(files.items[i]);
+}
+
+// A capture that is to be replaced waits there until the program has launched a kernel.
+static const char *replaced(const CaptureFolder *folder) {
+    return inside(folder, "parts/replaced");
 }
 
 static bool check_objective(const CaptureFolder *folder, Error *error) {
@@ -100,16 +105,18 @@ static bool check_unused(const CaptureFolder *folder, Error *error) {
 
 static bool prepare(const CaptureFolder *folder, bool replace, Error *error) {
     bool has_objective = file_exists(folder->objective);
+    if (parts_of(folder).count == 0) // as after a kill that came before the first launch
+        rename(replaced(folder), inside(folder, "capture.json"));
     if ((has_objective && !check_objective(folder, error)) ||
         (!replace && !check_unused(folder, error)))
         return false;
-    remove(inside(folder, "capture.json"));
+    remove(replaced(folder));
     remove_parts(folder);
-    remove_data(folder, NULL);
     for (size_t i = 0; i < COUNT_OF(SUBFOLDERS); i++) {
         if (!file_make_folders(inside(folder, SUBFOLDERS[i]), error))
             return false;
     }
+    rename(inside(folder, "capture.json"), replaced(folder));
     return has_objective || file_write(folder->objective, new_objective(folder), error);
 }
 
@@ -138,11 +145,16 @@ bool capture_folder_resume(CaptureFolder *folder, Arena *arena, const char *path
 }
 
 static void tidy(const CaptureFolder *folder, const Seen *seen) {
+    bool restored =
+        seen->kernels.count == 0 && rename(replaced(folder), inside(folder, "capture.json")) == 0;
+    remove(replaced(folder));
     remove_parts(folder);
-    remove_data(folder, seen);
+    if (!restored)
+        remove_unused(folder, seen);
     for (size_t i = 0; i < COUNT_OF(SUBFOLDERS); i++)
         rmdir(inside(folder, SUBFOLDERS[i])); // if it is empty
-    if (seen->kernels.count == 0 && file_holds(folder->objective, new_objective(folder)))
+    if (seen->kernels.count == 0 && !restored &&
+        file_holds(folder->objective, new_objective(folder)))
         remove(folder->objective);
 }
 

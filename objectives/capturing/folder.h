@@ -19,5 +19,5 @@ bool capture_folder_begin(CaptureFolder *folder, Arena *arena, const char *path,
 bool capture_folder_resume(CaptureFolder *folder, Arena *arena, const char *path, Error *error);
 
 // Must follow either of those. Writes capture.json and removes all that it does not refer to. If
-// there is no kernel, nothing is left. After a failure the capture can be resumed.
+// there is no kernel, the folder is as it was before. After a failure the capture can be resumed.
 bool capture_folder_finish(CaptureFolder *folder, CaptureSummary *summary, Error *error);

@@ -116,6 +116,7 @@ static void the_program_keeps_its_output_and_its_end(void **state) {
     Run run = assert_exit(capture_then("echo out; echo err >&2; exit 7"), 7);
     assert_string_equal(run.out, "out\n");
     assert_true(text_starts_with(run.err, "err\n"));
+    assert_contains(run.err, "only what ran until then");
     assert_exit(RUN("rm", "-r", "my traffic"), 0);
     assert_exit(capture_then("kill -TERM $$"), 128 + SIGTERM);
     assert_true(file_exists("my traffic/capture.json"));
@@ -181,8 +182,21 @@ static void only_force_replaces_a_capture_and_it_keeps_the_users_files(void **st
     write_text("my traffic/ptx/mine.ptx", "mine");
     assert_contains(assert_exit(capture_then("touch ran"), 2).err, "replace it with --force");
     assert_false(file_exists("ran"));
-    assert_exit(TUNECTL("capture", "-o", "my traffic", "--force", "--", "true"), 0);
-    assert_false(file_exists("my traffic/buffers"));
+    const char *first = read_text("my traffic/capture.json");
+    assert_exit(TUNECTL("capture", "-o", "my traffic", "--force", "--", "./missing"), 2);
+    Run failed = assert_exit(TUNECTL("capture", "-o", "my traffic", "--force", "--", "false"), 1);
+    assert_contains(failed.err, "The program failed");
+    assert_exit(TUNECTL("capture", "-o", "my traffic", "--force", "sh", "-c", "kill -KILL $PPID"),
+                128 + SIGKILL);
+    assert_contains(assert_exit(capture_then("true"), 2).err, "holds a capture");
+    assert_string_equal(read_text("my traffic/capture.json"), first);
+    assert_true(file_exists("my traffic/buffers/" DIGEST(a) ".bin"));
+    assert_int_equal(remove("staged/parts/1-1.json"), 0);
+    assert_exit(TUNECTL("capture", "-o", "my traffic", "--force", "sh", "-c",
+                        "cp -r staged/* 'my traffic'"),
+                0);
+    assert_false(file_exists("my traffic/buffers/" DIGEST(a) ".bin"));
+    assert_false(file_exists("my traffic/parts"));
     assert_string_equal(read_text("my traffic/ptx/mine.ptx"), "mine");
     assert_contains(read_text("my traffic/objective.yaml"), "name: mine");
 }

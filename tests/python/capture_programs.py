@@ -157,6 +157,8 @@ def changing_floats():
 
 def little_room():
     """Two of these buffers fit. The last is launched often, and then displaces one."""
+    with open("traffic/buffers/weights.bin", "w") as file:
+        file.write("the user's")
     weights = [tensor([MIB], "uint8", bytes([n + 1])) for n in range(4)]
     out = tensor([256], "uint8")
     for n, count in enumerate((1, 3, 1, 200)):
@@ -165,6 +167,7 @@ def little_room():
             folder = "traffic/buffers"
             assert sum(each.stat().st_size for each in os.scandir(folder)) <= 2.5 * MIB
     increment[(1,)](tensor([3 * MIB], "uint8"), 0)
+    os.remove("traffic/buffers/weights.bin")  # which must still be there
 
 
 def many_shapes():

@@ -55,6 +55,8 @@ class Snapshots:
 
     def take(self, kernel: Kernel, shape: Shape, call: Call, stream: int) -> list[Buffer]:
         """Gives the shape a snapshot, or raises LeftOut. The launch must not have been made."""
+        if self._settings.max_bytes == 0:
+            raise LeftOut("--max-bytes 0 asks for no snapshots")
         check_replayable(call)
         displaced = self._displaced_sibling(kernel, shape)
         # Not under the lock: the stream may be waiting for another process, in a collective.

@@ -52,7 +52,8 @@ class Store:
     def write_ptx(self, code: Code) -> None:
         """Of two with one digest it keeps the lower `.version`, which either ptxas takes."""
         path = self._folder / "ptx" / f"{code.digest}.ptx"
-        if not path.exists() or code.ptx < path.read_bytes():
+        version, _, rest = (path.read_bytes() if path.exists() else b"").partition(b"\n")
+        if rest != code.ptx.partition(b"\n")[2] or code.ptx < version:
             with self._staged(path) as staged:
                 staged.write_bytes(code.ptx)
 
@@ -80,16 +81,16 @@ class Store:
         }
 
     def keep_buffers(self, digests: Iterable[str]) -> None:
-        """Removes all others."""
+        """Removes all others. The folder may also hold files of the user's."""
         wanted = set(digests)
-        for path in self._buffers.glob("*.bin"):
+        for path in self._buffers.glob("[0-9a-f]" * 32 + ".bin"):
             if path.stem not in wanted:
                 path.unlink()
 
     def write_buffer(self, digest: str, size: int, chunks: Iterable[memoryview]) -> None:
         """Does not read the chunks if it has the buffer already."""
         path = self._buffers / f"{digest}.bin"
-        if path.exists():
+        if path.exists() and path.stat().st_size == size:
             return
         if shutil.disk_usage(self._buffers).free < size + RESERVE_BYTES:
             raise LeftOut("the disk is full")
