@@ -12,7 +12,8 @@
 ProgressDisplay progress_display(double started, double budget, size_t trials) {
     const char *kind = getenv("TERM");
     bool terminal = isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
-    return (ProgressDisplay){started, budget, trials, terminal, .shown_at = started};
+    return (ProgressDisplay){
+        started, budget, trials, terminal, .shown_at = started, .baseline = "default"};
 }
 
 static const char *describe(Arena *arena, const ProgressDisplay *display,
@@ -34,7 +35,7 @@ static const char *describe(Arena *arena, const ProgressDisplay *display,
     if (progress->awaited) // before the gain, which a narrow terminal may cut off
         text_printf(&line, ", waiting for %s", progress->awaited);
     if (progress->gain > 0)
-        text_printf(&line, ", %.3fx the default", progress->gain);
+        text_printf(&line, ", %.3fx the %s", progress->gain, display->baseline);
     return text_string(&line);
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     bool line_open;
     double shown_at;
     const char *activity; // that was last shown
+    const char *baseline; // what a gain is over
 } ProgressDisplay;
 
 ProgressDisplay progress_display(double started, double budget, size_t trials);

@@ -60,6 +60,8 @@ static bool search(SearchJob *job, SearchResult *result, Error *error) {
     SearchOptions *options = &job->options;
     double budget = job->worker ? budget_for(&job->request, job->resume.unsettled) : 0;
     ProgressDisplay display = progress_display(job->started, budget, options->trials);
+    if (job->objective.workload.op->capture)
+        display.baseline = "original";
     options->deadline = budget > 0 ? job->started + budget : INFINITY;
     options->observer = progress_observer(&display);
     search_announce(job);

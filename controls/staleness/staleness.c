@@ -97,6 +97,11 @@ static void judge_kernels(Arena *arena, const Controls *controls, const Objectiv
             staleness->changes |= CHANGE_LAUNCH_GONE;
         else if (!kernel)
             staleness_add(arena, staleness, CHANGE_SPACE, "kernel removed: %s", record->name);
+        else if (captured && !digest_equal(&kernel->space, &record->space))
+            staleness_add(arena, staleness, CHANGE_SPACE,
+                          "the search space of %s changed (the keys of %s, or the captured "
+                          "configurations)",
+                          kernel->name, objective->path);
         else if (!digest_equal(&kernel->space, &record->space) &&
                  !is_idle_builtin(controls, &objective->kernels, kernel))
             staleness_add(

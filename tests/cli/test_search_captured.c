@@ -39,6 +39,7 @@ static void reports_name_launches_and_have_no_vendor(void **state) {
     Run run = search("controls.json");
     assert_contains(run.out, "vs original");
     assert_null(strstr(run.err, "warning"));
+    assert_contains(run.err, "x the original\n");
     const char *json = assert_exit(DOUBLE("bench", "controls.json", "--json"), 0).out;
     assert_contains(json, "\"gather\"");
     assert_null(strstr(json, "tflops"));
@@ -51,6 +52,9 @@ static void reports_name_launches_and_have_no_vendor(void **state) {
     assert_contains(lint, ": 8 candidates before flags");
     assert_contains(lint, "constant");
     assert_null(strstr(lint, "cluster")); // which an overlay cannot launch
+    capture_project_write(ARCH, "gather", "tolerance: 0\n");
+    assert_contains(TUNECTL("check", "controls.json").out,
+                    "changed (the keys of " CAPTURED_OBJECTIVE);
 }
 
 static void a_replay_needs_no_snapshots(void **state) {

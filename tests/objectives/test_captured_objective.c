@@ -224,6 +224,8 @@ static void faults_are_named_with_their_line(void **state) {
     }
     write_capture("tolerance: 5\n");
     assert_fails(try_read(&objective), STATUS_BAD_INPUT, "objective.yaml:3: tolerance:");
+    edit_file("c/objective.yaml", "op: capture", "op: captur");
+    assert_fails(try_read(&objective), STATUS_BAD_INPUT, "did you mean 'capture'?");
     write_capture("max_variants: 2\n");
     assert_fails(try_read(&objective), STATUS_BAD_INPUT, "objective.yaml:3: ");
     write_capture("");
