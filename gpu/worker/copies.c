@@ -9,12 +9,17 @@ static size_t cursor;
 static Shape copied; // whose copies the ring holds, unless it has no windows
 static const Oracle *source;
 
-// Each call of a chain needs a copy of its own if it cannot run on what another has left.
+// Otherwise a call would find another's results in its copy, or what it reads in L2. A large image
+// is no cure for that, since a launch may touch little of it.
+static bool calls_share(const Problem *problem, bool repeatable) {
+    return repeatable && problem->warm;
+}
+
 static size_t count_copies(const Problem *problem, size_t image, bool repeatable) {
     size_t count = burst_lap_size(problem, image) / image;
     size_t fitting = (size_t)gpu.info.memory_bytes / 8 / image;
-    size_t for_chain = fitting < MAX_CHAIN + 1 ? fitting : MAX_CHAIN + 1;
-    return repeatable || count > for_chain ? count : for_chain;
+    size_t for_chain = 1 + (fitting > MAX_CHAIN ? MAX_CHAIN : fitting > 1 ? fitting - 1 : 1);
+    return calls_share(problem, repeatable) || count > for_chain ? count : for_chain;
 }
 
 size_t copies_room(const Problem *problem, size_t image) {
@@ -47,6 +52,10 @@ bool copies_set_up(const Problem *problem, const Oracle *oracle, Error *error) {
     ring = made;
     copied = problem->shape;
     return true;
+}
+
+size_t copies_fit_chain(const Problem *problem, size_t calls) {
+    return calls_share(problem, source->repeatable) || calls < ring.count ? calls : ring.count - 1;
 }
 
 CUdeviceptr copies_next(void) {

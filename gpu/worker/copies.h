@@ -16,6 +16,9 @@ void copies_release(void);
 // Makes the problem's copies, unless they are there. The oracle must last while they are used.
 bool copies_set_up(const Problem *problem, const Oracle *oracle, Error *error);
 
+// Shortens a chain until each of its calls, and its lead-in, has a copy of its own if it needs one.
+size_t copies_fit_chain(const Problem *problem, size_t calls);
+
 // The address of the next copy in the rotation.
 CUdeviceptr copies_next(void);
 

@@ -8,6 +8,7 @@
 
 #include "gpu/device/cupti.h"
 #include "gpu/device/harness.h"
+#include "gpu/worker/copies.h"
 #include "gpu/worker/graph.h"
 #include "gpu/worker/time_burst.h"
 
@@ -53,10 +54,13 @@ bool time_chains(Arena *arena, const Request *burst, int64_t *times_ns, Error *e
     Runner *runners[MAX_RUNNABLES];
     Chain *chains = NEW_ARRAY(arena, Chain, burst->order_count);
     bool ok = cupti_resume(error) && burst_make_eviction(&burst->problem, error) &&
-              burst_set_up(arena, burst, runners, error) &&
-              make_chains(burst, runners, chains, error) && run_chains(burst, chains, error) &&
-              cupti_read(times_ns, error);
-    int64_t calls = (int64_t)burst->chain;
+              burst_set_up(arena, burst, runners, error);
+    Request fitted = *burst;
+    if (ok && burst->problem.op->capture)
+        fitted.chain = copies_fit_chain(&burst->problem, burst->chain);
+    ok = ok && make_chains(&fitted, runners, chains, error) && run_chains(&fitted, chains, error) &&
+         cupti_read(times_ns, error);
+    int64_t calls = (int64_t)fitted.chain;
     for (size_t i = 0; i < burst->order_count; i++) {
         graph_destroy(chains[i].graph);
         times_ns[i] = (times_ns[i] + calls / 2) / calls;

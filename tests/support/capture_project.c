@@ -78,8 +78,7 @@ static Launch gather(void) {
         WAY_COUNT};
 }
 
-static Launch tally(void) {
-    const size_t count = 2000;
+static Launch tally(size_t count) {
     int calls = 0;
     return (Launch){"tally", POINTER ", " POINTER ", " POINTER ", " I32, "900",
                     arena_printf(ARENA, "%s, %s",
@@ -105,8 +104,8 @@ static Launch chase(void) {
 static Launch launch_named(const char *name) {
     if (strcmp(name, "gather") == 0)
         return gather();
-    if (strcmp(name, "tally") == 0)
-        return tally();
+    if (strcmp(name, "tally") == 0 || strcmp(name, "bulky") == 0)
+        return tally(strcmp(name, "bulky") == 0 ? 4 << 20 : 2000);
     if (strcmp(name, "chase") == 0)
         return chase();
     return jitter(strcmp(name, "idle") == 0 ? 0 : COUNT, strcmp(name, "chaos") == 0 ? 0.9F : 1e-3F);

@@ -15,8 +15,8 @@ typedef enum {
 } Way;
 
 // Skips the test if there is no ptxas. Writes traffic/ with one launch for each of the `kernels`,
-// which spaces separate: gather, tally, jitter, chase, chaos, which is a jitter of 90%, and idle,
-// which is a jitter of no elements. `keys` are added to the objective.
+// which spaces separate: gather, tally, jitter and chase. Further names are bulky for a tally in
+// 16 MiB, chaos for a jitter of 90%, and idle for one of no elements. `keys` join the objective.
 void capture_project_write(const char *arch, const char *kernels, const char *keys);
 
 #define CAPTURED_OBJECTIVE "traffic/objective.yaml"

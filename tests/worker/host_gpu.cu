@@ -130,11 +130,11 @@ CUresult find_kernel(void *found, const char *name) {
 
 uint64_t graph_ns;
 
-// A `gather` that rounds is twice as fast as anything else.
+// A `gather` that rounds is twice as fast as the others. A `tally` is short enough for long chains.
 CUresult launch(CUfunction function, void **arguments) {
     Kernel *kernel = (Kernel *)function;
     bool fast = kernel == &kernels["gather"] && *(int *)arguments[7] == device::ROUNDED;
-    uint64_t ns = fast ? 100000 : 200000;
+    uint64_t ns = kernel == &kernels["tally"] ? 10000 : fast ? 100000 : 200000;
     Work work = (*kernel)(arguments);
     if (capturing) {
         capturing->push_back([=] { work(), graph_ns += ns; });

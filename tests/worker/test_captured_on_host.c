@@ -123,6 +123,15 @@ static void launches_take_turns_in_a_small_memory(void **state) {
     assert_contains(assert_exit(run, 1).err, "is too large for this GPU");
 }
 
+// Seven copies fit in an eighth of the double's memory, and a full chain makes 17 calls.
+static void a_chain_is_no_longer_than_there_are_copies(void **state) {
+    (void)state;
+    capture_project_write(ARCH, "bulky", "cache: warm\n");
+    Run run = TUNECTL("search", CAPTURED_OBJECTIVE, "-o", "controls.json", "--trials", "1");
+    assert_contains(assert_exit(run, 0).out, "Timing: calls back to back.");
+    assert_null(strstr(run.out, "Failed trials"));
+}
+
 static void a_damaged_snapshot_stops_the_search(void **state) {
     (void)state;
     capture_project_write(ARCH, "jitter", "");
@@ -149,6 +158,7 @@ int main(void) {
         HOST_TEST(the_objective_sets_the_tolerance),
         HOST_TEST(another_configuration_that_keeps_the_bits_says_so),
         HOST_TEST(launches_take_turns_in_a_small_memory),
+        HOST_TEST(a_chain_is_no_longer_than_there_are_copies),
         HOST_TEST(a_damaged_snapshot_stops_the_search),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
