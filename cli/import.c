@@ -250,6 +250,9 @@ static void print_json(const Import *import, const Untakens *untaken) {
     cJSON_AddNumberToObject(json, "distinct_shapes", (double)import->distinct);
     cJSON_AddBoolToObject(json, "on_grid", import->rounded);
     cJSON_AddNumberToObject(json, "covered_fraction_of_work", import->covered);
+    cJSON_AddNumberToObject(json, "skipped_fraction_of_work", import->skipped);
+    cJSON_AddNumberToObject(json, "skipped_calls_of_unknown_size", import->unsized);
+    cJSON_AddBoolToObject(json, "has_calls_in_graphs", import->hidden);
     cJSON *list = cJSON_AddArrayToObject(json, "without_builtin");
     for (size_t i = 0; i < untaken->count; i++) {
         cJSON *item = entry_to_json(op, untaken->items[i].entry);

@@ -58,8 +58,7 @@ static bool is_generated(Arena *arena, const char *line, const char **file) {
         }
     }
     return text_starts_with(line, SUMMARY_FIRST_LINE) ||
-           text_starts_with(line, SUMMARY_LAST_LINE) ||
-           (text_starts_with(line, "# Kept ") && strstr(line, "% of the imported work.")) ||
+           text_starts_with(line, SUMMARY_LAST_LINE) || summary_is_coverage(line) ||
            (*file && text_starts_with(line, *file));
 }
 

@@ -10,6 +10,9 @@
 // About the ratio of an H100's 16-bit arithmetic to its memory bandwidth.
 static const double FLOPS_PER_BYTE = 300;
 
+// Keeps a share that is neither none nor all from being printed as one of those.
+static const double LEAST_SHARE = 1e-12;
+
 typedef struct {
     WeightedShape entry;
     double work;
@@ -70,16 +73,56 @@ bool calls_add(Calls *calls, const Shape *shape, bool padded, double count, Erro
                 CALLS_MAX_SHAPES);
 }
 
-bool calls_add_range(Calls *calls, const Range *range, Error *error) {
+static bool find_work(const Operation *op, ImportedRow *row, Error *error) {
     Arena scratch = {0};
-    ImportedRow row = {*range};
     Bands bands = {0};
-    bool ok = bands_cut(&scratch, calls->op, &(Range *){&row.range}, 1, &bands, error);
+    bool ok = bands_cut(&scratch, op, &(Range *){&row->range}, 1, &bands, error);
     for (size_t i = 0; i < bands.count; i++)
-        row.work += calls_work(calls->op, &bands.items[i]);
+        row->work += calls_work(op, &bands.items[i]);
     arena_free(&scratch);
+    return ok;
+}
+
+bool calls_add_range(Calls *calls, const Range *range, Error *error) {
+    ImportedRow row = {*range};
+    if (!find_work(calls->op, &row, error))
+        return false;
     PUSH(calls->exact.by_shape.arena, &calls->ranges, row);
-    return ok && add_work(calls, row.work, error);
+    return add_work(calls, row.work, error);
+}
+
+void calls_skip(Calls *calls, const Shape *shape, double count) {
+    WeightedShape entry = {*shape, count};
+    int spared = padding_apply(calls->padding, calls->op, &entry.shape);
+    calls->skipped_work += calls_work(calls->op, &entry);
+    entry.shape = grid_shape(calls->op, &entry.shape, spared);
+    calls->skipped_work_on_grid += calls_work(calls->op, &entry);
+}
+
+void calls_skip_range(Calls *calls, const Range *range) {
+    ImportedRow row = {*range};
+    Error ignored = {0};
+    if (find_work(calls->op, &row, &ignored)) {
+        calls->skipped_work += row.work;
+        calls->skipped_work_on_grid += row.work;
+    } else {
+        calls->unsized += range->weight;
+    }
+    error_clear(&ignored);
+}
+
+void calls_count_skipped(const Calls *calls, Import *import) {
+    import->unsized = calls->unsized;
+    import->hidden = calls->hidden;
+    double skipped = import->rounded ? calls->skipped_work_on_grid : calls->skipped_work;
+    if (skipped == 0)
+        return;
+    double kept = 0;
+    for (size_t i = 0; i < import->rows.count; i++)
+        kept += import->rows.items[i].work;
+    double share = 1 / (1 + kept / import->covered / skipped);
+    import->skipped = fmin(fmax(share, LEAST_SHARE), 1 - LEAST_SHARE);
+    import->covered *= 1 - import->skipped;
 }
 
 static bool add_anchors(Calls *calls, Range *range, Error *error) {

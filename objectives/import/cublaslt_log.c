@@ -22,6 +22,7 @@ typedef struct {
     Matrix d;
     bool transpose_a;
     bool transpose_b;
+    const char *compute_type;
     const char *epilogue;
     bool accumulates;
 } Matmul;
@@ -83,12 +84,15 @@ static Matrix parse_matrix(char *text) {
 
 static void parse_compute(char *text, Matmul *call) {
     call->epilogue = EPILOGUES[EPILOGUE_NONE];
+    call->compute_type = "";
     const char *key = NULL;
     for (char *value = NULL; next_pair(&text, &key, &value);) {
         if (same(key, "transa"))
             call->transpose_a = !same(value, "OP_N");
         else if (same(key, "transb"))
             call->transpose_b = !same(value, "OP_N");
+        else if (same(key, "computeType"))
+            call->compute_type = value;
         else if (same(key, "epilogue"))
             call->epilogue = value;
     }
@@ -146,11 +150,15 @@ static bool read_sizes(const Matmul *call, Shape *shape) {
 static bool read_dtype(const Matmul *call, Shape *shape) {
     Dtype input = 0;
     Dtype output = 0;
-    if (!same(call->a.type, call->b.type) || !foreign_dtype(call->a.type, &input) ||
-        !foreign_dtype(call->d.type, &output))
-        return false;
+    bool known = foreign_dtype(call->a.type, &input);
     shape->field[GEMM_DTYPE] = input;
-    return output == (input == DTYPE_E4M3 ? DTYPE_BF16 : input);
+    return known && same(call->a.type, call->b.type) && foreign_dtype(call->d.type, &output) &&
+           output == dtype_result(input);
+}
+
+// COMPUTE_32F_FAST_TF32 and its like round f32 inputs for the tensor cores, which our f32 does not.
+static bool rounds_inputs(const Matmul *call, const Shape *shape) {
+    return shape->field[GEMM_DTYPE] == DTYPE_F32 && strcasestr(call->compute_type, "_FAST_");
 }
 
 // cuBLASLt's bias has one value for each row of D, which is our n only if D is column-major.
@@ -170,13 +178,18 @@ static bool add_call(ImportContext *context, char *text) {
     if (!parse_call(text, &call) || !read_sizes(&call, &shape)) {
         importer_skip(context, 1, "the line is cut off or damaged");
     } else if (!read_dtype(&call, &shape)) {
-        importer_skip(context, 1, "the types %.40s x %.40s -> %.40s are not supported", call.a.type,
-                      call.b.type, call.d.type);
+        importer_skip_shape(context, &GEMM, &shape, 1,
+                            "the types %.40s x %.40s -> %.40s are not supported", call.a.type,
+                            call.b.type, call.d.type);
+    } else if (rounds_inputs(&call, &shape)) {
+        importer_skip_shape(context, &GEMM, &shape, 1,
+                            "%.40s is not supported, since f32 keeps all bits of its inputs",
+                            call.compute_type);
     } else if (is_tiled(&call.a) || is_tiled(&call.b) || is_tiled(&call.d)) {
-        importer_skip(context, 1, "tiled matrix orders are not supported");
+        importer_skip_shape(context, &GEMM, &shape, 1, "tiled matrix orders are not supported");
     } else if (!read_epilogue(&call, &shape)) {
-        importer_skip(context, 1, "%.40s%s is not supported", call.epilogue,
-                      by_rows(&call.d) ? " on a row-major result" : "");
+        importer_skip_shape(context, &GEMM, &shape, 1, "%.40s%s is not supported", call.epilogue,
+                            by_rows(&call.d) ? " on a row-major result" : "");
     } else {
         if (call.accumulates)
             importer_note(context, 1, "beta is not 0; imported as plain products");

@@ -167,7 +167,10 @@ static bool read_files(ImportContext *context, Import *import) {
         return false;
     if (context->calls.rounded.shapes.count == 0 && context->calls.ranges.count == 0)
         return explain_no_calls(context, import);
-    return choose_shapes(context, &seen, import);
+    if (!choose_shapes(context, &seen, import))
+        return false;
+    calls_count_skipped(&context->calls, import);
+    return true;
 }
 
 bool import_files(Arena *arena, const Strings *paths, const ImportOptions *options, Import *import,

@@ -81,7 +81,10 @@ typedef struct {
     size_t file_count;
     size_t distinct;       // shapes before the cut to `max_shapes`, and after any rounding
     bool rounded;          // onto the grid
-    double covered;        // the kept shapes' fraction of the work of all
+    double covered;        // the kept shapes' fraction of all work of known size, skipped or not
+    double skipped;        // the skipped calls' fraction of that work
+    double unsized;        // skipped calls whose work is unknown, and so in neither fraction
+    bool hidden;           // more calls left no record, as those in CUDA graphs do
     const char *shortfall; // a warning of the ranges that `max_shapes` had no room for, or NULL
 } Import;
 

@@ -1,6 +1,7 @@
 #include "objectives/import/importer.h"
 #include "kernels/shape.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -35,6 +36,14 @@ void importer_skip(ImportContext *context, double count, const char *format, ...
     va_start(args, format);
     add_remark(context, true, count, format, args);
     va_end(args);
+    context->calls.unsized += count;
+}
+
+void importer_pass_over(ImportContext *context, double count, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    add_remark(context, true, count, format, args);
+    va_end(args);
 }
 
 void importer_note(ImportContext *context, double count, const char *format, ...) {
@@ -64,7 +73,40 @@ static bool is_empty(const Operation *op, const Shape *shape) {
 }
 
 static void skip_other(ImportContext *context, const Operation *op, double count) {
-    importer_skip(context, count, "they are %s; import them with --op %s", op->name, op->name);
+    importer_pass_over(context, count, "they are %s; import them with --op %s", op->name, op->name);
+}
+
+void importer_skip_shape(ImportContext *context, const Operation *op, const Shape *shape,
+                         double count, const char *format, ...) {
+    if (op != context->options->op) {
+        skip_other(context, op, count);
+        return;
+    }
+    va_list args;
+    va_start(args, format);
+    add_remark(context, true, count, format, args);
+    va_end(args);
+    if (is_empty(op, shape))
+        return;
+    Error invalid = {0};
+    if (op->validate(shape, &invalid))
+        calls_skip(&context->calls, shape, count);
+    else
+        context->calls.unsized += count;
+    error_clear(&invalid);
+}
+
+void importer_skip_range(ImportContext *context, const Operation *op, const Range *range,
+                         const char *format, ...) {
+    if (op != context->options->op) {
+        skip_other(context, op, range->weight);
+        return;
+    }
+    va_list args;
+    va_start(args, format);
+    add_remark(context, true, range->weight, format, args);
+    va_end(args);
+    calls_skip_range(&context->calls, range);
 }
 
 static bool add_calls(ImportContext *context, const Operation *op, const Shape *shape, bool padded,
@@ -73,7 +115,7 @@ static bool add_calls(ImportContext *context, const Operation *op, const Shape *
     if (op != context->options->op) {
         skip_other(context, op, count);
     } else if (is_empty(op, shape)) {
-        importer_skip(context, count, "a size is less than 1");
+        importer_pass_over(context, count, "a size is less than 1");
     } else if (!op->validate(shape, &invalid)) {
         importer_skip(context, count, "%s", invalid.message);
         error_clear(&invalid);
@@ -114,6 +156,16 @@ Dtype importer_default_dtype(ImportContext *context) {
     return DTYPE_BF16;
 }
 
+// The first number in a name is its bits, as in "R_8I" or "Float8_e5m2". C's names have none.
+static Dtype nearest_dtype(const char *name) {
+    long bits = strtol(name + strcspn(name, "0123456789"), NULL, 10);
+    if (bits == 0)
+        return strcasestr(name, "char") ? DTYPE_E4M3 : DTYPE_F32;
+    if (bits <= 8)
+        return DTYPE_E4M3;
+    return bits <= 16 ? DTYPE_BF16 : DTYPE_F32;
+}
+
 bool foreign_dtype(const char *name, Dtype *dtype) {
     static const char *const CUDA_NAMES[DTYPE_COUNT] = {
         [DTYPE_BF16] = "R_16BF",
@@ -133,7 +185,7 @@ bool foreign_dtype(const char *name, Dtype *dtype) {
     int64_t value = 0;
     bool known = field_parse(&ELEMENT_TYPE, name, &value, &unknown);
     error_clear(&unknown);
-    *dtype = (Dtype)value;
+    *dtype = known ? (Dtype)value : nearest_dtype(name);
     return known;
 }
 

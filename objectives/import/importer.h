@@ -61,8 +61,21 @@ bool importer_add_unpadded(ImportContext *context, const Operation *op, const Sh
 bool importer_add_range(ImportContext *context, const Operation *op, const Range *range);
 
 // Remarks on `count` calls. Equal texts add up, so leave sizes and lines out of them.
-void importer_skip(ImportContext *context, double count, const char *format, ...) PRINTF_LIKE(3);
 void importer_note(ImportContext *context, double count, const char *format, ...) PRINTF_LIKE(3);
+
+// The same for calls that are left out, and whose work therefore lowers the coverage. Where a shape
+// cannot express the call, give the nearest one that costs as much. A range must be valid.
+void importer_skip_shape(ImportContext *context, const Operation *op, const Shape *shape,
+                         double count, const char *format, ...) PRINTF_LIKE(5);
+void importer_skip_range(ImportContext *context, const Operation *op, const Range *range,
+                         const char *format, ...) PRINTF_LIKE(4);
+
+// For calls whose sizes are unknown. The coverage says how many it leaves out.
+void importer_skip(ImportContext *context, double count, const char *format, ...) PRINTF_LIKE(3);
+
+// For what is no work of the operation that was asked for, and leaves the coverage as it is.
+void importer_pass_over(ImportContext *context, double count, const char *format, ...)
+    PRINTF_LIKE(3);
 
 // Sets "FILE:LINE: message" as STATUS_BAD_INPUT.
 void importer_error(const ImportContext *context, const char *format, ...) PRINTF_LIKE(2);
@@ -71,8 +84,8 @@ void importer_error(const ImportContext *context, const char *format, ...) PRINT
 // The type that was asked for; else bf16, with a note.
 Dtype importer_default_dtype(ImportContext *context);
 
-// A type as any of the formats spells it: "R_16BF", "c10::Half", "bfloat16". False if it is not
-// one of ours.
+// A type as any of the formats spells it: "R_16BF", "c10::Half", "bfloat16". If it is not one of
+// ours, the result is false, and `dtype` is ours of the nearest width.
 bool foreign_dtype(const char *name, Dtype *dtype);
 
 // By whether k is the contiguous dimension of A, and of B.

@@ -98,12 +98,20 @@ static bool skip(ImportContext *context, const char *reason) {
     return true;
 }
 
-static bool read_dtype(ImportContext *context, const Tensor *a, const Tensor *b, int64_t *field) {
+static bool skip_shape(ImportContext *context, const Shape *shape, const char *reason) {
+    importer_skip_shape(context, context->options->op, shape, 1, "%s", reason);
+    return true;
+}
+
+// Completes a shape that has its sizes. If the result is false, the call has been skipped.
+static bool read_dtype(ImportContext *context, const Tensor *a, const Tensor *b, Shape *shape) {
+    const Operation *op = context->options->op;
     Dtype dtype = 0;
-    bool known = strcasecmp(a->type, b->type) == 0 && foreign_dtype(a->type, &dtype);
+    bool known = foreign_dtype(a->type, &dtype) && strcasecmp(a->type, b->type) == 0;
+    shape->field[operation_field(op, "dtype")] = dtype;
     if (!known)
-        importer_skip(context, 1, "the types %.40s x %.40s are not supported", a->type, b->type);
-    *field = dtype;
+        importer_skip_shape(context, op, shape, 1, "the types %.40s x %.40s are not supported",
+                            a->type, b->type);
     return known;
 }
 
@@ -146,14 +154,14 @@ static bool add_gemm(ImportContext *context, const Operator *call, const cJSON *
         return skip(context, "the recorded sizes are not those of a matrix product");
     Shape shape = {0};
     int64_t *field = shape.field;
-    if (!read_dtype(context, &a, &b, &field[GEMM_DTYPE]))
-        return true;
-    if (call->out_dtype != NONE && strcmp(scalar_input(args, call->out_dtype), BFLOAT16_CODE) != 0)
-        return skip(context, "8-bit products are supported only with a bf16 result");
     field[GEMM_M] = a.dims[rows];
     field[GEMM_N] = b.dims[rows + 1];
     field[GEMM_K] = b.dims[rows];
     field[GEMM_BATCH] = rows == 1 ? a.dims[0] : 1;
+    if (!read_dtype(context, &a, &b, &shape))
+        return true;
+    if (call->out_dtype != NONE && strcmp(scalar_input(args, call->out_dtype), BFLOAT16_CODE) != 0)
+        return skip_shape(context, &shape, "8-bit products are supported only with a bf16 result");
     field[GEMM_LAYOUT] = gemm_layout(context, &a, &b);
     field[GEMM_EPILOGUE] = gemm_epilogue(context, call, args, field[GEMM_N]);
     return importer_add(context, &GEMM, &shape, 1);
@@ -175,12 +183,6 @@ static bool add_attention(ImportContext *context, const Operator *call, const cJ
     bool causal = strcasecmp(is_causal, "True") == 0;
     if (q.rank != 4 || k.rank != 4 || v.rank != 4 || v.dims[3] != q.dims[3])
         return skip(context, "attention needs four dimensions, and one head_dim for Q, K and V");
-    if (tensor_input(args, call->addend).rank > 0)
-        return skip(context, "attention with a mask or bias tensor is not supported");
-    if (!causal && strcasecmp(is_causal, "False") != 0)
-        return skip(context, "the trace does not record whether attention is causal");
-    if (causal && q.dims[2] != k.dims[2])
-        return skip(context, "with unequal lengths, is_causal may align top-left, unlike our mask");
     Shape shape = {{
         [ATTENTION_BATCH] = q.dims[0],
         [ATTENTION_Q_LEN] = q.dims[2],
@@ -189,10 +191,18 @@ static bool add_attention(ImportContext *context, const Operator *call, const cJ
         [ATTENTION_KV_HEADS] = k.dims[1],
         [ATTENTION_HEAD_DIM] = q.dims[3],
         [ATTENTION_CAUSAL] = causal,
-        [ATTENTION_LAYOUT] = attention_layout(context, &q, &k),
     }};
-    return !read_dtype(context, &q, &k, &shape.field[ATTENTION_DTYPE]) ||
-           importer_add(context, &ATTENTION, &shape, 1);
+    if (!read_dtype(context, &q, &k, &shape))
+        return true;
+    if (tensor_input(args, call->addend).rank > 0)
+        return skip_shape(context, &shape, "attention with a mask or bias tensor is not supported");
+    if (!causal && strcasecmp(is_causal, "False") != 0)
+        return skip_shape(context, &shape, "the trace does not record whether attention is causal");
+    if (causal && q.dims[2] != k.dims[2])
+        return skip_shape(context, &shape,
+                          "with unequal lengths, is_causal may align top-left, unlike our mask");
+    shape.field[ATTENTION_LAYOUT] = attention_layout(context, &q, &k);
+    return importer_add(context, &ATTENTION, &shape, 1);
 }
 
 // Tensor subclasses and dispatch modes record an operator again inside itself.
@@ -244,11 +254,13 @@ static bool read_event(Trace *trace, const cJSON *event) {
     ImportContext *context = trace->context;
     const char *name = string_or_empty(cJSON_GetObjectItem(event, "name"));
     const char *category = string_or_empty(cJSON_GetObjectItem(event, "cat"));
-    if (strcasestr(name, "GraphLaunch"))
+    if (strcasestr(name, "GraphLaunch")) {
+        context->calls.hidden = true;
         importer_note(
             context, 0,
             "it launches CUDA graphs, and the calls inside those leave no shapes; profile "
             "with graphs off, or import the model's config.json");
+    }
     if (strcasecmp(category, "cpu_op") != 0 && strcasecmp(category, "operator") != 0)
         return true;
     for (size_t i = 0; i < COUNT_OF(OPERATORS); i++) {

@@ -20,7 +20,7 @@ bool requests_parse_tokens(const ImportContext *context, const char *name, const
 
 bool requests_add(ImportContext *context, Batcher *batcher, Request request) {
     if (request.prompt == 0) {
-        importer_skip(context, 1, "the prompt is empty");
+        importer_pass_over(context, 1, "the prompt is empty");
         return true;
     }
     context->file->count++;

@@ -3,8 +3,10 @@
 #include "kernels/attention/attention.h"
 #include "kernels/shape.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 static const char *counted(Arena *arena, double count, const char *unit) {
     return arena_printf(arena, "%.15g %s%s", count, unit, count == 1 ? "" : "s");
@@ -28,14 +30,44 @@ const char *summary_remark(Arena *arena, const ImportedFile *file, const Remark 
     return text_string(&text);
 }
 
+// Shares are rounded so that 100% means all and 0% none. With calls missing, 100% would mislead.
+static void append_share(Text *text, const Import *import) {
+    bool partial = import->unsized > 0 || import->hidden;
+    if (partial && import->covered == 1)
+        text_printf(text, "all");
+    else
+        text_printf(text, "%g%%", floor(1000 * import->covered) / 10);
+    if (partial)
+        text_printf(text, " of the work of known size");
+    else
+        text_printf(text, " of the %swork", import->skipped > 0 ? "" : "imported ");
+    if (import->skipped > 0)
+        text_printf(text, "; skipped calls have %g%%", ceil(1000 * import->skipped) / 10);
+    if (partial)
+        text_printf(text, "; this leaves out ");
+    if (import->unsized > 0)
+        text_printf(text, "%s of unknown size%s",
+                    counted(text->arena, import->unsized, "skipped call"),
+                    import->hidden ? " and " : "");
+    if (import->hidden)
+        text_printf(text, "the calls in CUDA graphs");
+}
+
 const char *summary_coverage(Arena *arena, const Import *import) {
     const Workload *workload = &import->workload;
-    double percent = floor(1000 * import->covered) / 10; // so that 100% means all
     const char *kind = import->rounded ? " on the grid" : "";
-    return arena_printf(arena, "%zu of %zu %s shape%s%s, with %g%% of the imported work",
-                        workload->shapes.count, import->distinct, workload->op->name,
-                        import->distinct == 1 ? "" : "s",
-                        workload_has_bands(workload) ? " and bands" : kind, percent);
+    Text text = {.arena = arena};
+    text_printf(&text, "%zu of %zu %s shape%s%s, with ", workload->shapes.count, import->distinct,
+                workload->op->name, import->distinct == 1 ? "" : "s",
+                workload_has_bands(workload) ? " and bands" : kind);
+    append_share(&text, import);
+    return text_string(&text);
+}
+
+bool summary_is_coverage(const char *line) {
+    return text_starts_with(line, "# Kept ") && isdigit((unsigned char)line[strlen("# Kept ")]) &&
+           strstr(line, ", with ") &&
+           (strstr(line, " of the imported work") || strstr(line, " of the work"));
 }
 
 // File names and quoted input may hold line ends, or bytes that YAML forbids.

@@ -78,7 +78,7 @@ static bool add_row(ImportContext *context, char *name, const char *signature) {
                              "expected sizes such as tn_4096_16_1024%s beside the operator",
                              kind->batched ? "_B_12" : "");
     else if (!parse_types(kind, types, &shape))
-        importer_skip(context, 1, "the type %.80s is not supported", types);
+        importer_skip_shape(context, &GEMM, &shape, 1, "the type %.80s is not supported", types);
     else
         return importer_add(context, &GEMM, &shape, 1);
     return true;
