@@ -1,6 +1,9 @@
-# tunectl_add_library(TARGET CONTROLS FILE... [SHARED] [OBJECTIVE FILE] [ALLOW_STALE] [ALLOW_REPLAY])
+# tunectl_add_library(TARGET CONTROLS FILE... [SHARED] [PYTHON] [OBJECTIVE FILE] [ALLOW_STALE]
+#                     [ALLOW_REPLAY])
 #
-# A library of the launchers that `tunectl apply` generates at build time. See docs/shipping.md.
+# A library of the launchers that `tunectl apply` generates at build time. With PYTHON, building it
+# also makes their Python modules, whose files the target's property TUNECTL_PYTHON_FILES lists. See
+# docs/shipping.md.
 
 if(CMAKE_VERSION VERSION_LESS 3.20)
     set(tunectl_FOUND FALSE)
@@ -59,10 +62,11 @@ function(_tunectl_launcher_name result controls)
 endfunction()
 
 function(tunectl_add_library target)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "SHARED;ALLOW_STALE;ALLOW_REPLAY" OBJECTIVE CONTROLS)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "SHARED;PYTHON;ALLOW_STALE;ALLOW_REPLAY" OBJECTIVE
+        CONTROLS)
     if(NOT arg_CONTROLS OR arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES)
         message(FATAL_ERROR "usage: tunectl_add_library(TARGET CONTROLS FILE... [SHARED] "
-            "[OBJECTIVE FILE] [ALLOW_STALE] [ALLOW_REPLAY])")
+            "[PYTHON] [OBJECTIVE FILE] [ALLOW_STALE] [ALLOW_REPLAY])")
     endif()
     set(options "")
     if(arg_OBJECTIVE)
@@ -94,12 +98,26 @@ function(tunectl_add_library target)
     endif()
     set(folder "${CMAKE_CURRENT_BINARY_DIR}/${target}.tunectl")
     get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+    set(program "${TUNECTL_EXECUTABLE}")
+    if(arg_PYTHON)
+        list(APPEND options --python)
+        # `apply` splits $CC at its spaces, so a compiler with one in its path cannot be passed on.
+        if("C" IN_LIST languages AND NOT CMAKE_C_COMPILER MATCHES " ")
+            list(PREPEND program "${CMAKE_COMMAND}" -E env
+                "CC=${CMAKE_C_COMPILER} ${CMAKE_C_COMPILER_ARG1}")
+        endif()
+    endif()
     foreach(name IN LISTS names)
+        set(python_files "")
+        if(arg_PYTHON)
+            set(python_files "${folder}/${name}.py" "${folder}/lib${name}.so")
+            set_property(TARGET ${target} APPEND PROPERTY TUNECTL_PYTHON_FILES ${python_files})
+        endif()
         # The depfile has this run in every build. As a second output, the header would be touched
         # each time, and all that includes it would be compiled again.
         add_custom_command(OUTPUT "${folder}/${name}.c"
-            BYPRODUCTS "${folder}/${name}.h"
-            COMMAND "${TUNECTL_EXECUTABLE}" apply ${controls_of_${name}} -o "${folder}" ${options}
+            BYPRODUCTS "${folder}/${name}.h" ${python_files}
+            COMMAND ${program} apply ${controls_of_${name}} -o "${folder}" ${options}
             DEPENDS ${controls_of_${name}}
             DEPFILE "${folder}/${name}.d"
             COMMENT "Generating the launcher ${name}"

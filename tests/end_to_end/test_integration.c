@@ -128,11 +128,40 @@ static void cmake_follows_a_header_and_a_new_name_and_stops_at_stale_controls(vo
     assert_contains(RUN("nm", "out/liblauncher.a").out, "renamed_run");
 }
 
+// The code in the manual that starts with this line.
+static const char *from_the_manual(const char *first_line) {
+    const char *start = strstr(read_text(source_path("docs/shipping.md")), first_line);
+    assert_non_null(start);
+    return arena_copy(ARENA, start, (size_t)(strstr(start, "```") - start));
+}
+
+static void cmake_installs_the_python_module_beside_its_library(void **state) {
+    (void)state;
+    const char *path = install();
+    unsetenv("MAKEFLAGS");
+    project_write("my app");
+    project_tune("my app/objective.yaml", "my app/h100.json");
+    write_text("my app/CMakeLists.txt", from_the_manual("# CMakeLists.txt\n"));
+    assert_exit(RUN("env", path, "cmake", "-S", "my app", "-B", "out", "-G", "Unix Makefiles"), 0);
+    // The project's compiler builds the module's library, whatever $CC is by then.
+    const char *const *build = WORDS("env", "CC=false", "cmake", "--build", "out");
+    assert_true(applies(build));
+    assert_false(applies(build));
+    assert_exit(RUN("cmake", "--install", "out", "--prefix", "site"), 0);
+    assert_string_equal(RUN("ls", "site/server").out, "libtiny.so\ntiny.py\n");
+    assert_contains(RUN("nm", "-D", "site/server/libtiny.so").out, "T tiny_run_on_device");
+
+    assert_int_equal(remove("out/linear.tunectl/libtiny.so"), 0);
+    assert_true(applies(build));
+    assert_true(file_has_content("out/linear.tunectl/libtiny.so"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(the_man_page_and_the_completion_follow_the_tables),
         TEST(make_follows_a_header_and_stops_at_stale_controls),
         TEST(cmake_follows_a_header_and_a_new_name_and_stops_at_stale_controls),
+        TEST(cmake_installs_the_python_module_beside_its_library),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
