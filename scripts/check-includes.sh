@@ -52,7 +52,10 @@ search
 cli/frame               base kernels compile gpu objectives draft controls search
 cli/print
 cli/html
+cli/import
 cli/search
+cli/apply
+cli/model
 cli
 '
 

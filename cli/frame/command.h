@@ -1,7 +1,7 @@
 // A command and its options. Parsing and --help are made from these tables.
 //
 // cli/ is the only folder that prints or decides the exit code. Each command defines one Command,
-// in a file of its own in cli/ or, for `search`, in cli/search/, and has a row in cli/commands.def.
+// in a file or a folder of its own in cli/, and has a row in cli/commands.def.
 // main.c finds the command, parses its arguments by its table of options, and calls its `run` with
 // an arena that lasts until the program ends. If that fails, main.c prints the error and exits with
 // its status.

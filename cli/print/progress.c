@@ -22,7 +22,10 @@ static const char *describe(Arena *arena, const ProgressDisplay *display,
     text_printf(&line, "[%3.0f", clock_now() - display->started);
     if (display->budget > 0)
         text_printf(&line, "/%g", display->budget);
-    text_printf(&line, " s] %s: %zu", progress->activity, progress->trials);
+    text_printf(&line, " s] ");
+    if (display->subject)
+        text_printf(&line, "%s, ", display->subject);
+    text_printf(&line, "%s: %zu", progress->activity, progress->trials);
     bool within = display->trials > 0 && progress->trials <= display->trials;
     if (within)
         text_printf(&line, "/%zu", display->trials);

@@ -12,6 +12,7 @@ typedef struct {
     double shown_at;
     const char *activity; // that was last shown
     const char *baseline; // what a gain is over
+    const char *subject;  // what is searched, if the line serves several searches; else NULL
 } ProgressDisplay;
 
 ProgressDisplay progress_display(double started, double budget, size_t trials);

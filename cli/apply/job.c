@@ -1,46 +1,16 @@
+#include "cli/apply/job.h"
+
 #include "base/file.h"
-#include "cli/frame/command.h"
 #include "cli/frame/output.h"
-#include "cli/frame/precompiled_option.h"
-#include "cli/print/overlay.h"
 #include "cli/print/staleness.h"
 #include "compile/job/sources.h"
 #include "controls/launcher/depfile.h"
-#include "controls/launcher/generate.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static const Option OPTIONS[] = {
-    {"output", "DIR", "Write NAME.h, NAME.c, NAME.d and the cubins here, or a capture's overlay",
-     'o', .required = true},
-    {"objective", "FILE", "Judge against this objective instead of the recorded one"},
-    {"allow-stale", NULL, "Forgive a changed objective or space; never changed code or launches"},
-    {"allow-replay", NULL, "Accept controls whose times came from a recording"},
-    {"python", NULL, "Also write NAME.py and libNAME.so, for PyTorch and CuPy; runs $CC"},
-    PRECOMPILED_OPTIONS,
-};
-
-// One controls file that has passed.
-typedef struct {
-    Controls controls;
-    Objective objective;
-    Staleness staleness;
-} Input;
-
-// One launcher.
-typedef struct {
-    Launcher launcher;
-    LIST(const Input *) inputs;
-    Generated generated;
-    GeneratedFile depfile;
-    SavedBuilds *saved;
-    bool changed; // something was compiled or written
-} Output;
-
-typedef LIST(Output) Outputs;
-
-static bool judge(Arena *arena, const Args *args, Input *input, SavedBuilds *saved, Error *error) {
+static bool judge(Arena *arena, const Args *args, ApplyInput *input, SavedBuilds *saved,
+                  Error *error) {
     const Controls *controls = &input->controls;
     Staleness *staleness = &input->staleness;
     if (!staleness_judge_saved(arena, controls, &input->objective, saved, staleness, error))
@@ -62,7 +32,7 @@ static bool judge(Arena *arena, const Args *args, Input *input, SavedBuilds *sav
     return true;
 }
 
-static bool read_input(Arena *arena, const Args *args, const char *path, Input *input,
+static bool read_input(Arena *arena, const Args *args, const char *path, ApplyInput *input,
                        Error *error) {
     if (!controls_read(arena, path, &input->controls, error) ||
         !controls_objective(arena, &input->controls, args_string(args, "objective"),
@@ -81,20 +51,21 @@ static const char *saved_builds_name(Arena *arena, const char *launcher) {
     return arena_printf(arena, ".%s.builds", launcher);
 }
 
-static Output *output_named(Arena *arena, Outputs *outputs, const char *folder, const char *name) {
+static ApplyOutput *output_named(Arena *arena, ApplyOutputs *outputs, const char *folder,
+                                 const char *name) {
     for (size_t i = 0; i < outputs->count; i++) {
         if (strcmp(outputs->items[i].launcher.name, name) == 0)
             return &outputs->items[i];
     }
     SavedBuilds *saved =
         saved_builds_read(arena, path_join(arena, folder, saved_builds_name(arena, name)));
-    PUSH(arena, outputs, (Output){.launcher.name = name, .saved = saved});
+    PUSH(arena, outputs, (ApplyOutput){.launcher.name = name, .saved = saved});
     return &outputs->items[outputs->count - 1];
 }
 
-static bool add_input(Arena *arena, const Args *args, Outputs *outputs, Input *input,
+static bool add_input(Arena *arena, const Args *args, ApplyOutputs *outputs, ApplyInput *input,
                       Error *error) {
-    Output *output =
+    ApplyOutput *output =
         output_named(arena, outputs, args_string(args, "output"), input->objective.name);
     if (!judge(arena, args, input, output->saved, error))
         return false;
@@ -106,7 +77,7 @@ static bool add_input(Arena *arena, const Args *args, Outputs *outputs, Input *i
     return launcher_add(arena, &output->launcher, (LauncherModel){controls, variants}, error);
 }
 
-static bool add_capture(Arena *arena, const Args *args, Overlay *overlay, Input *input,
+static bool add_capture(Arena *arena, const Args *args, Overlay *overlay, ApplyInput *input,
                         Error *error) {
     const Controls *controls = &input->controls;
     if (args_given(args, "python"))
@@ -124,7 +95,7 @@ static void list_manifests(Arena *arena, const Kernel *kernel, Strings *files) {
         PUSH(arena, files, kernel->files.items[i]);
 }
 
-static void list_files_read(Arena *arena, const Input *input, Strings *files) {
+static void list_files_read(Arena *arena, const ApplyInput *input, Strings *files) {
     const Objective *objective = &input->objective;
     PUSH(arena, files, input->controls.path);
     for (size_t i = 0; i < objective->files.count; i++)
@@ -143,7 +114,7 @@ static void list_files_read(Arena *arena, const Input *input, Strings *files) {
     }
 }
 
-static GeneratedFile make_depfile(Arena *arena, const Output *output, const char *folder) {
+static GeneratedFile make_depfile(Arena *arena, const ApplyOutput *output, const char *folder) {
     Strings targets = {0};
     PUSH(arena, &targets, path_join(arena, folder, output->generated.source.name));
     PUSH(arena, &targets, path_join(arena, folder, output->generated.header.name));
@@ -172,84 +143,11 @@ static GeneratedFile make_depfile(Arena *arena, const Output *output, const char
     return (GeneratedFile){name, {text, strlen(text)}};
 }
 
-static cJSON *input_json(const Input *input) {
-    const Controls *controls = &input->controls;
-    cJSON *object = cJSON_CreateObject();
-    cJSON_AddStringToObject(object, "path", controls->path);
-    cJSON_AddStringToObject(object, "gpu", controls->device.name);
-    cJSON_AddNumberToObject(object, "revision", (double)controls->revision);
-    cJSON_AddNumberToObject(object, "shapes", (double)controls->workload.shapes.count);
-    cJSON_AddNumberToObject(object, "variants", (double)controls->variants.count);
-    cJSON_AddBoolToObject(object, "complete", controls->complete);
-    cJSON_AddBoolToObject(object, "replayed", controls->replayed);
-    staleness_add_json(object, &input->staleness);
-    return object;
-}
-
-static cJSON *launcher_json(Arena *arena, const Output *output, const char *folder) {
-    const Generated *generated = &output->generated;
-    cJSON *object = cJSON_CreateObject();
-    cJSON_AddStringToObject(object, "name", generated->name);
-    cJSON_AddStringToObject(object, "header", path_join(arena, folder, generated->header.name));
-    cJSON_AddStringToObject(object, "source", path_join(arena, folder, generated->source.name));
-    cJSON_AddStringToObject(object, "depfile", path_join(arena, folder, output->depfile.name));
-    if (generated->module.name) {
-        cJSON_AddStringToObject(object, "module", path_join(arena, folder, generated->module.name));
-        cJSON_AddStringToObject(object, "library",
-                                path_join(arena, folder, generated->library.name));
-    }
-    cJSON *cubins = cJSON_AddArrayToObject(object, "cubins");
-    for (size_t i = 0; i < generated->cubins.count; i++) {
-        const char *path = path_join(arena, folder, generated->cubins.items[i].name);
-        cJSON_AddItemToArray(cubins, cJSON_CreateString(path));
-    }
-    cJSON *inputs = cJSON_AddArrayToObject(object, "controls");
-    for (size_t i = 0; i < output->inputs.count; i++)
-        cJSON_AddItemToArray(inputs, input_json(output->inputs.items[i]));
-    return object;
-}
-
-static void print_json(Arena *arena, const Outputs *outputs, const Overlay *overlay,
-                       const char *folder) {
-    cJSON *result = cJSON_CreateObject();
-    cJSON *launchers = cJSON_AddArrayToObject(result, "launchers");
-    for (size_t i = 0; i < outputs->count; i++)
-        cJSON_AddItemToArray(launchers, launcher_json(arena, &outputs->items[i], folder));
-    if (overlay->count > 0)
-        cJSON_AddItemToObject(result, "overlay", overlay_json(arena, overlay, folder));
-    output_json(result);
-}
-
-static void print_output(Arena *arena, const Output *output, const char *folder) {
-    const Generated *generated = &output->generated;
-    if (!output->changed) {
-        printf("%s is up to date\n", path_join(arena, folder, generated->source.name));
-        return;
-    }
-    printf("Wrote %s, %s, %s and %zu cubin%s\n", path_join(arena, folder, generated->header.name),
-           path_join(arena, folder, generated->source.name),
-           path_join(arena, folder, output->depfile.name), generated->cubins.count,
-           plural(generated->cubins.count));
-    if (generated->module.name)
-        printf("Wrote %s and %s\n", path_join(arena, folder, generated->module.name),
-               path_join(arena, folder, generated->library.name));
-    for (size_t i = 0; i < output->inputs.count; i++) {
-        const Input *input = output->inputs.items[i];
-        size_t variants = input->controls.variants.count;
-        size_t shapes = input->controls.workload.shapes.count;
-        printf("  %s: %zu variant%s for %zu shape%s, rebuilt to the code that %s records\n",
-               input->controls.device.name, variants, plural(variants), shapes, plural(shapes),
-               input->controls.path);
-        for (size_t j = 0; j < input->staleness.notes.count; j++)
-            printf("  note: %s\n", input->staleness.notes.items[j]);
-    }
-}
-
 // Writes nothing unless every launcher can be written.
-static bool write_outputs(Arena *arena, Outputs *outputs, const char *folder, bool python,
+static bool write_outputs(Arena *arena, ApplyOutputs *outputs, const char *folder, bool python,
                           Error *error) {
     for (size_t i = 0; i < outputs->count; i++) {
-        Output *output = &outputs->items[i];
+        ApplyOutput *output = &outputs->items[i];
         output->generated = launcher_generate(arena, &output->launcher);
         if (python && !launcher_add_python(arena, &output->launcher, &output->generated, error))
             return false;
@@ -258,7 +156,7 @@ static bool write_outputs(Arena *arena, Outputs *outputs, const char *folder, bo
             return false;
     }
     for (size_t i = 0; i < outputs->count; i++) {
-        Output *output = &outputs->items[i];
+        ApplyOutput *output = &outputs->items[i];
         const char *name = output->launcher.name;
         GeneratedFile builds = {saved_builds_name(arena, name), saved_builds_format(output->saved)};
         if (!generated_write(&output->generated, folder, &output->depfile, &output->changed,
@@ -273,44 +171,23 @@ static bool write_outputs(Arena *arena, Outputs *outputs, const char *folder, bo
     return true;
 }
 
-static bool run(Arena *arena, const Args *args, Error *error) {
+bool apply_controls(Arena *arena, const Args *args, Applied *applied, Error *error) {
     const char *folder = args_string(args, "output");
     if (*folder == '\0')
         return FAIL(error, STATUS_BAD_INPUT, "--output is empty; name a folder");
-    Outputs outputs = {0};
-    Overlay overlay = {0};
+    *applied = (Applied){folder};
+    ApplyOutputs *outputs = &applied->outputs;
+    Overlay *overlay = &applied->overlay;
     for (size_t i = 0; i < args->operands.count; i++) {
-        Input *input = NEW(arena, Input);
+        ApplyInput *input = NEW(arena, ApplyInput);
         if (!read_input(arena, args, args->operands.items[i], input, error))
             return false;
-        if (input->controls.workload.op->capture ? !add_capture(arena, args, &overlay, input, error)
-                                                 : !add_input(arena, args, &outputs, input, error))
+        if (input->controls.workload.op->capture ? !add_capture(arena, args, overlay, input, error)
+                                                 : !add_input(arena, args, outputs, input, error))
             return false;
     }
-    bool changed = false;
-    if ((overlay.count > 0 && !overlay_check(arena, folder, error)) ||
-        !write_outputs(arena, &outputs, folder, args_given(args, "python"), error) ||
-        (overlay.count > 0 && !overlay_write(arena, &overlay, folder, &changed, error)))
-        return false;
-    if (args->json) {
-        print_json(arena, &outputs, &overlay, folder);
-        return true;
-    }
-    for (size_t i = 0; i < outputs.count; i++)
-        print_output(arena, &outputs.items[i], folder);
-    if (overlay.count > 0)
-        overlay_print(arena, &overlay, folder, changed);
-    return true;
+    return (overlay->count == 0 || overlay_check(arena, folder, error)) &&
+           write_outputs(arena, outputs, folder, args_given(args, "python"), error) &&
+           (overlay->count == 0 ||
+            overlay_write(arena, overlay, folder, &applied->overlay_changed, error));
 }
-
-const Command APPLY_COMMAND = {
-    .name = "apply",
-    .summary = "Check and rebuild controls, and generate their C launcher or overlay",
-    .operands = "CONTROLS...",
-    .least_operands = 1,
-    .most_operands = SIZE_MAX,
-    .options = OPTIONS,
-    .option_count = COUNT_OF(OPTIONS),
-    .example = "tunectl apply controls.json -o gen/",
-    .run = run,
-};

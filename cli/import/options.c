@@ -1,0 +1,92 @@
+#include "cli/import/job.h"
+
+#include "base/file.h"
+#include "kernels/gemm/gemm.h"
+#include "kernels/shape.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    MAX_TP = 1024
+};
+
+static bool fail_in(const char *option, Error *error) {
+    error_prefix(error, "--%s: ", option);
+    return false;
+}
+
+static bool read_tokens(Arena *arena, const char *list, ImportOptions *options, Error *error) {
+    char *rest = list ? arena_strdup(arena, list) : NULL;
+    for (char *item = strsep(&rest, ","); item; item = strsep(&rest, ",")) {
+        TokenRange tokens = {0};
+        if (!range_parse(&GEMM, &GEMM.fields[GEMM_M], item, &tokens.least, &tokens.most, error))
+            return fail_in("tokens", error);
+        if (tokens.most > REQUEST_MAX_TOKENS)
+            return FAIL(error, STATUS_BAD_INPUT, "--tokens: must be at most %d, not %s",
+                        REQUEST_MAX_TOKENS, item);
+        PUSH(arena, &options->tokens, tokens);
+    }
+    return true;
+}
+
+static bool read_dtype(const char *name, ImportOptions *options, Error *error) {
+    int64_t dtype = 0;
+    if (name && !field_parse(&ELEMENT_TYPE, name, &dtype, error))
+        return fail_in("dtype", error);
+    options->has_dtype = name != NULL;
+    options->dtype = (Dtype)dtype;
+    return true;
+}
+
+static bool read_server(const Args *args, ImportOptions *options, Error *error) {
+    Server *server = &options->server;
+    options->has_server = args_given(args, "max-batch") || args_given(args, "step-tokens") ||
+                          args_given(args, "step-time") || args_given(args, "token-rate");
+    if (!args_integer(args, "max-batch", 1, SERVER_MAX_BATCH, &server->max_batch, error) ||
+        !args_integer(args, "step-tokens", SERVER_MIN_STEP_TOKENS, SERVER_MAX_STEP_TOKENS,
+                      &server->step_tokens, error) ||
+        !args_duration(args, "step-time", &server->step_seconds, error) ||
+        !args_integer(args, "token-rate", 1, INT32_MAX, &server->token_rate, error))
+        return false;
+    return server->max_batch <= server->step_tokens ||
+           FAIL(error, STATUS_BAD_INPUT,
+                "--max-batch: must be at most --step-tokens, which is %" PRId64,
+                server->step_tokens);
+}
+
+// The shell splits a list at its spaces, so that all but its first size pass for files.
+static bool check_lists_are_whole(const Args *args, Error *error) {
+    const char *option = args_given(args, "pad-to") ? "pad-to" : "tokens";
+    for (size_t i = 0; args_given(args, option) && i < args->operands.count; i++) {
+        const char *word = args->operands.items[i];
+        if (strpbrk(word, "0123456789") && word[strspn(word, "0123456789,.:[]()")] == '\0' &&
+            !file_exists(word))
+            return FAIL(error, STATUS_BAD_INPUT,
+                        "'%s' is not a file; if it is a size for --%s, separate the sizes with "
+                        "commas and no spaces, as in 1,2,4",
+                        word, option);
+    }
+    return true;
+}
+
+bool import_read_options(ImportJob *job, Error *error) {
+    Arena *arena = job->arena;
+    const Args *args = job->args;
+    ImportOptions *options = &job->options;
+    if (!check_lists_are_whole(args, error))
+        return false;
+    *options = (ImportOptions){&GEMM, .points = args_given(args, "points"),
+                               .grid = args_given(args, "grid"), .server = SERVER_DEFAULT};
+    const char *op = args_string(args, "op");
+    if (op && !operation_find(op, &options->op, error))
+        return fail_in("op", error);
+    const char *padding = args_string(args, "pad-to");
+    if (padding && !padding_parse(arena, padding, &options->padding, error))
+        return fail_in("pad-to", error);
+    return args_integer(args, "max-shapes", 1, IMPORT_MAX_KEPT, &options->max_shapes, error) &&
+           args_integer(args, "tp", 1, MAX_TP, &options->tp, error) &&
+           read_tokens(arena, args_string(args, "tokens"), options, error) &&
+           read_dtype(args_string(args, "dtype"), options, error) &&
+           read_server(args, options, error);
+}
