@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #define CALL_MARK "[Trace][cublasLt"
+#define DAMAGED "the line is cut off or damaged"
 
 typedef struct {
     const char *type;
@@ -176,7 +177,7 @@ static bool add_call(ImportContext *context, char *text) {
     Matmul call = {0};
     Shape shape = {0};
     if (!parse_call(text, &call) || !read_sizes(&call, &shape)) {
-        importer_skip(context, 1, "the line is cut off or damaged");
+        importer_skip(context, 1, DAMAGED);
     } else if (!read_dtype(&call, &shape)) {
         importer_skip_shape(context, &GEMM, &shape, 1,
                             "the types %.40s x %.40s -> %.40s are not supported", call.a.type,
@@ -213,6 +214,8 @@ static bool read_line(ImportContext *context, char *line) {
         char *next = strcasestr(mark + 1, CALL_MARK);
         if (next)
             *next = '\0';
+        if (!strchr(mark + strlen(CALL_MARK), ']'))
+            importer_skip(context, 1, DAMAGED);
         char *arguments = call_arguments(mark);
         if (arguments && !add_call(context, arguments))
             return false;

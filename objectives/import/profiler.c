@@ -1,6 +1,7 @@
 // Traces of PyTorch's profiler. Operators nest (linear, matmul, mm), and only those that launch
 // the work are counted.
 #include "kernels/attention/attention.h"
+#include "objectives/import/custom_operators.h"
 #include "objectives/import/trace_events.h"
 
 #include <cjson/cJSON.h>
@@ -10,10 +11,15 @@
 enum {
     MAX_RANK = 4,
     NONE = -1,
-    BETA_PLACE = 3, // among the inputs of addmm and its like
 };
 
-#define BFLOAT16_CODE "15" // c10::ScalarType, as a trace prints it
+// c10::ScalarType, as a trace prints it.
+static const char *const TYPE_CODES[DTYPE_COUNT] = {
+    [DTYPE_BF16] = "15",
+    [DTYPE_F16] = "5",
+    [DTYPE_F32] = "6",
+    [DTYPE_E4M3] = "24",
+};
 
 // The numbers are places among the operator's inputs.
 typedef struct {
@@ -23,18 +29,22 @@ typedef struct {
     int addend; // the bias or the mask
     int flag;   // use_gelu or is_causal
     int out_dtype;
+    int scalars; // how many follow out_dtype, and move up in the overload that lacks it
 } Operator;
 
 static const Operator OPERATORS[] = {
-    {"aten::mm", &GEMM, 0, NONE, NONE, NONE},
-    {"aten::bmm", &GEMM, 0, NONE, NONE, NONE},
-    {"aten::addmm", &GEMM, 1, 0, NONE, NONE},
+    {"aten::mm", &GEMM, 0, NONE, NONE, 2},
+    {"aten::bmm", &GEMM, 0, NONE, NONE, 2},
+    {"aten::_int_mm", &GEMM, 0, NONE, NONE, NONE},
+    {"aten::addmm", &GEMM, 1, 0, NONE, 3, .scalars = 2},
     {"aten::addmm_", &GEMM, 1, 0, NONE, NONE},
-    {"aten::baddbmm", &GEMM, 1, 0, NONE, NONE},
+    {"aten::baddbmm", &GEMM, 1, 0, NONE, 3, .scalars = 2},
     {"aten::baddbmm_", &GEMM, 1, 0, NONE, NONE},
     {"aten::_addmm_activation", &GEMM, 1, 0, 5, NONE},
     {"aten::_scaled_mm", &GEMM, 0, 4, NONE, 6},
+    {"aten::_scaled_mm_v2", &GEMM, 0, 8, NONE, 9},
     {"aten::_scaled_dot_product_flash_attention", &ATTENTION, 0, NONE, 4, NONE},
+    {"aten::_scaled_dot_product_flash_attention_for_cpu", &ATTENTION, 0, 5, 4, NONE},
     {"aten::_scaled_dot_product_efficient_attention", &ATTENTION, 0, 3, 6, NONE},
     {"aten::_scaled_dot_product_cudnn_attention", &ATTENTION, 0, 3, 6, NONE},
     {"aten::_scaled_dot_product_attention_math", &ATTENTION, 0, 3, 5, NONE},
@@ -49,15 +59,9 @@ typedef struct {
 } Tensor;
 
 typedef struct {
-    double process;
-    double thread;
-    double start;
-    double duration;
-} Span;
-
-typedef struct {
     ImportContext *context;
-    Span last; // of the last call of the operation that was asked for
+    TraceSpan last; // of the last call of the operation that was asked for
+    CustomOperators custom;
 } Trace;
 
 static const char *string_or_empty(const cJSON *value) {
@@ -126,10 +130,29 @@ static GemmLayout gemm_layout(ImportContext *context, const Tensor *a, const Ten
     return layout_of(!a_transposed, b->strides[rows] == 1);
 }
 
+// Overloads share their name, so only the number of scalars shows that one is out_dtype.
+static bool has_out_dtype(const Operator *call, const cJSON *args) {
+    return call->out_dtype != NONE && *scalar_input(args, call->out_dtype + call->scalars) != '\0';
+}
+
+// Why the type of the result cannot be imported; NULL if it is ours. Without an out_dtype, it is
+// that of the inputs.
+static const char *result_problem(const Operator *call, const cJSON *args, int64_t dtype) {
+    const char *code =
+        has_out_dtype(call, args) ? scalar_input(args, call->out_dtype) : TYPE_CODES[dtype];
+    if (strcmp(code, TYPE_CODES[dtype_result(dtype)]) == 0)
+        return NULL;
+    if (dtype == DTYPE_E4M3)
+        return "8-bit products are supported only with a bf16 result";
+    return "no built-in kernel takes an out_dtype other than that of the inputs; for your own, "
+           "write the shapes with dtype bf16_f32 or f16_f32";
+}
+
 static GemmEpilogue gemm_epilogue(ImportContext *context, const Operator *call, const cJSON *args,
                                   int64_t n) {
     Tensor addend = tensor_input(args, call->addend);
-    const char *beta = call->addend == 0 ? scalar_input(args, BETA_PLACE) : "";
+    int beta_place = call->first + 2 + has_out_dtype(call, args);
+    const char *beta = call->addend == 0 ? scalar_input(args, beta_place) : "";
     if (addend.rank == 0 || strcmp(beta, "0") == 0 || strcmp(beta, "0.") == 0)
         return EPILOGUE_NONE;
     bool is_bias = addend.dims[addend.rank - 1] == n;
@@ -160,8 +183,9 @@ static bool add_gemm(ImportContext *context, const Operator *call, const cJSON *
     field[GEMM_BATCH] = rows == 1 ? a.dims[0] : 1;
     if (!read_dtype(context, &a, &b, &shape))
         return true;
-    if (call->out_dtype != NONE && strcmp(scalar_input(args, call->out_dtype), BFLOAT16_CODE) != 0)
-        return skip_shape(context, &shape, "8-bit products are supported only with a bf16 result");
+    const char *problem = result_problem(call, args, field[GEMM_DTYPE]);
+    if (problem)
+        return skip_shape(context, &shape, problem);
     field[GEMM_LAYOUT] = gemm_layout(context, &a, &b);
     field[GEMM_EPILOGUE] = gemm_epilogue(context, call, args, field[GEMM_N]);
     return importer_add(context, &GEMM, &shape, 1);
@@ -205,32 +229,52 @@ static bool add_attention(ImportContext *context, const Operator *call, const cJ
     return importer_add(context, &ATTENTION, &shape, 1);
 }
 
-// Tensor subclasses and dispatch modes record an operator again inside itself.
-static bool repeats_last(Trace *trace, const cJSON *event) {
-    Span span = {
-        cJSON_GetNumberValue(cJSON_GetObjectItem(event, "pid")),
-        cJSON_GetNumberValue(cJSON_GetObjectItem(event, "tid")),
-        cJSON_GetNumberValue(cJSON_GetObjectItem(event, "ts")),
-        cJSON_GetNumberValue(cJSON_GetObjectItem(event, "dur")),
-    };
-    const Span *last = &trace->last;
-    if (span.process == last->process && span.thread == last->thread && span.start > last->start &&
-        span.start + span.duration < last->start + last->duration)
-        return true;
-    trace->last = span;
-    return false;
-}
-
 static bool add_call(Trace *trace, const Operator *call, const cJSON *event) {
     ImportContext *context = trace->context;
     const cJSON *args = cJSON_GetObjectItem(event, "args");
     if (call->op != context->options->op)
         return importer_add(context, call->op, &(Shape){0}, 1);
-    if (repeats_last(trace, event))
+    // Tensor subclasses and dispatch modes record an operator again inside itself.
+    TraceSpan span = trace_span(event);
+    if (trace_span_holds(&trace->last, &span))
         return true;
+    trace->last = span;
+    custom_operators_see_call(&trace->custom, span);
     if (!cJSON_GetObjectItem(args, "Input Dims"))
         return skip(context, "no shapes are recorded; profile with record_shapes=True");
     return call->op == &GEMM ? add_gemm(context, call, args) : add_attention(context, call, args);
+}
+
+// A trace does not say whether TF32 was allowed, but the names of cuBLAS's kernels do.
+static void read_device_event(ImportContext *context, const char *name, const char *category) {
+    if (strcasestr(name, "GraphLaunch")) {
+        context->calls.hidden = true;
+        importer_note(
+            context, 0,
+            "it launches CUDA graphs, and the calls inside those leave no shapes; profile "
+            "with graphs off, or import the model's config.json");
+    }
+    if (context->options->op == &GEMM && strcasecmp(category, "kernel") == 0 &&
+        strstr(name, "_gemm_") && strstr(name, "tf32"))
+        importer_note(context, 0,
+                      "some products ran in TF32, which is not supported; they are imported as "
+                      "f32, which keeps all bits of its inputs");
+}
+
+static bool read_event(Trace *trace, const cJSON *event) {
+    const char *name = string_or_empty(cJSON_GetObjectItem(event, "name"));
+    const char *category = string_or_empty(cJSON_GetObjectItem(event, "cat"));
+    read_device_event(trace->context, name, category);
+    if (strcasecmp(category, "cpu_op") != 0 && strcasecmp(category, "operator") != 0)
+        return true;
+    for (size_t i = 0; i < COUNT_OF(OPERATORS); i++) {
+        if (strcasecmp(name, OPERATORS[i].name) == 0)
+            return add_call(trace, &OPERATORS[i], event);
+    }
+    TraceSpan span = trace_span(event);
+    if (!trace_span_holds(&trace->last, &span))
+        custom_operators_see(&trace->custom, trace->context, name, span);
+    return true;
 }
 
 static bool mentions_any(const char *text, const char *const *words) {
@@ -239,42 +283,10 @@ static bool mentions_any(const char *text, const char *const *words) {
     return *words != NULL;
 }
 
-// Whether an operator that has no row looks like work that the user would expect to be imported.
-static bool is_missed(const char *name, const Operation *op) {
-    static const char *const PRODUCTS[] = {"_mm", "gemm", "moe", "addbmm", NULL};
-    static const char *const ATTENTIONS[] = {"attention", "attn", NULL};
-    if (op == &GEMM)
-        return mentions_any(name, PRODUCTS);
-    // PyTorch's own attention operators wrap those in the table, or are wrapped by them.
-    bool own = strncasecmp(name, "aten::", strlen("aten::")) == 0;
-    return !own && mentions_any(name, ATTENTIONS);
-}
-
-static bool read_event(Trace *trace, const cJSON *event) {
-    ImportContext *context = trace->context;
-    const char *name = string_or_empty(cJSON_GetObjectItem(event, "name"));
-    const char *category = string_or_empty(cJSON_GetObjectItem(event, "cat"));
-    if (strcasestr(name, "GraphLaunch")) {
-        context->calls.hidden = true;
-        importer_note(
-            context, 0,
-            "it launches CUDA graphs, and the calls inside those leave no shapes; profile "
-            "with graphs off, or import the model's config.json");
-    }
-    if (strcasecmp(category, "cpu_op") != 0 && strcasecmp(category, "operator") != 0)
-        return true;
-    for (size_t i = 0; i < COUNT_OF(OPERATORS); i++) {
-        if (strcasecmp(name, OPERATORS[i].name) == 0)
-            return add_call(trace, &OPERATORS[i], event);
-    }
-    if (is_missed(name, context->options->op))
-        importer_skip(context, 1, "the operator %.80s is not one that can be imported", name);
-    return true;
-}
-
 static bool visit_event(void *visitor, const char *text) {
     // Parsing takes most of the time, and most events are of no interest.
-    static const char *const SIGNS[] = {"mm", "att", "moe", "GraphLaunch", NULL};
+    static const char *const SIGNS[] = {"mm",    "att",   "moe",         "matmul", "expert",
+                                        "8bf16", "4bf16", "GraphLaunch", NULL};
     Trace *trace = visitor;
     if (!mentions_any(text, SIGNS))
         return true;
@@ -291,8 +303,10 @@ static bool visit_event(void *visitor, const char *text) {
 }
 
 static bool read_trace(Arena *scratch, Stream *stream, ImportContext *context) {
-    Trace trace = {context};
-    return trace_events_visit(scratch, stream, context, visit_event, &trace);
+    Trace trace = {context, .custom.name.arena = scratch};
+    bool ok = trace_events_visit(scratch, stream, context, visit_event, &trace);
+    custom_operators_finish(&trace.custom, context);
+    return ok;
 }
 
 static bool recognises(const char *head) {

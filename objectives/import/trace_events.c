@@ -22,6 +22,21 @@ typedef struct {
     size_t size; // may pass EVENT_MAX_BYTES, where keeping stops
 } Cutter;
 
+TraceSpan trace_span(const cJSON *event) {
+    return (TraceSpan){
+        cJSON_GetNumberValue(cJSON_GetObjectItem(event, "pid")),
+        cJSON_GetNumberValue(cJSON_GetObjectItem(event, "tid")),
+        cJSON_GetNumberValue(cJSON_GetObjectItem(event, "ts")),
+        cJSON_GetNumberValue(cJSON_GetObjectItem(event, "dur")),
+    };
+}
+
+bool trace_span_holds(const TraceSpan *outer, const TraceSpan *inner) {
+    return inner->process == outer->process && inner->thread == outer->thread &&
+           inner->start > outer->start &&
+           inner->start + inner->duration < outer->start + outer->duration;
+}
+
 static bool in_event(const Cutter *cutter) {
     return cutter->list_depth > 0 && cutter->depth > cutter->list_depth;
 }
