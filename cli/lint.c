@@ -253,6 +253,8 @@ static bool run(Arena *arena, const Args *args, Error *error) {
                         error) ||
         !objective_check_launches(&objective, error))
         return false;
+    if (objective.warning)
+        output_warning("%s", objective.warning);
     const CapturedLaunch *captured = objective.kernels.items[0]->captured;
     if (!device_typical(arch ? arch : captured ? captured->code->arch : "sm_90a", &device, error))
         return false;

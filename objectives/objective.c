@@ -235,8 +235,11 @@ static bool read_shape_table(const Reader *reader, const Node *node, const Patte
                          "the objective's folder",
                          path);
     PUSH(reader->arena, &objective->files, path);
-    return shapes_csv_read(path, defaults, set, reader->error) ||
-           file_kind_explain(path, FILE_SHAPES, reader->error);
+    if (!shapes_csv_read(path, defaults, set, reader->error))
+        return file_kind_explain(path, FILE_SHAPES, reader->error);
+    if (set->warning)
+        objective->warning = arena_printf(reader->arena, "%s: %s", path, set->warning);
+    return true;
 }
 
 static bool tally_shapes(const Reader *reader, ShapeSet *set) {

@@ -4,9 +4,10 @@
 // too. The part that says what is measured is the Workload: an operation, its shapes with their
 // weights, and the conditions. Controls keep a copy of it, and are judged against a later one.
 //
-// Shapes may be written in the objective or in a CSV (shapes_csv.h). Either way they pass through
-// shape_set.h, which expands lists, fills in defaults, validates each shape and adds up the weights
-// of repeats. The result is sorted, so the order in which shapes were written does not matter.
+// Shapes may be written in the objective or in a CSV (shapes_csv.h, gemm_columns.h). Either way
+// they pass through shape_set.h, which expands lists, fills in defaults, validates each shape and
+// adds up the weights of repeats. The result is sorted, so the order in which shapes were written
+// does not matter.
 //
 // A range such as `m: 1..8192` (range.h) is cut into bands (bands.h). A band is a box of shapes,
 // and its largest is its anchor: a shape of the workload like any other, which has the weight of
@@ -81,6 +82,7 @@ typedef struct {
     Kernels kernels;        // not empty, unless it is a capture without snapshots
     double drift_tolerance; // a fraction; negative if there is none
     Strings files;          // the objective, and any CSV of shapes and ACFs
+    const char *warning;    // about rows of the CSV that may have been meant as shapes, or NULL
 } Objective;
 
 // Reads an objective and its manifests. Any `kernels` (names, or paths from the current folder)

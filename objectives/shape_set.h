@@ -35,6 +35,7 @@ typedef struct {
     LIST(Range *) ranges;
     size_t added;
     double total_weight;
+    const char *warning; // about the table that was read, without its path; may be NULL
 } ShapeSet;
 
 // A pattern's weight must pass this. STATUS_BAD_INPUT, without a place.

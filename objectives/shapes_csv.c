@@ -2,18 +2,29 @@
 
 #include "base/file.h"
 #include "base/formats/csv.h"
+#include "kernels/gemm/gemm.h"
 #include "kernels/shape.h"
+#include "objectives/gemm_columns.h"
 
 #include <string.h>
 #include <strings.h>
 
 // How the names of columns for people start. Any other unknown column is refused, since it may be
 // a field or the weight by another name.
-static const char *const LABELS[] = {"name",    "label",  "layer",      "note",
-                                     "comment", "remark", "description"};
+static const char *const LABELS[] = {"name",    "label",  "layer",       "note",
+                                     "comment", "remark", "description", "#"};
 
 static const char *const TOTALS[] = {"total", "totals",  "subtotal", "grand total",
                                      "sum",   "average", "mean"};
+
+// The other names that a column may have.
+static const struct {
+    const char *name;
+    const char *others;
+} ALIASES[] = {
+    {"weight", "count calls"},
+    {"batch", "b batch_count batchcount"},
+};
 
 typedef struct {
     const Operation *op;
@@ -22,6 +33,7 @@ typedef struct {
     CsvTable table;
     int columns[MAX_FIELDS + 2]; // of each name; -1 if it is absent
     DecimalMark weight_mark;
+    GemmColumns gemm;
 } Sheet;
 
 static bool is_among(const char *word, const char *const *names, size_t count) {
@@ -63,6 +75,12 @@ static bool check_unnamed_column(const CsvTable *table, size_t column, Error *er
     return true;
 }
 
+static bool is_known(const Sheet *sheet, size_t column) {
+    const char *name = sheet->table.header.cells[column];
+    return is_among(name, sheet->names, sheet->name_count) || is_label(name) ||
+           (sheet->op == &GEMM && gemm_columns_knows(&sheet->gemm, &sheet->table, (int)column));
+}
+
 static bool check_columns(Arena *scratch, const Sheet *sheet, Error *error) {
     const CsvTable *table = &sheet->table;
     for (size_t i = 0; i < table->columns; i++) {
@@ -71,26 +89,28 @@ static bool check_columns(Arena *scratch, const Sheet *sheet, Error *error) {
             // pandas and R number the rows in a first column without a name.
             if (i > 0 && !check_unnamed_column(table, i, error))
                 return false;
-        } else if (!is_among(name, sheet->names, sheet->name_count) && !is_label(name)) {
-            return FAIL(
-                error, STATUS_BAD_INPUT,
-                "%s:%d: %s: unknown column; %s (to have it ignored, start its name with 'note')",
-                table->file, table->header.line, name,
-                text_suggest(scratch, name, sheet->names, sheet->name_count));
+        } else if (!is_known(sheet, i)) {
+            return FAIL(error, STATUS_BAD_INPUT,
+                        "%s:%d: %s: unknown column; %s (if it does not change the call, start its "
+                        "name with 'note' to have it ignored)",
+                        table->file, table->header.line, name,
+                        text_suggest(scratch, name, sheet->names, sheet->name_count));
         }
     }
+    const char *doubt = csv_doubt(scratch, table);
     return table->rows.count > 0 ||
-           FAIL(error, STATUS_BAD_INPUT, "%s:%d: no shapes below the header; add a row",
-                table->file, table->header.line);
+           FAIL(error, STATUS_BAD_INPUT, "%s:%d: no shapes below the header; %s", table->file,
+                table->header.line, doubt ? doubt : "add a row");
 }
 
-static const char *weight_name(const CsvTable *table) {
-    static const char *const NAMES[] = {"weight", "count", "calls"};
-    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
-        if (csv_column(table, NAMES[i]) >= 0)
-            return NAMES[i];
+// The name itself if the table has it. Another beside it is then refused as unknown.
+static const char *name_in_table(const CsvTable *table, const char *name) {
+    for (size_t i = 0; i < COUNT_OF(ALIASES) && csv_column(table, name) < 0; i++) {
+        int column = csv_column_among(table, ALIASES[i].others);
+        if (strcmp(name, ALIASES[i].name) == 0 && column >= 0)
+            return table->header.cells[column];
     }
-    return NAMES[0];
+    return name;
 }
 
 static bool open_sheet(Arena *scratch, const char *path, Bytes content, Sheet *sheet,
@@ -101,9 +121,11 @@ static bool open_sheet(Arena *scratch, const char *path, Bytes content, Sheet *s
     sheet->names[sheet->name_count++] = DISTRIBUTION_KEY;
     if (!csv_parse(scratch, path, content, sheet->names, sheet->name_count, &sheet->table, error))
         return false;
-    sheet->names[sheet->op->field_count] = weight_name(&sheet->table);
-    for (size_t i = 0; i < sheet->name_count; i++)
+    for (size_t i = 0; i < sheet->name_count; i++) {
+        sheet->names[i] = name_in_table(&sheet->table, sheet->names[i]);
         sheet->columns[i] = csv_column(&sheet->table, sheet->names[i]);
+    }
+    sheet->gemm = gemm_columns_find(&sheet->table);
     int weight = sheet->columns[sheet->op->field_count];
     if (weight >= 0)
         sheet->weight_mark = csv_decimal_mark(&sheet->table, (size_t)weight);
@@ -149,6 +171,10 @@ static bool add_row(const Sheet *sheet, const CsvRow *row, Pattern pattern, Shap
             return false;
         }
     }
+    if (op == &GEMM && !gemm_columns_apply(&sheet->gemm, &sheet->table, row, &pattern, error)) {
+        error_prefix(error, "%s:%d: ", pattern.file, row->line);
+        return false;
+    }
     return shape_set_add(set, &pattern, error);
 }
 
@@ -161,6 +187,7 @@ bool shapes_csv_parse(const char *path, Bytes content, const Pattern *defaults, 
     bool ok = open_sheet(&scratch, path, content, &sheet, error);
     for (size_t i = 0; ok && i < sheet.table.rows.count; i++)
         ok = add_row(&sheet, &sheet.table.rows.items[i], pattern, set, error);
+    set->warning = csv_doubt(set->by_shape.arena, &sheet.table);
     arena_free(&scratch);
     return ok;
 }

@@ -5,7 +5,8 @@
 #include "objectives/shape_set.h"
 
 // Adds every row. `defaults` fills in for missing columns and empty cells. The set's shapes keep
-// the pointer `path`. Errors are STATUS_BAD_INPUT with file, line, column and fix.
+// the pointer `path`, and the set gets any warning. Errors are STATUS_BAD_INPUT with file, line,
+// column and fix.
 bool shapes_csv_read(const char *path, const Pattern *defaults, ShapeSet *set, Error *error);
 bool shapes_csv_parse(const char *path, Bytes content, const Pattern *defaults, ShapeSet *set,
                       Error *error);

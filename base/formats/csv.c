@@ -148,6 +148,14 @@ static char header_separator(const Cursor *cursor, const char *const *keys, size
     return best;
 }
 
+// The column that numbers the rows is often named "#", which makes the header look like a comment.
+static bool is_header(Cursor *cursor, const char *const *keys, size_t key_count) {
+    if (is_comment(cursor->at) && strspn(cursor->at + 1, SEPARATORS) == 0)
+        return false;
+    cursor->separator = header_separator(cursor, keys, key_count);
+    return cursor->separator != 0 && (*cursor->at != '#' || cursor->at[1] == cursor->separator);
+}
+
 static bool too_large(const CsvTable *table, int line, Error *error) {
     return FAIL(error, STATUS_BAD_INPUT, "%s:%d: more than the limit of %d cells", table->file,
                 line, CSV_MAX_CELLS);
@@ -156,12 +164,10 @@ static bool too_large(const CsvTable *table, int line, Error *error) {
 static bool find_header(Arena *arena, Cursor *cursor, const char *const *keys, size_t key_count,
                         CsvTable *table, Error *error) {
     while (cursor->at < cursor->end && cursor->line <= CSV_MAX_PREAMBLE) {
-        if (take_comment(arena, cursor, table))
-            continue;
-        cursor->separator = header_separator(cursor, keys, key_count);
-        if (cursor->separator != 0)
+        if (is_header(cursor, keys, key_count))
             return true;
-        skip_line(cursor);
+        if (!take_comment(arena, cursor, table))
+            skip_line(cursor);
     }
     Text names = {.arena = arena};
     for (size_t i = 0; i < key_count; i++) {
@@ -205,7 +211,7 @@ static bool read_header(Arena *arena, Cursor *cursor, CsvTable *table, Error *er
         return false;
     table->separator = cursor->separator;
     table->header = (CsvRow){line, names.items};
-    table->columns = names.count;
+    table->columns = table->fewest_cells = names.count;
     for (size_t i = 0; i < names.count; i++) {
         if (*names.items[i] != '\0' && csv_column(table, names.items[i]) != (int)i)
             return FAIL(error, STATUS_BAD_INPUT, "%s:%d: two columns are named '%s'; remove one",
@@ -240,14 +246,51 @@ static bool repeats_header(const CsvTable *table, const Strings *cells) {
     return same;
 }
 
+// A spreadsheet does not quote a label such as "#1", so its row cannot be told from a comment.
+static bool is_doubtful(const Cursor *cursor, const CsvTable *table) {
+    if (!is_comment(cursor->at) || isspace((unsigned char)cursor->at[1]))
+        return false;
+    Cursor line = {cursor->at, find(cursor, '\n'), 0, cursor->separator};
+    size_t cells = 0;
+    bool has_number = false;
+    for (Cell cell = {0}; !cell.last; cells++) {
+        cell = next_cell(&line);
+        has_number = has_number || (cell.size > 0 && isdigit((unsigned char)*cell.start));
+    }
+    return has_number && cells >= table->fewest_cells;
+}
+
+// `row` is at the start of a row that `after` has passed, and `filled` leaves out its empty cells
+// at the end. People leave those off too, so a row is cut only if no other is as short.
+static bool check_not_cut(Cursor row, const Cursor *after, size_t filled, CsvTable *table,
+                          Error *error) {
+    if (filled >= table->fewest_cells)
+        return true;
+    int line = row.line;
+    size_t cells = 1;
+    while (!next_cell(&row).last)
+        cells++;
+    if (cells >= table->fewest_cells)
+        return true;
+    table->fewest_cells = cells;
+    return after->at[-1] == '\n' ||
+           FAIL(error, STATUS_BAD_INPUT,
+                "%s:%d: the file is cut short in this row, which has %zu of %zu cells and no line "
+                "end; copy the file again, or end the line if the row is whole",
+                table->file, line, cells, table->columns);
+}
+
 static bool read_rows(Arena *arena, Cursor *cursor, CsvTable *table, Error *error) {
     Strings cells = {0};
     while (cursor->at < cursor->end) {
         int line = cursor->line;
         if (table->rows.count * table->columns + table->comments.count >= CSV_MAX_CELLS)
             return too_large(table, line, error);
+        if (is_doubtful(cursor, table) && table->doubtful_rows++ == 0)
+            table->first_doubtful_line = line;
         if (take_comment(arena, cursor, table))
             continue;
+        Cursor start = *cursor;
         if (!read_cells(arena, cursor, table->file, &cells, error) ||
             (cells.count > 0 && !conflict_check(table->file, (size_t)line, cells.items[0], error)))
             return false;
@@ -258,6 +301,8 @@ static bool read_rows(Arena *arena, Cursor *cursor, CsvTable *table, Error *erro
                         "%s:%d: %zu cells, but the header on line %d has %zu; put quotes around a "
                         "cell that holds the separator",
                         table->file, line, cells.count, table->header.line, table->columns);
+        if (!check_not_cut(start, cursor, cells.count, table, error))
+            return false;
         CsvRow row = {line, NEW_ARRAY(arena, const char *, table->columns)};
         for (size_t i = 0; i < table->columns; i++)
             row.cells[i] = i < cells.count ? cells.items[i] : "";
@@ -301,7 +346,8 @@ bool csv_read(Arena *arena, const char *path, const char *const *keys, size_t ke
 }
 
 bool csv_parse_more(Arena *arena, Bytes text, int line, CsvTable *table, Error *error) {
-    *table = (CsvTable){table->file, table->separator, table->header, table->columns};
+    memset(&table->rows, 0, sizeof table->rows);
+    table->comments = (Strings){0};
     const char *start = text.data;
     Cursor cursor = {start, start + text.size, line, table->separator};
     return read_rows(arena, &cursor, table, error);
@@ -309,7 +355,7 @@ bool csv_parse_more(Arena *arena, Bytes text, int line, CsvTable *table, Error *
 
 bool csv_has_header(const char *text, const char *const *keys, size_t key_count) {
     for (Cursor cursor = {text, text + strlen(text)}; cursor.at < cursor.end; skip_line(&cursor)) {
-        if (!is_comment(cursor.at) && header_separator(&cursor, keys, key_count) != 0)
+        if (is_header(&cursor, keys, key_count))
             return true;
     }
     return false;
@@ -321,6 +367,25 @@ int csv_column(const CsvTable *table, const char *name) {
             return (int)i;
     }
     return -1;
+}
+
+int csv_column_among(const CsvTable *table, const char *names) {
+    for (size_t i = 0; i < table->columns; i++) {
+        if (text_among_any_case(table->header.cells[i], names))
+            return (int)i;
+    }
+    return -1;
+}
+
+const char *csv_doubt(Arena *arena, const CsvTable *table) {
+    size_t count = table->doubtful_rows;
+    if (count == 0)
+        return NULL;
+    return arena_printf(arena,
+                        "%zu whole row%s with # and %s left out, %son line %d; put the first cell "
+                        "of a row of data in quotes, or a space after the # of a comment",
+                        count, count == 1 ? " starts" : "s start", count == 1 ? "is" : "are",
+                        count == 1 ? "" : "the first ", table->first_doubtful_line);
 }
 
 DecimalMark csv_decimal_mark(const CsvTable *table, size_t column) {

@@ -18,6 +18,7 @@ struct Stream {
     char *at;
     char *end;
     int line;
+    bool line_ended;
 };
 
 static bool read_raw(Stream *stream, Error *error) {
@@ -108,13 +109,18 @@ bool stream_line(Stream *stream, char **line, Error *error) {
         if (stop < stream->end || stream->ended) {
             *line = stream->at < stream->end ? stream->at : NULL;
             stream->line += *line != NULL;
-            stream->at = stop + (stop < stream->end);
+            stream->line_ended = stop < stream->end;
+            stream->at = stop + stream->line_ended;
             *stop = '\0';
             return true;
         }
         if (!refill(stream, error))
             return false;
     }
+}
+
+bool stream_line_ended(const Stream *stream) {
+    return stream->line_ended;
 }
 
 int stream_line_number(const Stream *stream) {

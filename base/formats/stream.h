@@ -26,6 +26,9 @@ bool stream_piece(Stream *stream, Bytes *piece, Error *error);
 // it lasts until the next call.
 bool stream_line(Stream *stream, char **line, Error *error);
 
+// Whether the line that was taken last had a line end. Only a file's last line can lack one.
+bool stream_line_ended(const Stream *stream);
+
 // How many lines stream_line has given.
 int stream_line_number(const Stream *stream);
 

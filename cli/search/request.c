@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "cli/frame/gpu_option.h"
+#include "cli/frame/output.h"
 #include "cli/search/outputs.h"
 #include "objectives/captured.h"
 
@@ -23,6 +24,8 @@ static bool read_options(SearchJob *job, Error *error) {
         !gpu_option_timing(job->arena, args, &job->objective.workload, &job->timing, error))
         return false;
     const Objective *objective = &job->objective;
+    if (objective->warning)
+        output_warning("%s", objective->warning);
     if (!objective_check_launches(objective, error) ||
         (args_given(args, "shard") &&
          !workload_refuse_capture(&objective->workload, objective->path, "--shard", error)) ||

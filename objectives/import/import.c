@@ -10,10 +10,11 @@
 #include <string.h>
 
 // The first that recognises a file reads it. A log comes first, since a program may print anything
-// around its lines.
+// around its lines. A Bailian trace has all the keys of a Mooncake trace.
 static const Importer *const IMPORTERS[] = {
-    &CUBLASLT_IMPORTER,  &PROFILER_IMPORTER, &MOONCAKE_IMPORTER, &MODEL_IMPORTER,
-    &TUNABLEOP_IMPORTER, &AZURE_IMPORTER,    &TABLE_IMPORTER,
+    &CUBLASLT_IMPORTER, &PROFILER_IMPORTER, &BAILIAN_IMPORTER,
+    &MOONCAKE_IMPORTER, &MODEL_IMPORTER,    &TUNABLEOP_IMPORTER,
+    &AZURE_IMPORTER,    &BURSTGPT_IMPORTER, &TABLE_IMPORTER,
 };
 
 // A family with more sizes than these becomes ranges. A table's are more likely to have been

@@ -42,6 +42,8 @@ typedef struct {
 } Importer;
 
 extern const Importer AZURE_IMPORTER;
+extern const Importer BAILIAN_IMPORTER;
+extern const Importer BURSTGPT_IMPORTER;
 extern const Importer CUBLASLT_IMPORTER;
 extern const Importer MODEL_IMPORTER;
 extern const Importer MOONCAKE_IMPORTER;

@@ -36,6 +36,8 @@ static bool read_table(Arena *scratch, Stream *stream, ImportContext *context) {
     if (!stream_rest(scratch, stream, TABLE_MAX_BYTES, &content, context->error) ||
         !shapes_csv_parse(context->file->path, content, &defaults, &set, context->error))
         return false;
+    if (set.warning)
+        importer_note(context, 0, "%s", set.warning);
     for (size_t i = 0; i < set.shapes.count; i++) {
         const WeightedShape *entry = set.shapes.items[i];
         context->line = entry->line;

@@ -73,6 +73,25 @@ static void malformed_tables_name_line_and_cause(void **state) {
     assert_refused(mangle_repeat("m,", CSV_MAX_COLUMNS + 1), "limit of 1000 columns");
 }
 
+static void a_last_row_is_cut_if_it_is_the_shortest_and_has_no_line_end(void **state) {
+    (void)state;
+    assert_refused("m,n,k\n1,2,3\n4,5", "t.csv:3: the file is cut short in this row");
+    assert_refused("m,n,k\n1,2,\n4,5", "which has 2 of 3 cells");
+    assert_refused("m,n,k\n4", "t.csv:2: the file is cut short");
+    assert_string_equal(show(parse("m,n,k\n1,2,3\n4,5\n")), "1|2|3/4|5|/");
+    assert_string_equal(show(parse("m,n,k\n1,2,3\n4,5,")), "1|2|3/4|5|/");
+    assert_string_equal(show(parse("m,n,k\n1,2\n4,5")), "1|2|/4|5|/");
+    assert_string_equal(show(parse("m,n,k,,\n1,2,3,,\n4,5,6")), "1|2|3/4|5|6/");
+}
+
+static void a_hash_may_name_a_column_and_makes_a_whole_row_doubtful(void **state) {
+    (void)state;
+    assert_string_equal(show(parse("#;m\n1;2\n")), "1|2/");
+    assert_null(csv_doubt(ARENA, (CsvTable[]){parse("m,n\n# 1,2\n#3\n#a,b\n\"#1\",2\n")}));
+    assert_contains(csv_doubt(ARENA, (CsvTable[]){parse("m,n\n1,2\n#1,2\n#a,3\n")}),
+                    "2 whole rows start with # and are left out, the first on line 3");
+}
+
 static DecimalMark mark_of(const char *text) {
     CsvTable table = parse(text);
     return csv_decimal_mark(&table, 1);
@@ -148,6 +167,8 @@ int main(void) {
         TEST(tables_as_people_save_them_read_like_clean_ones),
         TEST(rows_keep_their_lines_and_comments_are_collected),
         TEST(malformed_tables_name_line_and_cause),
+        TEST(a_last_row_is_cut_if_it_is_the_shortest_and_has_no_line_end),
+        TEST(a_hash_may_name_a_column_and_makes_a_whole_row_doubtful),
         TEST(a_column_shows_its_decimal_mark),
         TEST(long_files_and_long_cells_are_read_whole),
         TEST(written_cells_read_back_in_every_encoding),

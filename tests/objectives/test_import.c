@@ -20,9 +20,10 @@
     "] Ddesc=[type=" type " rows=8 cols=16" order "] computeDesc=[" compute "]"
 
 static const char *const TEXT_SAMPLES[] = {
-    "known.cublaslt.log", "known.tunableop.csv", "small.trace.json",
-    "shapes.csv",         "dense.config.json",   "experts.config.json",
-    "requests.csv",       "requests.jsonl",      "ranges.csv"};
+    "known.cublaslt.log", "known.tunableop.csv", "small.trace.json", "shapes.csv",
+    "dense.config.json",  "experts.config.json", "requests.csv",     "requests.jsonl",
+    "ranges.csv",         "seconds.jsonl",       "burstgpt.csv",     "table-bias.csv",
+    "fbgemm.trace.json"};
 
 static void known_files_give_the_known_calls(void **state) {
     (void)state;
@@ -224,7 +225,7 @@ static void the_cut_keeps_the_most_work_and_reports_its_share(void **state) {
 static bool import_bytes(const char *sample, Bytes content, Import *import) {
     Strings paths = {0};
     PUSH(ARENA, &paths, "in");
-    if (strncmp(sample, "requests", strlen("requests")) == 0)
+    if (text_among(sample, "requests.csv requests.jsonl seconds.jsonl burstgpt.csv"))
         PUSH(ARENA, &paths, import_sample("dense.config.json"));
     FILE *file = fopen("in", "wb");
     assert_non_null(file);
