@@ -21,8 +21,8 @@ typedef struct {
 struct Batcher {
     Arena *arena;
     Traffic *traffic;
-    LIST(Request) waiting; // not yet sorted and served
-    double last_arrival;   // of those served
+    LIST(TracedRequest) waiting; // not yet sorted and served
+    double last_arrival;         // of those served
     double longest_wait;
 
     // The step that is being filled.
@@ -111,7 +111,7 @@ static void run_steps(Batcher *batcher, double until) {
     generate(batcher, steps);
 }
 
-static void serve(Batcher *batcher, const Request *request) {
+static void serve(Batcher *batcher, const TracedRequest *request) {
     const Server *server = &batcher->traffic->server;
     while (batcher->count > 0 && batcher->now < request->arrival)
         run_steps(batcher, request->arrival);
@@ -134,8 +134,8 @@ static void serve(Batcher *batcher, const Request *request) {
 
 // Lengths settle ties, so that the order of the rows does not matter.
 static int by_arrival(const void *a, const void *b) {
-    const Request *left = a;
-    const Request *right = b;
+    const TracedRequest *left = a;
+    const TracedRequest *right = b;
     if (left->arrival != right->arrival)
         return left->arrival < right->arrival ? -1 : 1;
     return left->prompt != right->prompt ? left->prompt - right->prompt
@@ -145,7 +145,7 @@ static int by_arrival(const void *a, const void *b) {
 static void serve_earliest(Batcher *batcher, size_t count) {
     if (count == 0)
         return;
-    Request *waiting = batcher->waiting.items;
+    TracedRequest *waiting = batcher->waiting.items;
     qsort(waiting, batcher->waiting.count, sizeof *waiting, by_arrival);
     for (size_t i = 0; i < count; i++)
         serve(batcher, &waiting[i]);
@@ -153,7 +153,7 @@ static void serve_earliest(Batcher *batcher, size_t count) {
     memmove(waiting, waiting + count, batcher->waiting.count * sizeof *waiting);
 }
 
-bool batcher_add(Batcher *batcher, Request request, Error *error) {
+bool batcher_add(Batcher *batcher, TracedRequest request, Error *error) {
     if (request.arrival < batcher->last_arrival)
         return FAIL(error, STATUS_BAD_INPUT,
                     "this request is more than %d places out of order; sort the trace by time",

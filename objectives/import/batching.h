@@ -26,7 +26,7 @@ typedef struct {
     double arrival; // in seconds from any origin
     int32_t prompt; // 1 or more
     int32_t output;
-} Request;
+} TracedRequest;
 
 // One layer's attention calls with these sizes. The lengths are on the grid.
 typedef struct {
@@ -52,7 +52,7 @@ typedef struct Batcher Batcher;
 Batcher *batcher_start(Arena *arena, Traffic *traffic);
 
 // STATUS_BAD_INPUT, without a place, for a request too far out of order.
-bool batcher_add(Batcher *batcher, Request request, Error *error);
+bool batcher_add(Batcher *batcher, TracedRequest request, Error *error);
 
 // Serves what is left. Returns the longest time that a request waited to be started, in seconds.
 double batcher_finish(Batcher *batcher);

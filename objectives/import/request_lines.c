@@ -70,7 +70,7 @@ static bool read_line(ImportContext *context, const Stream *stream, const TimeUn
     if (line[strspn(line, " \t")] == '\0')
         return true;
     Arena arena = {0};
-    Request request = {0};
+    TracedRequest request = {0};
     cJSON *object = cJSON_ParseWithOpts(line, NULL, true);
     bool ok = (cJSON_IsObject(object) || explain_no_object(context, stream, line)) &&
               read_arrival(&arena, context, object, unit, &request.arrival) &&

@@ -69,7 +69,7 @@ static bool add_rows(const Reader *reader, const CsvTable *table) {
     for (size_t i = 0; i < table->rows.count; i++) {
         const char **cells = table->rows.items[i].cells;
         context->line = table->rows.items[i].line;
-        Request request = {0};
+        TracedRequest request = {0};
         if (!read_arrival(reader, cells[columns[TIMESTAMP]], &request.arrival) ||
             !requests_parse_tokens(context, names[PROMPT], cells[columns[PROMPT]],
                                    &request.prompt) ||

@@ -18,7 +18,7 @@ bool requests_parse_tokens(const ImportContext *context, const char *name, const
     return true;
 }
 
-bool requests_add(ImportContext *context, Batcher *batcher, Request request) {
+bool requests_add(ImportContext *context, Batcher *batcher, TracedRequest request) {
     if (request.prompt == 0) {
         importer_pass_over(context, 1, "the prompt is empty");
         return true;

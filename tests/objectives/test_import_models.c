@@ -141,9 +141,9 @@ static void batching_serves_every_token_exactly_once(void **state) {
         double tokens = 0;
         double outputs = 0;
         for (int i = 0; i < 500; i++) {
-            Request request = {(double)(seed * seed) * random_unit(&random),
-                               1 + (int32_t)random_below(&random, 700),
-                               1 + (int32_t)random_below(&random, 700)};
+            TracedRequest request = {(double)(seed * seed) * random_unit(&random),
+                                     1 + (int32_t)random_below(&random, 700),
+                                     1 + (int32_t)random_below(&random, 700)};
             assert_ok(batcher_add(batcher, request, ERROR));
             tokens += request.prompt + request.output - 1;
             outputs += request.output;
