@@ -26,7 +26,7 @@ endif
 MODULES := base kernels compile gpu objectives draft controls search
 LIBRARY_SOURCES := $(sort $(shell find $(MODULES) -name '*.c'))
 CLI_SOURCES := $(sort $(shell find cli -name '*.c'))
-EMBEDDED := $(sort $(shell find kernels gpu compile controls cli -name '*.cu' -o -name '*.cuh' -o -name '*.yaml' \
+EMBEDDED := $(sort $(shell find kernels gpu compile objectives controls cli -name '*.cu' -o -name '*.cuh' -o -name '*.yaml' \
 	-o -name '*.in' -o -name '*.json') $(wildcard kernels/runtime/*.h) $(shell find python/tunectl -name '*.py'))
 GPU_TESTS := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/gpu/test_*.c)))
 TESTS := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/*/test_*.c)))

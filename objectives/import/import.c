@@ -166,6 +166,8 @@ static bool read_files(ImportContext *context, Import *import) {
     }
     if (!check_combination(options, &seen, context->error) || !add_models(context, &seen))
         return false;
+    import->models = context->models;
+    import->other_attention = context->other_attention;
     if (context->calls.rounded.shapes.count == 0 && context->calls.ranges.count == 0)
         return explain_no_calls(context, import);
     if (!choose_shapes(context, &seen, import))

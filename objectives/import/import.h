@@ -35,6 +35,12 @@ typedef struct {
     int64_t most;
 } TokenRange;
 
+// What runs a model.
+typedef enum {
+    TARGET_SERVER,       // fuses Q, K and V, and the gate with the projection up
+    TARGET_TRANSFORMERS, // runs each module by itself
+} Target;
+
 typedef struct {
     const Operation *op;
     int64_t max_shapes; // 0 for the default
@@ -46,7 +52,9 @@ typedef struct {
     Dtype dtype;
     LIST(TokenRange) tokens; // of each step of a model that comes without requests
     int64_t tp;              // 0 if it was not given
-    bool has_server;         // `server` is not simply SERVER_DEFAULT
+    Target target;
+    bool decoding;   // attention without requests also gets decoding, at every batch and length
+    bool has_server; // `server` is not simply SERVER_DEFAULT
     Server server;
 } ImportOptions;
 
@@ -74,6 +82,8 @@ typedef struct {
 
 typedef LIST(ImportedRow) ImportedRows;
 
+typedef LIST(struct Model *) Models;
+
 typedef struct {
     ImportedRows rows;
     Workload workload; // what the rows make. Weights are calls; there is at least one shape
@@ -86,11 +96,26 @@ typedef struct {
     double unsized;        // skipped calls whose work is unknown, and so in neither fraction
     bool hidden;           // more calls left no record, as those in CUDA graphs do
     const char *shortfall; // a warning of the ranges that `max_shapes` had no room for, or NULL
+    Models models;
+    const char *other_attention; // how a model's differs from the operation's, or NULL
 } Import;
+
+// The GEMMs of equal linear layers.
+typedef struct {
+    const char *name; // within a layer, as in "self_attn.qkv_proj"
+    Shape shape;
+    double count;
+    const char *unsupported; // the quantization for which it was skipped, or NULL
+} LayerCall;
+
+typedef LIST(LayerCall) LayerCalls;
 
 // Recognises each file by its content, and adds up their calls. Errors are STATUS_BAD_INPUT.
 bool import_files(Arena *arena, const Strings *paths, const ImportOptions *options, Import *import,
                   Error *error);
+
+// What the imported models multiply in a step of this many tokens.
+LayerCalls import_step(Arena *arena, const Import *import, int64_t tokens);
 
 // The name of each format that can be imported; NULL after the last.
 const char *import_format(size_t index);

@@ -20,7 +20,8 @@ typedef struct {
 
     Calls calls;
     Traffic traffic;
-    LIST(struct Model *) models;
+    Models models;
+    const char *other_attention;
 } ImportContext;
 
 typedef enum {

@@ -3,39 +3,40 @@
 
 #include "objectives/import/importer.h"
 
-// Sizes are the whole model's, and divide by `tp` where they have to.
+enum {
+    MODEL_MAX_DISTINCT = 256 // linear layers, and layers of attention
+};
+
+// What a linear layer multiplies.
+typedef enum {
+    ROWS_ALL,     // every token of a step
+    ROWS_ROUTED,  // one expert's share of them
+    ROWS_SAMPLED, // those for which a new token is chosen
+} Rows;
+
+// Equal linear layers. Here and below, sizes are those on one GPU.
+typedef struct {
+    const char *name;
+    Shape shape;             // with an m of 1
+    const char *unsupported; // the scheme that keeps it from being imported, or NULL
+    Rows rows;
+    bool exempt;     // quantizers leave it alone, as they do a router
+    int64_t experts; // for routed rows: how many there are, and how many each token picks
+    int64_t picks;
+    int64_t count;
+} Linear;
+
+// Equal layers of attention.
+typedef struct {
+    Shape shape;    // with a batch and lengths of 1
+    int64_t window; // in keys; 0 if there is none
+    int64_t count;
+} AttentionLayers;
+
 typedef struct Model {
     ImportedFile *file;
-    int64_t tp;
-    Dtype dtype;        // of activations, the router and the vocabulary's projection
-    Dtype linear_dtype; // of the other linear layers
-    int64_t layers;
-    int64_t hidden;
-    int64_t vocabulary;
-
-    int64_t heads;
-    int64_t kv_heads;
-    int64_t head_dim;
-    int64_t window;
-    int64_t windowed_layers;
-    bool qkv_bias;
-    bool out_bias;
-
-    // Latent attention, if `kv_rank` is not 0.
-    int64_t kv_rank;
-    int64_t q_rank; // 0 if Q is projected directly
-    int64_t nope_dim;
-    int64_t rope_dim;
-    int64_t v_dim;
-
-    bool gated;
-    bool mlp_bias;
-    int64_t intermediate; // in the layers without experts
-    int64_t expert_layers;
-    int64_t experts;
-    int64_t experts_per_token;
-    int64_t expert_intermediate;
-    int64_t shared_intermediate; // of the experts that take every token; 0 if there are none
+    LIST(Linear) linears;
+    LIST(AttentionLayers) attention;
 } Model;
 
 // One step for each of the options' counts of tokens.

@@ -3,169 +3,146 @@
 
 #include <math.h>
 
+#define PAST_WINDOW "prefill past a sliding window needs a mask that is not supported"
+#define QUANTIZED "the method '%.60s' is not supported; --dtype imports their sizes in another type"
+
+enum {
+    FEWEST_DECODED_KEYS = 128 // shorter contexts take as long as this one
+};
+
 static const TokenRange DEFAULT_TOKENS[] = {{1, 1}, {16, 16}, {4096, 4096}};
 
-// The linear layers that `m` rows pass through, `count` times over.
-typedef struct {
-    ImportContext *context;
-    TokenRange m;
-    double count;
-    Dtype dtype;
-    bool routed; // the rows are one expert's share of a step, which is not padded again
-} Pass;
-
-static bool add_linear(const Pass *pass, int64_t n, int64_t k, bool bias) {
-    Shape shape = {{
-        [GEMM_M] = pass->m.most,
-        [GEMM_N] = n,
-        [GEMM_K] = k,
-        [GEMM_BATCH] = 1,
-        [GEMM_DTYPE] = pass->dtype,
-        [GEMM_LAYOUT] = LAYOUT_NT,
-        [GEMM_EPILOGUE] = bias ? EPILOGUE_BIAS : EPILOGUE_NONE,
-    }};
-    ImportContext *context = pass->context;
-    if (pass->count == 0)
-        return true;
-    if (pass->m.least == pass->m.most)
-        return (pass->routed ? importer_add_unpadded : importer_add)(context, &GEMM, &shape,
-                                                                     pass->count);
-    Range range = {{shape, shape}, DISTRIBUTION_LOG, pass->count, context->file->path};
-    range.box.from.field[GEMM_M] = pass->m.least;
-    return importer_add_range(context, &GEMM, &range);
-}
-
-static int64_t share_of(const Model *model, int64_t size) {
-    return (size + model->tp - 1) / model->tp;
-}
-
-static bool add_projections(const Model *model, const Pass *pass) {
-    int64_t q = share_of(model, model->heads) * model->head_dim;
-    int64_t kv = share_of(model, model->kv_heads) * model->head_dim;
-    return add_linear(pass, q + 2 * kv, model->hidden, model->qkv_bias) &&
-           add_linear(pass, model->hidden, q, model->out_bias);
-}
-
-// The projections down to the latent ranks are whole on every GPU.
-static bool add_latent_projections(const Model *model, const Pass *pass) {
-    int64_t heads = share_of(model, model->heads);
-    int64_t q_input = model->q_rank > 0 ? model->q_rank : model->hidden;
-    if (model->q_rank > 0 && !add_linear(pass, model->q_rank, model->hidden, model->qkv_bias))
-        return false;
-    return add_linear(pass, heads * (model->nope_dim + model->rope_dim), q_input, false) &&
-           add_linear(pass, model->kv_rank + model->rope_dim, model->hidden, model->qkv_bias) &&
-           add_linear(pass, heads * (model->nope_dim + model->v_dim), model->kv_rank, false) &&
-           add_linear(pass, model->hidden, heads * model->v_dim, model->out_bias);
-}
-
-static bool add_mlp(const Model *model, const Pass *pass, int64_t intermediate) {
-    int64_t width = share_of(model, intermediate);
-    return add_linear(pass, model->gated ? 2 * width : width, model->hidden, model->mlp_bias) &&
-           add_linear(pass, model->hidden, width, model->mlp_bias);
-}
-
 // Tokens pick experts at random. This many are expected to be picked.
-static double busy_experts(const Model *model, double tokens) {
-    double experts = (double)model->experts;
-    return round(experts * (1 - pow(1 - (double)model->experts_per_token / experts, tokens)));
+static double busy_experts(const Linear *linear, double tokens) {
+    double experts = (double)linear->experts;
+    return round(experts * (1 - pow(1 - (double)linear->picks / experts, tokens)));
 }
 
 // The busy experts share the rows evenly.
-static int64_t expert_rows(const Model *model, int64_t tokens) {
-    return llround((double)tokens * (double)model->experts_per_token /
-                   busy_experts(model, (double)tokens));
+static int64_t expert_rows(const Linear *linear, int64_t tokens) {
+    return llround((double)tokens * (double)linear->picks / busy_experts(linear, (double)tokens));
 }
 
-// The padding of a step is routed too. A range keeps as many experts busy as its middle does.
-static bool add_experts(const Model *model, const Pass *pass) {
-    const Padding *padding = &pass->context->options->padding;
-    TokenRange step = {padding_round(padding, pass->m.least), padding_round(padding, pass->m.most)};
-    TokenRange rows = {expert_rows(model, step.least), expert_rows(model, step.most)};
-    rows.least = rows.least < rows.most ? rows.least : rows.most;
-    double busy = busy_experts(model, sqrt((double)step.least * (double)step.most));
-    Pass router = {pass->context, pass->m, pass->count, model->dtype};
-    Pass expert = {pass->context, rows, pass->count * busy, pass->dtype, .routed = true};
-    return add_linear(&router, model->experts, model->hidden, false) &&
-           add_mlp(model, &expert, model->expert_intermediate) &&
-           (model->shared_intermediate == 0 || add_mlp(model, pass, model->shared_intermediate));
+// The calls of one step. The padding of a step is routed too, and a range keeps as many experts
+// busy as its middle does.
+static Range linear_calls(const Linear *linear, TokenRange m, const Padding *padding) {
+    Range range = {{linear->shape, linear->shape}, DISTRIBUTION_LOG, (double)linear->count};
+    if (linear->rows == ROWS_ROUTED) {
+        TokenRange step = {padding_round(padding, m.least), padding_round(padding, m.most)};
+        m = (TokenRange){expert_rows(linear, step.least), expert_rows(linear, step.most)};
+        m.least = m.least < m.most ? m.least : m.most;
+        range.weight *= busy_experts(linear, sqrt((double)step.least * (double)step.most));
+    }
+    range.box.from.field[GEMM_M] = m.least;
+    range.box.to.field[GEMM_M] = m.most;
+    return range;
 }
 
-static bool add_layers(const Model *model, ImportContext *context, TokenRange tokens,
-                       double steps) {
-    Pass all = {context, tokens, steps * (double)model->layers, model->linear_dtype};
-    Pass sparse = {context, tokens, steps * (double)model->expert_layers, model->linear_dtype};
-    Pass dense = {context, tokens, all.count - sparse.count, model->linear_dtype};
-    return (model->kv_rank > 0 ? add_latent_projections(model, &all)
-                               : add_projections(model, &all)) &&
-           add_mlp(model, &dense, model->intermediate) &&
-           (model->expert_layers == 0 || add_experts(model, &sparse));
+LayerCalls import_step(Arena *arena, const Import *import, int64_t tokens) {
+    LayerCalls calls = {0};
+    for (size_t i = 0; i < import->models.count; i++) {
+        const Model *model = import->models.items[i];
+        for (size_t j = 0; j < model->linears.count; j++) {
+            const Linear *linear = &model->linears.items[j];
+            Range range = linear_calls(linear, (TokenRange){tokens, tokens}, &(Padding){0});
+            PUSH(arena, &calls,
+                 (LayerCall){linear->name, range.box.to, range.weight, linear->unsupported});
+        }
+    }
+    return calls;
 }
 
-static bool add_logits(const Model *model, ImportContext *context, TokenRange rows, double steps) {
-    Pass pass = {context, rows, steps, model->dtype};
-    return add_linear(&pass, share_of(model, model->vocabulary), model->hidden, false);
-}
-
-static Shape attention_shape(const Model *model, const AttentionSteps *steps) {
-    return (Shape){{
-        [ATTENTION_BATCH] = steps->batch,
-        [ATTENTION_Q_LEN] = steps->q_len,
-        [ATTENTION_KV_LEN] = steps->kv_len,
-        [ATTENTION_HEADS] = share_of(model, model->heads),
-        [ATTENTION_KV_HEADS] = share_of(model, model->kv_heads),
-        [ATTENTION_HEAD_DIM] = model->head_dim,
-        [ATTENTION_CAUSAL] = true,
-        [ATTENTION_DTYPE] = model->dtype,
-        [ATTENTION_LAYOUT] = LAYOUT_BSHD,
-    }};
-}
-
-static void skip_past_window(ImportContext *context, double count) {
-    importer_skip(context, count,
-                  "prefill past a sliding window needs a mask that is not supported");
-}
-
-static bool add_attention(const Model *model, ImportContext *context, const AttentionSteps *steps) {
-    Shape shape = attention_shape(model, steps);
-    int64_t clipped = steps->kv_len > model->window ? model->windowed_layers : 0;
-    if (clipped < model->layers && !importer_add(context, &ATTENTION, &shape,
-                                                 steps->count * (double)(model->layers - clipped)))
-        return false;
-    if (clipped == 0)
-        return true;
-    // One query over a window is plain attention over the window's keys. More are not.
-    shape.field[ATTENTION_KV_LEN] = model->window;
-    if (steps->q_len == 1)
-        return importer_add(context, &ATTENTION, &shape, steps->count * (double)clipped);
-    skip_past_window(context, steps->count * (double)clipped);
+static bool add_linear(const Linear *linear, ImportContext *context, TokenRange m, double steps) {
+    Range range = linear_calls(linear, m, &context->options->padding);
+    range.weight *= steps;
+    range.file = context->file->path;
+    const Shape *shape = &range.box.to;
+    bool single = range.box.from.field[GEMM_M] == shape->field[GEMM_M];
+    if (linear->unsupported && single)
+        importer_skip_shape(context, &GEMM, shape, range.weight, QUANTIZED, linear->unsupported);
+    else if (linear->unsupported)
+        importer_skip_range(context, &GEMM, &range, QUANTIZED, linear->unsupported);
+    else if (!single)
+        return importer_add_range(context, &GEMM, &range);
+    else // an expert's share of a step is not padded again
+        return (linear->rows == ROWS_ROUTED ? importer_add_unpadded
+                                            : importer_add)(context, &GEMM, shape, range.weight);
     return true;
 }
 
-static Box prompts_box(const Model *model, int64_t least, int64_t most) {
-    return (Box){attention_shape(model, &(AttentionSteps){1, least, least}),
-                 attention_shape(model, &(AttentionSteps){1, most, most})};
+// Either the layers that see only the sampled rows, or the others.
+static bool add_linears(const Model *model, ImportContext *context, bool sampled, TokenRange m,
+                        double steps) {
+    bool ok = true;
+    for (size_t i = 0; ok && steps > 0 && i < model->linears.count; i++) {
+        const Linear *linear = &model->linears.items[i];
+        ok = (linear->rows == ROWS_SAMPLED) != sampled || add_linear(linear, context, m, steps);
+    }
+    return ok;
+}
+
+static Shape attention_shape(const AttentionLayers *layers, int64_t batch, int64_t q_len,
+                             int64_t kv_len) {
+    Shape shape = layers->shape;
+    shape.field[ATTENTION_BATCH] = batch;
+    shape.field[ATTENTION_Q_LEN] = q_len;
+    shape.field[ATTENTION_KV_LEN] = kv_len;
+    return shape;
+}
+
+static int64_t visible_keys(const AttentionLayers *layers, int64_t keys) {
+    return layers->window > 0 && layers->window < keys ? layers->window : keys;
+}
+
+// One query over a window is plain attention over the window's keys. More are not.
+static bool add_attention(const AttentionLayers *layers, ImportContext *context,
+                          const AttentionSteps *steps) {
+    int64_t keys = visible_keys(layers, steps->kv_len);
+    Shape shape = attention_shape(layers, steps->batch, steps->q_len, keys);
+    double count = steps->count * (double)layers->count;
+    if (steps->q_len == 1 || keys == steps->kv_len)
+        return importer_add(context, &ATTENTION, &shape, count);
+    shape.field[ATTENTION_CAUSAL] = false; // nearly every query sees a whole window
+    importer_skip_shape(context, &ATTENTION, &shape, count, PAST_WINDOW);
+    return true;
+}
+
+static Box prompts_box(const AttentionLayers *layers, int64_t least, int64_t most) {
+    return (Box){attention_shape(layers, 1, least, least), attention_shape(layers, 1, most, most)};
 }
 
 // Layers with a window take only the prompts that fit in it.
-static bool add_prompts(const Model *model, ImportContext *context, TokenRange tokens) {
+static bool add_prompts(const AttentionLayers *layers, ImportContext *context, TokenRange tokens) {
     if (tokens.least == tokens.most)
-        return add_attention(model, context, &(AttentionSteps){1, tokens.most, tokens.most, 1});
-    int64_t clipped = tokens.most > model->window ? model->windowed_layers : 0;
-    Range range = {prompts_box(model, tokens.least, tokens.most), DISTRIBUTION_LOG,
-                   (double)(model->layers - clipped), context->file->path, .equal_lengths = true};
-    if (clipped < model->layers && !importer_add_range(context, &ATTENTION, &range))
-        return false;
-    if (clipped == 0)
-        return true;
-    range.weight = (double)clipped;
-    if (tokens.least > model->window) {
-        skip_past_window(context, range.weight);
-        return true;
-    }
-    Box fitting = prompts_box(model, tokens.least, model->window);
-    range.weight = range_weight_in(&ATTENTION, &range, &fitting);
-    range.box = fitting;
-    skip_past_window(context, (double)clipped - range.weight);
+        return add_attention(layers, context, &(AttentionSteps){1, tokens.most, tokens.most, 1});
+    Range all = {prompts_box(layers, tokens.least, tokens.most), DISTRIBUTION_LOG,
+                 (double)layers->count, context->file->path, .equal_lengths = true};
+    int64_t longest = visible_keys(layers, tokens.most);
+    if (longest == tokens.most)
+        return importer_add_range(context, &ATTENTION, &all);
+    Range fitting = all;
+    fitting.box = prompts_box(layers, tokens.least, longest);
+    fitting.weight = longest < tokens.least ? 0 : range_weight_in(&ATTENTION, &all, &fitting.box);
+    Range past = {
+        {attention_shape(layers, 1, longest < tokens.least ? tokens.least : longest + 1, longest),
+         attention_shape(layers, 1, tokens.most, longest)},
+        DISTRIBUTION_LOG,
+        all.weight - fitting.weight,
+        all.file};
+    past.box.from.field[ATTENTION_CAUSAL] = past.box.to.field[ATTENTION_CAUSAL] = false;
+    importer_skip_range(context, &ATTENTION, &past, PAST_WINDOW);
+    return fitting.weight == 0 || importer_add_range(context, &ATTENTION, &fitting);
+}
+
+static bool add_decoding(const AttentionLayers *layers, ImportContext *context,
+                         int64_t context_size) {
+    int64_t most = visible_keys(layers, context_size);
+    int64_t least = most < FEWEST_DECODED_KEYS ? most : FEWEST_DECODED_KEYS;
+    Range range = {{attention_shape(layers, 1, 1, least),
+                    attention_shape(layers, context->options->server.max_batch, 1, most)},
+                   DISTRIBUTION_LOG,
+                   (double)layers->count,
+                   context->file->path};
     return importer_add_range(context, &ATTENTION, &range);
 }
 
@@ -179,32 +156,34 @@ bool model_add_tokens(const Model *model, ImportContext *context) {
         importer_note(context, 0,
                       "--tokens 1,16,4096 is assumed; give your own, or a request trace");
     }
-    if (options->op == &ATTENTION)
+    if (options->op == &ATTENTION && !options->decoding)
         importer_note(
             context, 0,
             "each of --tokens is the length of one prompt; for decoding, add a request trace");
     bool ok = true;
+    int64_t longest = 1;
     for (size_t i = 0; ok && i < count; i++) {
-        if (options->op == &ATTENTION)
-            ok = add_prompts(model, context, tokens[i]);
-        else
-            ok = add_layers(model, context, tokens[i], 1) &&
-                 add_logits(model, context, tokens[i], 1);
+        ok = add_linears(model, context, false, tokens[i], 1) &&
+             add_linears(model, context, true, tokens[i], 1);
+        for (size_t j = 0; ok && j < model->attention.count; j++)
+            ok = add_prompts(&model->attention.items[j], context, tokens[i]);
+        longest = tokens[i].most > longest ? tokens[i].most : longest;
     }
+    for (size_t i = 0; ok && options->decoding && i < model->attention.count; i++)
+        ok = add_decoding(&model->attention.items[i], context, longest);
     return ok;
 }
 
 bool model_add_traffic(const Model *model, ImportContext *context) {
     const Traffic *traffic = &context->traffic;
     bool ok = true;
-    if (context->options->op == &ATTENTION) {
-        for (size_t i = 0; ok && i < traffic->attention.count; i++)
-            ok = add_attention(model, context, traffic->attention.items[i]);
-        return ok;
+    for (size_t i = 0; ok && i < model->attention.count; i++) {
+        for (size_t j = 0; ok && j < traffic->attention.count; j++)
+            ok = add_attention(&model->attention.items[i], context, traffic->attention.items[j]);
     }
-    for (int64_t tokens = 1; ok && tokens <= traffic->server.step_tokens; tokens++)
-        ok = add_layers(model, context, (TokenRange){tokens, tokens}, traffic->by_tokens[tokens]);
-    for (int64_t rows = 1; ok && rows <= traffic->server.max_batch; rows++)
-        ok = add_logits(model, context, (TokenRange){rows, rows}, traffic->by_sampled[rows]);
+    for (int64_t m = 1; ok && m <= traffic->server.step_tokens; m++)
+        ok = add_linears(model, context, false, (TokenRange){m, m}, traffic->by_tokens[m]);
+    for (int64_t m = 1; ok && m <= traffic->server.max_batch; m++)
+        ok = add_linears(model, context, true, (TokenRange){m, m}, traffic->by_sampled[m]);
     return ok;
 }

@@ -71,7 +71,8 @@ static void what_a_configuration_leaves_open_is_refused(void **state) {
     const char *cases[][3] = {
         {"\"llama\"", "\"bert\", \"hidden_act\": \"gelu\"",
          "c:2: model_type: the layers of 'bert'"},
-        {"\"vocab_size\"", "\"v\"", "vocab_size: is missing"},
+        {"\"llama\",\n  \"hidden_size\"", "\"new\", \"hidden_act\": \"silu\", \"h\"",
+         "hidden_size: is missing"},
         {"14336", "0", "c:4: intermediate_size: must be from 1"},
         {"bfloat16", "float64", "give --dtype"},
         {"{", "{\"quantization_config\": {\"quant_method\": \"awq\"},", "'awq' is not supported"},

@@ -1,0 +1,192 @@
+#include "objectives/import/quantization.h"
+
+#include "base/file.h"
+#include "objectives/import/family.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    MAX_PATTERNS_TIMES_LAYERS = 100000 // bounds the time that matching takes
+};
+
+static const char *const CONFIG_KEYS[] = {"quantization_config", "compression_config",
+                                          "quantization"};
+
+// What stands in place of "config.json" in the name of a quantizer's own file, and its method.
+static const char *const SIDECARS[][2] = {
+    {"hf_quant_config.json", NULL},
+    {"quantize_config.json", "gptq"},
+    {"quant_config.json", "awq"},
+};
+
+static const char *const IGNORE_KEYS[] = {
+    "modules_to_not_convert", "ignored_layers", "ignore",
+    "exclude_modules",        "exclude",        "llm_int8_skip_modules"};
+
+// Where checkpoints keep the layers of a language model.
+static const char *const LAYER_PATHS[] = {
+    "model.layers",
+    "model.language_model.layers",
+    "language_model.model.layers",
+    "backbone.layers",
+    "transformer.h",
+    "gpt_neox.layers",
+};
+
+static bool find_sidecar(Arena *arena, const char *path, Quantization *quantization, Error *error) {
+    const char *name = strrchr(path, 'c');
+    for (size_t i = 0; text_same(name, "config.json") && i < COUNT_OF(SIDECARS); i++) {
+        const char *beside =
+            arena_printf(arena, "%.*s%s", (int)(name - path), path, SIDECARS[i][0]);
+        const Node *root = NULL;
+        if (!file_exists(beside))
+            continue;
+        if (!node_read(arena, beside, &root, error))
+            return false;
+        const Node *inner = config_get(root, "quantization");
+        quantization->node = inner ? inner : root;
+        quantization->scheme = SIDECARS[i][1];
+        break;
+    }
+    return true;
+}
+
+// ModelOpt's name for a scheme.
+static const char *scheme_of_algorithm(const Node *node) {
+    const char *name = config_text(config_get(node, "quant_algo"));
+    if (text_among_any_case(name, "fp8 fp8_per_channel_per_token fp8_pb_wo"))
+        return SCHEME_FP8;
+    return *name != '\0' ? name : NULL;
+}
+
+// As in "float8", or "" for operands that a group leaves alone.
+static const char *operand_type(Arena *arena, const Node *group, const char *operand) {
+    const Node *node = config_get(group, operand);
+    return arena_printf(arena, "%s%s", config_text(node_get(node, "type")),
+                        config_text(node_get(node, "num_bits")));
+}
+
+static const char *scheme_of_group(Arena *arena, const Node *group) {
+    const char *weights = operand_type(arena, group, "weights");
+    const char *inputs = operand_type(arena, group, "input_activations");
+    if (text_same(weights, "float8") && text_same(inputs, "float8"))
+        return SCHEME_FP8;
+    return arena_printf(arena, "%s weights with %s activations", weights,
+                        *inputs != '\0' ? inputs : "16-bit");
+}
+
+// The form of compressed-tensors, which ModelOpt writes too.
+static bool read_groups(Arena *arena, const Node *groups, Quantization *quantization,
+                        Error *error) {
+    for (size_t i = 0; i < groups->count; i++) {
+        const char *scheme = scheme_of_group(arena, groups->items[i]);
+        const Node *targets = config_get(groups->items[i], "targets");
+        if (!targets)
+            quantization->scheme = scheme;
+        for (size_t j = 0; targets && j < node_length(targets); j++) {
+            const Node *target = node_item(targets, j);
+            if (text_same(config_text(target), "Linear"))
+                quantization->scheme = scheme;
+            else if (!module_names_add(&quantization->listed, target, config_text(target), scheme,
+                                       error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool read_layers(const Node *layers, Quantization *quantization, Error *error) {
+    for (size_t i = 0; i < layers->count; i++) {
+        const Node *layer = layers->items[i];
+        const char *scheme = scheme_of_algorithm(layer);
+        if (scheme && !module_names_add(&quantization->listed, layer, layer->key, scheme, error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_schemes(Arena *arena, Quantization *quantization, Error *error) {
+    const Node *node = quantization->node;
+    const char *method = config_text(config_get(node, "quant_method"));
+    const char *format = config_text(config_get(node, "fmt"));
+    const char *algorithm = scheme_of_algorithm(node);
+    const Node *layers = config_get(node, "quantized_layers");
+    const Node *groups = config_get(node, "config_groups");
+    if (text_among_any_case(method, "fp8 fbgemm_fp8"))
+        quantization->scheme = *format == '\0' || strstr(format, "e4m3") ? SCHEME_FP8 : format;
+    if (layers)
+        return read_layers(layers, quantization, error);
+    if (algorithm && !(groups && text_among_any_case(algorithm, "mixed_precision")))
+        quantization->scheme = algorithm;
+    else if (groups)
+        return read_groups(arena, groups, quantization, error);
+    // ModelOpt leaves its algorithm null if only the KV cache is quantized.
+    else if (!quantization->scheme && !node_get(node, "quant_algo"))
+        quantization->scheme = *method != '\0' ? method : "an unnamed method";
+    return true;
+}
+
+static bool read_ignored(Quantization *quantization, Error *error) {
+    for (size_t i = 0; i < COUNT_OF(IGNORE_KEYS); i++) {
+        const Node *list = config_get(quantization->node, IGNORE_KEYS[i]);
+        for (size_t j = 0; list && j < node_length(list); j++) {
+            const Node *item = node_item(list, j);
+            if (!module_names_add(&quantization->ignored, item, config_text(item), item, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool quantization_read(Arena *arena, const Node *root, const Node *config, size_t layers,
+                       Quantization *quantization, Error *error) {
+    *quantization = (Quantization){.ignored.plain.arena = arena, .listed.plain.arena = arena};
+    for (size_t i = 0; !quantization->node && i < 2 * COUNT_OF(CONFIG_KEYS); i++) {
+        const Node *node = config_get(i % 2 == 0 ? root : config, CONFIG_KEYS[i / 2]);
+        quantization->node = node && (node->kind == NODE_SCALAR || node->count > 0) ? node : NULL;
+    }
+    if (!quantization->node && !find_sidecar(arena, root->file, quantization, error))
+        return false;
+    const Node *node = quantization->node;
+    if (!node)
+        return true;
+    quantization->kv_cache =
+        config_get(node, "kv_cache_scheme") || config_get(node, "kv_cache_quant_algo");
+    if (!read_schemes(arena, quantization, error) || !read_ignored(quantization, error))
+        return false;
+    size_t patterns = quantization->ignored.patterns.count + quantization->listed.patterns.count;
+    return patterns <= MAX_PATTERNS_TIMES_LAYERS / layers ||
+           NODE_FAIL(error, node,
+                     "has %zu patterns, and the limit for %zu layers is %zu; give --dtype",
+                     patterns, layers, MAX_PATTERNS_TIMES_LAYERS / layers);
+}
+
+static const void *find_module(const ModuleNames *list, int64_t layer, const Strings *names) {
+    Arena scratch = {0};
+    const void *value = NULL;
+    bool empty = list->plain.count == 0 && list->patterns.count == 0;
+    for (size_t i = 0; !empty && !value && i < names->count; i++) {
+        const char *name = names->items[i];
+        if (layer < 0)
+            value = module_names_find(list, name);
+        for (size_t j = 0; layer >= 0 && !value && j < COUNT_OF(LAYER_PATHS); j++)
+            value = module_names_find(
+                list, arena_printf(&scratch, "%s.%" PRId64 ".%s", LAYER_PATHS[j], layer, name));
+    }
+    arena_free(&scratch);
+    return value;
+}
+
+const char *quantization_scheme(const Quantization *quantization, int64_t layer,
+                                const Strings *names, bool exempt) {
+    if (find_module(&quantization->ignored, layer, names))
+        return NULL;
+    const char *listed = find_module(&quantization->listed, layer, names);
+    return listed || exempt ? listed : quantization->scheme;
+}
+
+void quantization_free(Quantization *quantization) {
+    module_names_free(&quantization->ignored);
+    module_names_free(&quantization->listed);
+}
