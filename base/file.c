@@ -135,6 +135,11 @@ bool file_is_regular(const char *path) {
     return stat(path, &info) == 0 && S_ISREG(info.st_mode);
 }
 
+bool file_is_folder(const char *path) {
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
 bool file_holds(const char *path, Bytes content) {
     Arena arena = {0};
     Bytes present = {0};

@@ -22,6 +22,8 @@ bool file_has_content(const char *path);
 // Whether it exists and is no folder, device or pipe.
 bool file_is_regular(const char *path);
 
+bool file_is_folder(const char *path);
+
 // Whether it is a regular file with exactly this content.
 bool file_holds(const char *path, Bytes content);
 

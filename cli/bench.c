@@ -172,7 +172,7 @@ static bool run(Arena *arena, const Args *args, Error *error) {
         return staleness_refuse(arena, &controls, &objective, &staleness, error);
     staleness_warn(&controls);
     if (staleness.changes)
-        staleness_print(stderr, &controls, &staleness);
+        staleness_print(stderr, controls.path, &staleness);
 
     gate.same_default = !(staleness.changes & CHANGE_SPACE) && staleness.notes.count == 0;
     Retime retime = {&controls, &objective, staleness.variants, args_given(args, "once"),

@@ -1,6 +1,8 @@
+#include "base/file.h"
 #include "cli/frame/command.h"
 #include "cli/frame/output.h"
 #include "cli/frame/precompiled_option.h"
+#include "cli/model/job.h"
 #include "cli/print/staleness.h"
 
 static const Option OPTIONS[] = {
@@ -8,21 +10,7 @@ static const Option OPTIONS[] = {
     PRECOMPILED_OPTIONS,
 };
 
-static void print_json(const Controls *controls, const Objective *objective,
-                       const Staleness *staleness) {
-    cJSON *result = cJSON_CreateObject();
-    staleness_add_json(result, staleness);
-    cJSON_AddStringToObject(result, "controls", controls->path);
-    cJSON_AddStringToObject(result, "objective", objective->path);
-    cJSON_AddStringToObject(result, "name", objective->name);
-    cJSON_AddNumberToObject(result, "revision", (double)controls->revision);
-    cJSON_AddStringToObject(result, "gpu", controls->device.name);
-    cJSON_AddBoolToObject(result, "complete", controls->complete);
-    cJSON_AddBoolToObject(result, "replayed", controls->replayed);
-    output_json(result);
-}
-
-static bool run(Arena *arena, const Args *args, Error *error) {
+static bool check_controls(Arena *arena, const Args *args, Error *error) {
     Controls controls = {0};
     Objective objective = {0};
     Staleness staleness = {0};
@@ -36,9 +24,9 @@ static bool run(Arena *arena, const Args *args, Error *error) {
     staleness_tolerate_launches(arena, &staleness);
     staleness_warn(&controls);
     if (args->json)
-        print_json(&controls, &objective, &staleness);
+        output_json(staleness_json(&controls, &objective, &staleness));
     else
-        staleness_print(stdout, &controls, &staleness);
+        staleness_print(stdout, controls.path, &staleness);
     if (!staleness.changes)
         return true;
     if (!args->json)
@@ -48,9 +36,20 @@ static bool run(Arena *arena, const Args *args, Error *error) {
     return false;
 }
 
+static bool run(Arena *arena, const Args *args, Error *error) {
+    const char *path = args->operands.items[0];
+    if (!file_is_folder(path))
+        return check_controls(arena, args, error);
+    if (args_given(args, "objective"))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: is a folder, and --objective is for one controls file", path);
+    return model_check_folder(arena, path, args->json, error);
+}
+
 const Command CHECK_COMMAND = {
     .name = "check",
-    .summary = "Say whether controls are fresh and, if not, what changed",
+    .summary =
+        "Say whether controls, or the folder of a model, are fresh and, if not, what changed",
     .operands = "CONTROLS",
     .least_operands = 1,
     .most_operands = 1,

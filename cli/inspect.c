@@ -246,7 +246,7 @@ static bool rebuild(Arena *arena, const Args *args, const Controls *controls,
     }
     staleness_warn(controls);
     if (staleness.changes)
-        staleness_print(stderr, controls, &staleness);
+        staleness_print(stderr, controls->path, &staleness);
     *variants = staleness.variants;
     return true;
 }

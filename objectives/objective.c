@@ -323,14 +323,27 @@ static bool read_captured(const Reader *reader, const Strings *kernels) {
            objective_read_launches(reader->arena, objective, reader->error);
 }
 
-bool objective_read(Arena *arena, const char *path, const Strings *kernels, Objective *objective,
-                    Error *error) {
+// `text` stands in for the file, unless it is NULL.
+static bool read_objective(Arena *arena, const char *path, const char *text, const Strings *kernels,
+                           Objective *objective, Error *error) {
     *objective = (Objective){.path = arena_strdup(arena, path), .drift_tolerance = -1};
     PUSH(arena, &objective->files, objective->path);
     Arena scratch = {0};
     Reader reader = {arena, &scratch, .objective = objective, .error = error};
-    bool ok = node_read(&scratch, path, &reader.root, error) && read_operation(&reader) &&
+    bool ok = (text ? node_parse(&scratch, path, (Bytes){text, strlen(text)}, &reader.root, error)
+                    : node_read(&scratch, path, &reader.root, error)) &&
+              read_operation(&reader) &&
               (objective->workload.op->capture ? read_captured : read_described)(&reader, kernels);
     arena_free(&scratch);
     return ok || file_kind_explain(path, FILE_OBJECTIVE, error);
+}
+
+bool objective_read(Arena *arena, const char *path, const Strings *kernels, Objective *objective,
+                    Error *error) {
+    return read_objective(arena, path, NULL, kernels, objective, error);
+}
+
+bool objective_parse(Arena *arena, const char *path, const char *text, Objective *objective,
+                     Error *error) {
+    return read_objective(arena, path, text, NULL, objective, error);
 }

@@ -90,6 +90,10 @@ typedef struct {
 bool objective_read(Arena *arena, const char *path, const Strings *kernels, Objective *objective,
                     Error *error);
 
+// The same, as if the file at `path` held this text.
+bool objective_parse(Arena *arena, const char *path, const char *text, Objective *objective,
+                     Error *error);
+
 // "minimize=time cache=cold regime=burst sms=0": times compare only under equal conditions.
 const char *workload_conditions(Arena *arena, const Workload *workload);
 

@@ -108,6 +108,21 @@ bool args_parse(Arena *arena, const Command *command, char *const *words, size_t
     return false;
 }
 
+bool args_parse_words(Arena *arena, const Command *command, const Strings *words, Args *args,
+                      Error *error) {
+    return args_parse(arena, command, (char *const *)words->items, words->count, args, error);
+}
+
+void args_forward(Arena *arena, const Args *args, const char *names, Strings *words) {
+    for (size_t i = 0; i < option_count(args->command); i++) {
+        const Option *option = option_at(args->command, i);
+        for (size_t j = 0; text_among(option->name, names) && j < args->values[i].count; j++)
+            PUSH(arena, words,
+                 arena_printf(arena, "--%s%s%s", option->name, option->value ? "=" : "",
+                              args->values[i].items[j]));
+    }
+}
+
 const Strings *args_all(const Args *args, const char *name) {
     for (size_t i = 0; i < option_count(args->command); i++) {
         if (strcmp(option_at(args->command, i)->name, name) == 0)

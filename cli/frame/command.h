@@ -57,6 +57,14 @@ struct Args {
 bool args_parse(Arena *arena, const Command *command, char *const *words, size_t count, Args *args,
                 Error *error);
 
+// The same, for a command that takes the steps of another.
+bool args_parse_words(Arena *arena, const Command *command, const Strings *words, Args *args,
+                      Error *error);
+
+// Appends "--name=value" or "--name" for each option that was given and is among `names`, which
+// spaces separate.
+void args_forward(Arena *arena, const Args *args, const char *names, Strings *words);
+
 // `name` must be one of the command's options.
 const Strings *args_all(const Args *args, const char *name);
 const char *args_string(const Args *args, const char *name); // NULL if it was not given

@@ -42,6 +42,10 @@ void output_add_strings(cJSON *object, const char *key, const Strings *strings) 
         cJSON_AddItemToArray(list, cJSON_CreateString(strings->items[i]));
 }
 
+void output_add_optional(cJSON *object, const char *key, const char *text) {
+    cJSON_AddItemToObject(object, key, text ? cJSON_CreateString(text) : cJSON_CreateNull());
+}
+
 void output_append_word(Text *command, const char *word) {
     bool plain = *word != '\0';
     for (const char *c = word; *c != '\0'; c++)

@@ -16,6 +16,7 @@ void output_warning(const char *format, ...) PRINTF_LIKE(1);
 void output_json(cJSON *value);
 
 void output_add_strings(cJSON *object, const char *key, const Strings *strings);
+void output_add_optional(cJSON *object, const char *key, const char *text); // NULL is null
 
 // Appends a space and the word, in quotes if a shell needs them.
 void output_append_word(Text *command, const char *word);

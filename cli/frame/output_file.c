@@ -19,6 +19,16 @@ static bool is_stdout(const char *path) {
            named.st_dev == actual.st_dev && named.st_ino == actual.st_ino;
 }
 
+const char *output_file_earlier(Arena *arena, const char *path, bool (*is_own)(const char *text)) {
+    Bytes raw;
+    Bytes text;
+    Error unread = {0};
+    bool own = file_has_content(path) && file_read(arena, path, MAX_EARLIER_BYTES, &raw, &unread) &&
+               decode_text(arena, path, raw, &text, &unread) && is_own(text.data);
+    error_clear(&unread);
+    return own ? text.data : NULL;
+}
+
 bool output_file_check(Arena *arena, const Args *args, const char *option,
                        bool (*is_own)(const char *text), OutputFile *file, Error *error) {
     const char *path = args_string(args, option);
@@ -29,12 +39,7 @@ bool output_file_check(Arena *arena, const Args *args, const char *option,
         return false;
     if (!file_has_content(path))
         return true;
-    Bytes raw;
-    Bytes text;
-    if (file_read(arena, path, MAX_EARLIER_BYTES, &raw, error) &&
-        decode_text(arena, path, raw, &text, error) && is_own(text.data))
-        file->earlier = text.data;
-    error_clear(error);
+    file->earlier = output_file_earlier(arena, path, is_own);
     return file->earlier || file->force ||
            FAIL(error, STATUS_BAD_INPUT,
                 "%s: exists, and `tunectl %s` did not write it; name another file, or replace it "

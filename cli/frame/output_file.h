@@ -15,6 +15,9 @@ typedef struct {
     const char *earlier; // the command's earlier output there, as decode_text gives it; or NULL
 } OutputFile;
 
+// What OutputFile has as `earlier`.
+const char *output_file_earlier(Arena *arena, const char *path, bool (*is_own)(const char *text));
+
 // Writes nothing. Without --force, a file that has content which `is_own` does not recognise is
 // STATUS_BAD_INPUT, as is a place that cannot be written.
 bool output_file_check(Arena *arena, const Args *args, const char *option,

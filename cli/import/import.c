@@ -15,6 +15,7 @@ static const Option OPTIONS[] = {
     {"grid", .help = "Like --points, and round even when the shapes are few"},
     {"tokens", "N,N,...", "Model: tokens in a step, or ranges such as 1..8192 (default 1,16,4096)"},
     {"tp", "N", "Model: GPUs that share each layer (default 1)"},
+    {"target", "WHAT", "Model: server (the default) fuses QKV and gate/up; transformers does not"},
     {"dtype", "TYPE", "Model: replaces its type. Table: for rows without one"},
     MAX_BATCH_OPTION,
     STEP_OPTIONS,

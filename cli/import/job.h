@@ -26,6 +26,9 @@
 
 extern const Command IMPORT_COMMAND;
 
+// As --target spells them.
+extern const char *const TARGET_NAMES[];
+
 // A shape that no built-in kernel takes.
 typedef struct {
     const WeightedShape *entry;
@@ -50,8 +53,14 @@ bool import_read_options(ImportJob *job, Error *error);
 // Refuses an output that is the user's, and reads the additions to one that is an earlier import.
 bool import_check_output(ImportJob *job, Error *error);
 
+// Only reads the additions, if the output exists.
+bool import_read_additions(ImportJob *job, Error *error);
+
 // After import_files.
 bool import_find_untaken(ImportJob *job, Error *error);
+
+// Takes their families out of the import, and out of its coverage. False if nothing is left.
+bool import_remove_untaken(ImportJob *job);
 
 // The objective's text, with the additions.
 const char *import_objective(const ImportJob *job);

@@ -33,6 +33,12 @@ bool import_check_output(ImportJob *job, Error *error) {
            read_additions(job->arena, &job->file, &job->additions, error);
 }
 
+bool import_read_additions(ImportJob *job, Error *error) {
+    const char *path = args_string(job->args, "output");
+    const char *earlier = output_file_earlier(job->arena, path, additions_is_import);
+    return !earlier || additions_read(job->arena, path, earlier, &job->additions, error);
+}
+
 const char *import_objective(const ImportJob *job) {
     const char *additions = job->additions.text;
     return summary_objective(job->arena, &job->import, additions ? additions : "");

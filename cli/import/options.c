@@ -11,6 +11,9 @@ enum {
     MAX_TP = 1024
 };
 
+const char *const TARGET_NAMES[] = {
+    [TARGET_SERVER] = "server", [TARGET_TRANSFORMERS] = "transformers"};
+
 static bool fail_in(const char *option, Error *error) {
     error_prefix(error, "--%s: ", option);
     return false;
@@ -37,6 +40,17 @@ static bool read_dtype(const char *name, ImportOptions *options, Error *error) {
     options->has_dtype = name != NULL;
     options->dtype = (Dtype)dtype;
     return true;
+}
+
+static bool read_target(Arena *arena, const char *name, ImportOptions *options, Error *error) {
+    for (size_t i = 0; name && i < COUNT_OF(TARGET_NAMES); i++) {
+        if (strcasecmp(name, TARGET_NAMES[i]) == 0) {
+            options->target = (Target)i;
+            return true;
+        }
+    }
+    return !name || FAIL(error, STATUS_BAD_INPUT, "--target: '%s' is unknown; %s", name,
+                         text_suggest(arena, name, TARGET_NAMES, COUNT_OF(TARGET_NAMES)));
 }
 
 static bool read_server(const Args *args, ImportOptions *options, Error *error) {
@@ -88,5 +102,6 @@ bool import_read_options(ImportJob *job, Error *error) {
            args_integer(args, "tp", 1, MAX_TP, &options->tp, error) &&
            read_tokens(arena, args_string(args, "tokens"), options, error) &&
            read_dtype(args_string(args, "dtype"), options, error) &&
+           read_target(arena, args_string(args, "target"), options, error) &&
            read_server(args, options, error);
 }

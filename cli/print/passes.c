@@ -67,10 +67,6 @@ static cJSON *add_item(cJSON *array) {
     return item;
 }
 
-static void add_text_or_null(cJSON *object, const char *key, const char *text) {
-    cJSON_AddItemToObject(object, key, text ? cJSON_CreateString(text) : cJSON_CreateNull());
-}
-
 static cJSON *add_pass(cJSON *array, const Pass *pass) {
     cJSON *item = add_item(array);
     cJSON_AddStringToObject(item, "name", pass->name);
@@ -94,7 +90,7 @@ static cJSON *listing_json(Arena *arena, const PassListing *listing) {
         const Tally *operand = &operands.items[i];
         bool known = operand->place.parameter != PTX_NOWHERE;
         cJSON *item = add_item(array);
-        add_text_or_null(item, "argument", known ? argument_name(arena, operand->place) : NULL);
+        output_add_optional(item, "argument", known ? argument_name(arena, operand->place) : NULL);
         cJSON_AddNumberToObject(item, "reads", (double)operand->reads);
         cJSON_AddNumberToObject(item, "writes", (double)operand->writes);
     }
@@ -106,7 +102,7 @@ static cJSON *listing_json(Arena *arena, const PassListing *listing) {
         cJSON *refusals = cJSON_AddArrayToObject(item, "refusals");
         for (size_t j = 0; j < space->refusals.count; j++) {
             cJSON *refusal = add_item(refusals);
-            add_text_or_null(refusal, "setting", space->refusals.items[j].setting);
+            output_add_optional(refusal, "setting", space->refusals.items[j].setting);
             cJSON_AddStringToObject(refusal, "reason", space->refusals.items[j].reason);
         }
     }

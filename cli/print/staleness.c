@@ -4,9 +4,9 @@
 #include "cli/frame/output.h"
 #include "objectives/shapes_json.h"
 
-static const char *describe(Arena *arena, const Controls *controls, const Staleness *staleness) {
+static const char *describe(Arena *arena, const char *path, const Staleness *staleness) {
     Text text = {.arena = arena};
-    text_printf(&text, "%s is %s", controls->path, staleness->changes ? "stale:" : "fresh");
+    text_printf(&text, "%s is %s", path, staleness->changes ? "stale:" : "fresh");
     for (size_t i = 0; i < staleness->reasons.count; i++)
         text_printf(&text, "\n  - %s", staleness->reasons.items[i]);
     for (size_t i = 0; i < staleness->notes.count; i++)
@@ -14,9 +14,9 @@ static const char *describe(Arena *arena, const Controls *controls, const Stalen
     return text_string(&text);
 }
 
-void staleness_print(FILE *stream, const Controls *controls, const Staleness *staleness) {
+void staleness_print(FILE *stream, const char *path, const Staleness *staleness) {
     Arena arena = {0};
-    fprintf(stream, "%s\n", describe(&arena, controls, staleness));
+    fprintf(stream, "%s\n", describe(&arena, path, staleness));
     arena_free(&arena);
 }
 
@@ -68,6 +68,20 @@ void staleness_add_json(cJSON *object, const Staleness *staleness) {
         cJSON_AddItemToObject(object, "launches", launch_drift_json(staleness->launch_drift));
 }
 
+cJSON *staleness_json(const Controls *controls, const Objective *objective,
+                      const Staleness *staleness) {
+    cJSON *result = cJSON_CreateObject();
+    staleness_add_json(result, staleness);
+    cJSON_AddStringToObject(result, "controls", controls->path);
+    cJSON_AddStringToObject(result, "objective", objective->path);
+    cJSON_AddStringToObject(result, "name", objective->name);
+    cJSON_AddNumberToObject(result, "revision", (double)controls->revision);
+    cJSON_AddStringToObject(result, "gpu", controls->device.name);
+    cJSON_AddBoolToObject(result, "complete", controls->complete);
+    cJSON_AddBoolToObject(result, "replayed", controls->replayed);
+    return result;
+}
+
 void staleness_warn(const Controls *controls) {
     if (controls->replayed)
         output_warning("%s was replayed from a recording, not measured on a GPU", controls->path);
@@ -98,6 +112,6 @@ const char *staleness_remedy(Arena *arena, const Controls *controls, const Objec
 bool staleness_refuse(Arena *arena, const Controls *controls, const Objective *objective,
                       const Staleness *staleness, Error *error) {
     return FAIL(error, STATUS_STALE, "%s\nTo retune on %s: %s",
-                describe(arena, controls, staleness), controls->device.name,
+                describe(arena, controls->path, staleness), controls->device.name,
                 staleness_remedy(arena, controls, objective));
 }

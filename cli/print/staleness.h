@@ -7,10 +7,14 @@
 #include <stdio.h>
 
 // "controls.json is fresh" or "controls.json is stale:", then a line for each reason and note.
-void staleness_print(FILE *stream, const Controls *controls, const Staleness *staleness);
+void staleness_print(FILE *stream, const char *path, const Staleness *staleness);
 
 // Adds "fresh", "reasons", "notes" and "drift" to the object.
 void staleness_add_json(cJSON *object, const Staleness *staleness);
+
+// An object with those and the controls' own facts, as `check` prints it.
+cJSON *staleness_json(const Controls *controls, const Objective *objective,
+                      const Staleness *staleness);
 
 // Warns if the controls were replayed or are incomplete.
 void staleness_warn(const Controls *controls);

@@ -73,6 +73,10 @@ bool search_write_idle_shard(const SearchJob *job, Error *error);
 // only set `stop`. A search that was stopped succeeds, but is not both `saved` and complete.
 bool search_measure(SearchJob *job, SearchResult *result, Error *error);
 
+// Whether such a signal has come; and letting those two end the program again.
+bool search_was_signalled(void);
+void search_release_signals(void);
+
 // Sets the error for such a search, and returns false.
 bool search_fail_interrupted(const SearchJob *job, const SearchResult *result, Error *error);
 
@@ -82,6 +86,12 @@ bool search_set_up(SearchJob *job, Error *error);
 
 // Its part for a capture: takes the launches that cannot be measured out of the objective.
 bool search_examine_launches(SearchJob *job, Error *error);
+
+// Whether so many seconds are enough beyond the budget for a warning.
+bool search_overran(double budget, double seconds);
+
+// Prints the result's warnings and notes.
+void search_report_warnings(const SearchResult *result);
 
 void search_announce(const SearchJob *job);
 void search_report(const SearchJob *job, const SearchResult *result);

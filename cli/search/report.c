@@ -47,11 +47,15 @@ static cJSON *result_json(const Controls *controls, bool searched) {
     return object;
 }
 
-static void warn_if_overrun(const SearchJob *job, const TimeSpent *spent, double seconds) {
+bool search_overran(double budget, double seconds) {
     static const double HARMLESS_SECONDS = 1;
     static const double HARMLESS_SHARE = 0.1;
+    return seconds - budget > fmax(HARMLESS_SECONDS, HARMLESS_SHARE * budget);
+}
+
+static void warn_if_overrun(const SearchJob *job, const TimeSpent *spent, double seconds) {
     double budget = job->options.deadline - job->started;
-    if (seconds - budget <= fmax(HARMLESS_SECONDS, HARMLESS_SHARE * budget))
+    if (!search_overran(budget, seconds))
         return;
     double setting_up = spent->began - job->started;
     const char *compiling = "";
@@ -79,13 +83,17 @@ static void print_passes_tried(const SearchJob *job, const SearchResult *result)
         printf("No pass was tried.\n");
 }
 
+void search_report_warnings(const SearchResult *result) {
+    results_warn(&result->controls);
+    for (size_t i = 0; i < result->notes.count; i++)
+        fprintf(stderr, "Note: %s\n", result->notes.items[i]);
+}
+
 void search_report(const SearchJob *job, const SearchResult *result) {
     const Controls *controls = &result->controls;
     const Progress *progress = &result->progress;
     double seconds = clock_now() - job->started;
-    results_warn(controls);
-    for (size_t i = 0; i < result->notes.count; i++)
-        fprintf(stderr, "Note: %s\n", result->notes.items[i]);
+    search_report_warnings(result);
     warn_if_overrun(job, &result->spent, seconds);
     if (job->args->json) {
         cJSON *object = result_json(controls, job->options.source != NULL);

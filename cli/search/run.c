@@ -35,6 +35,15 @@ static void catch_signals(void) {
     sigaction(SIGTERM, &action, NULL);
 }
 
+bool search_was_signalled(void) {
+    return stop_signal != 0;
+}
+
+void search_release_signals(void) {
+    signal(SIGINT, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
+}
+
 // Seconds, or 0 for no limit.
 static double budget_for(const SearchRequest *request, size_t shapes) {
     const Effort *effort = &request->effort;

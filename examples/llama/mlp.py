@@ -4,7 +4,7 @@ import json
 import pathlib
 from collections.abc import Callable
 
-import llama
+import linear
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -13,9 +13,9 @@ Linear = Callable[[Tensor, Tensor], Tensor]
 TOKENS = 16
 
 
-def mlp(linear: Linear, x: Tensor, gate_and_up: Tensor, down: Tensor) -> Tensor:
-    gate, up = linear(x, gate_and_up).chunk(2, dim=-1)
-    return linear(functional.silu(gate) * up, down)
+def mlp(product: Linear, x: Tensor, gate_and_up: Tensor, down: Tensor) -> Tensor:
+    gate, up = product(x, gate_and_up).chunk(2, dim=-1)
+    return product(functional.silu(gate) * up, down)
 
 
 def random(rows: int, columns: int, scale: float) -> Tensor:
@@ -32,12 +32,12 @@ def main() -> None:
         torch.testing.assert_close(y, mlp(functional.linear, x, *weights), rtol=0.02, atol=0.03)
         print(f"{how}: agrees with PyTorch")
 
-    check("eager", mlp(llama.gemm, x, *weights))
-    check("torch.compile", torch.compile(mlp, fullgraph=True)(llama.gemm, x, *weights))
+    check("eager", mlp(linear.gemm, x, *weights))
+    check("torch.compile", torch.compile(mlp, fullgraph=True)(linear.gemm, x, *weights))
 
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        y = mlp(llama.gemm, x, *weights)
+        y = mlp(linear.gemm, x, *weights)
     x.normal_()
     graph.replay()
     check("CUDA graph", y)

@@ -1,0 +1,223 @@
+#include "cli/model/job.h"
+
+#include "base/file.h"
+#include "cli/frame/output.h"
+#include "cli/model/record.h"
+#include "kernels/attention/attention.h"
+#include "kernels/gemm/gemm.h"
+#include "objectives/import/summary.h"
+
+#include <string.h>
+
+// What both imports are given as it is.
+#define SHARED_OPTIONS "tp tokens dtype pad-to max-shapes step-tokens step-time token-rate"
+
+const char *const PART_NAMES[PART_COUNT] = {"linear", "attention"};
+
+static const Operation *const OPERATIONS_OF_PARTS[PART_COUNT] = {&GEMM, &ATTENTION};
+
+const char *model_path(Arena *arena, const char *folder, Part part, const char *extension) {
+    return path_join(arena, folder, arena_printf(arena, "%s.%s", PART_NAMES[part], extension));
+}
+
+Strings model_lasting_words(Arena *arena, const Args *args) {
+    Strings words = {0};
+    args_forward(arena, args, "budget trials op target max-batch " SHARED_OPTIONS, &words);
+    return words;
+}
+
+static bool find_inputs(ModelJob *job, Error *error) {
+    const Strings *operands = &job->args->operands;
+    job->folder = args_string(job->args, "output");
+    job->config = operands->items[0];
+    job->trace = operands->count > 1 ? operands->items[1] : NULL;
+    if (file_is_folder(job->config)) {
+        job->config = path_join(job->arena, job->config, "config.json");
+        if (!file_exists(job->config))
+            return FAIL(error, STATUS_BAD_INPUT,
+                        "%s: has no config.json; name the folder of a Hugging Face checkpoint",
+                        operands->items[0]);
+    }
+    const char *const inputs[] = {job->config, job->trace};
+    for (size_t i = 0; i < COUNT_OF(inputs) && inputs[i]; i++) {
+        if (file_exists(inputs[i]) && !file_is_regular(inputs[i]))
+            return FAIL(error, STATUS_BAD_INPUT,
+                        "%s: must be a file, and not a folder or a pipe, since it is read more "
+                        "than once",
+                        inputs[i]);
+    }
+    job->target = args_string(job->args, "target");
+    if (!job->target)
+        job->target = TARGET_NAMES[job->trace ? TARGET_SERVER : TARGET_TRANSFORMERS];
+    return true;
+}
+
+static Strings import_words(const ModelJob *job, Part part) {
+    Arena *arena = job->arena;
+    Strings words = {0};
+    PUSH(arena, &words, arena_printf(arena, "--op=%s", OPERATIONS_OF_PARTS[part]->name));
+    PUSH(arena, &words, arena_printf(arena, "--output=%s", job->parts[part].objective));
+    PUSH(arena, &words, arena_printf(arena, "--target=%s", job->target));
+    args_forward(arena, job->args, "force " SHARED_OPTIONS, &words);
+    if (job->trace || part == PART_ATTENTION)
+        args_forward(arena, job->args, "max-batch", &words);
+    PUSH(arena, &words, "--");
+    PUSH(arena, &words, job->config);
+    if (job->trace)
+        PUSH(arena, &words, job->trace);
+    return words;
+}
+
+// Every count that a step can have. The steps of a server that pads have only its sizes, up to the
+// largest of them, but the lengths of prompts are not padded.
+static void choose_tokens(Arena *arena, Part part, ImportOptions *options) {
+    TokenRange rest = {1, options->server.step_tokens};
+    for (size_t i = 0; part == PART_LINEAR && i < options->padding.count; i++) {
+        int64_t size = options->padding.items[i];
+        PUSH(arena, &options->tokens, (TokenRange){size, size});
+        rest.least = size + 1;
+    }
+    if (rest.least <= rest.most)
+        PUSH(arena, &options->tokens, rest);
+}
+
+static bool read_options(ModelJob *job, Part part, Error *error) {
+    Strings words = import_words(job, part);
+    Args *args = NEW(job->arena, Args);
+    ImportJob *import = &job->parts[part].import;
+    *import = (ImportJob){job->arena, args};
+    if (!args_parse_words(job->arena, &IMPORT_COMMAND, &words, args, error) ||
+        !import_read_options(import, error))
+        return false;
+    ImportOptions *options = &import->options;
+    if (options->max_shapes == 0)
+        options->max_shapes = IMPORT_MAX_KEPT;
+    if (job->trace)
+        return true;
+    if (args_given(args, "step-tokens") || args_given(args, "step-time") ||
+        args_given(args, "token-rate"))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "--step-tokens, --step-time and --token-rate apply to a request trace; name "
+                    "one, or give the sizes of steps with --tokens");
+    options->has_server = false;
+    options->decoding = part == PART_ATTENTION;
+    bool chosen = options->tokens.count == 0;
+    if (chosen)
+        choose_tokens(job->arena, part, options);
+    // Ranges cannot be padded. Those of decoding hold every padded batch anyway.
+    if (chosen || options->decoding)
+        options->padding = (Padding){0};
+    return true;
+}
+
+// `import` takes any of its formats in any order.
+static bool check_kinds(const ModelJob *job, const Import *import, Error *error) {
+    if (job->trace && strcmp(import->files[1].unit, "request") != 0)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: is not a request trace, but a %s; `tunectl import` takes that", job->trace,
+                    import->files[1].format);
+    return true;
+}
+
+static bool import_part(ModelJob *job, ModelPart *part, bool optional, Error *error) {
+    ImportJob *import = &part->import;
+    if (!import_files(job->arena, &import->args->operands, &import->options, &import->import,
+                      error)) {
+        if (!optional)
+            return false;
+        part->left_out = arena_strdup(job->arena, error->message);
+        error_clear(error);
+        return true;
+    }
+    if (!check_kinds(job, &import->import, error))
+        return false;
+    if (import->options.op == &ATTENTION && import->import.other_attention) {
+        part->left_out = import->import.other_attention;
+        return true;
+    }
+    if (!(job->read_only ? import_read_additions : import_check_output)(import, error))
+        return false;
+    if (strings_have(&import->additions.keys, "kernel")) // which may take what no built-in does
+        return true;
+    if (!import_find_untaken(import, error))
+        return false;
+    if (!import_remove_untaken(import))
+        part->left_out = arena_printf(job->arena, "no built-in kernel takes it: %s",
+                                      import->untaken.items[0].reason);
+    return true;
+}
+
+bool model_import(ModelJob *job, Error *error) {
+    const char *name = args_string(job->args, "op");
+    const Operation *only = NULL;
+    if (name && !operation_find(name, &only, error)) {
+        error_prefix(error, "--op: ");
+        return false;
+    }
+    if (!find_inputs(job, error))
+        return false;
+    Text reasons = {.arena = job->arena};
+    bool any = false;
+    for (Part i = 0; i < PART_COUNT; i++) {
+        ModelPart *part = &job->parts[i];
+        part->objective = model_path(job->arena, job->folder, i, "yaml");
+        part->controls = model_path(job->arena, job->folder, i, "json");
+        // Once the files have given their GEMMs, a refusal can only be one of the attention.
+        bool optional = i == PART_ATTENTION && !only;
+        if (only && only != OPERATIONS_OF_PARTS[i])
+            part->left_out = arena_printf(job->arena, "--op is %s", only->name);
+        else if (!read_options(job, i, error) || !import_part(job, part, optional, error))
+            return false;
+        any |= !part->left_out;
+        if (part->left_out)
+            text_printf(&reasons, "\n  %s: %s", PART_NAMES[i], part->left_out);
+    }
+    return any || FAIL(error, STATUS_BAD_INPUT, "%s: nothing can be tuned:%s", job->config,
+                       text_string(&reasons));
+}
+
+// Both imports make many of the same remarks.
+static void warn_once(Arena *arena, Strings *said, const char *warning) {
+    if (!warning || strings_have(said, warning))
+        return;
+    PUSH(arena, said, warning);
+    output_warning("%s", warning);
+}
+
+static void warn_of_import(Arena *arena, const ImportJob *job, Strings *said) {
+    const Import *import = &job->import;
+    for (size_t i = 0; i < import->file_count; i++) {
+        const ImportedFile *file = &import->files[i];
+        for (size_t j = 0; j < file->remarks.count; j++)
+            warn_once(arena, said, summary_remark(arena, file, &file->remarks.items[j]));
+    }
+    warn_once(arena, said, import->shortfall);
+    if (job->untaken.count > 0)
+        output_warning("%s leaves out the families of %zu shape%s that no built-in kernel takes, "
+                       "such as %s: %s",
+                       job->file.path, job->untaken.count, plural(job->untaken.count),
+                       entry_describe(arena, job->options.op, job->untaken.items[0].entry),
+                       job->untaken.items[0].reason);
+}
+
+bool model_write_objectives(const ModelJob *job, Error *error) {
+    if (!record_write(job, error))
+        return false;
+    Strings said = {0};
+    for (Part i = 0; i < PART_COUNT; i++) {
+        const ModelPart *part = &job->parts[i];
+        if (part->left_out) {
+            model_say(job, "Left out %s: %s", PART_NAMES[i], part->left_out);
+            if (file_exists(part->objective))
+                output_warning("%s and its controls and module are no longer kept up to date",
+                               part->objective);
+            continue;
+        }
+        warn_of_import(job->arena, &part->import, &said);
+        if (!import_write(&part->import, error))
+            return false;
+        model_say(job, "Wrote %s: %s", part->objective,
+                  summary_coverage(job->arena, &part->import.import));
+    }
+    return true;
+}

@@ -1,0 +1,109 @@
+#include "cli/model/record.h"
+
+#include "base/file.h"
+#include "base/formats/json.h"
+
+#include <string.h>
+
+#define RECORD_NAME "model.json"
+#define MADE_BY "tunectl model"
+
+enum {
+    RECORD_FORMAT = 1,
+    RECORD_SIZE_LIMIT = 1 << 20
+};
+
+// A checkpoint that was named by an absolute path does not move with the project.
+static const char *path_to_record(Arena *arena, const char *folder, const char *path) {
+    return !path || path[0] == '/' ? path : path_relative(arena, folder, path);
+}
+
+static const char *path_to_use(Arena *arena, const char *folder, const char *path) {
+    return path[0] == '/' ? path : path_relative(arena, ".", path_join(arena, folder, path));
+}
+
+static void read_members(JsonReader *reader, const char *folder, Strings *words,
+                         ModelRecord *record) {
+    static const char *const MAKERS[] = {MADE_BY};
+    Arena *arena = reader->arena;
+    const cJSON *root = json_object(reader, reader->root, NULL);
+    json_choice(reader, root, "made_by", MAKERS, COUNT_OF(MAKERS));
+    if (json_integer(reader, root, "format", 1) > RECORD_FORMAT)
+        json_fail(reader, root, "was written by a newer tunectl");
+    const cJSON *options = json_array(reader, root, "options");
+    const cJSON *objectives = json_array(reader, root, "objectives");
+    const cJSON *item = NULL;
+    cJSON_ArrayForEach (item, options) {
+        PUSH(arena, words, json_string(reader, item, NULL));
+    }
+    cJSON_ArrayForEach (item, objectives) {
+        record->has[json_choice(reader, item, NULL, PART_NAMES, PART_COUNT)] = true;
+    }
+    if (!record->has[PART_LINEAR] && !record->has[PART_ATTENTION])
+        json_fail(reader, root, "lists no objectives");
+    PUSH(arena, words, arena_printf(arena, "--output=%s", folder));
+    PUSH(arena, words, "--");
+    PUSH(arena, words, path_to_use(arena, folder, json_string(reader, root, "config")));
+    if (json_optional(root, "trace"))
+        PUSH(arena, words, path_to_use(arena, folder, json_string(reader, root, "trace")));
+}
+
+bool record_read(Arena *arena, const char *folder, ModelRecord *record, Error *error) {
+    const char *path = path_join(arena, folder, RECORD_NAME);
+    if (!file_exists(path))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: is a folder, and has no " RECORD_NAME "; name a controls file, or a "
+                    "folder that `tunectl model` wrote",
+                    folder);
+    Bytes text;
+    if (!file_read(arena, path, RECORD_SIZE_LIMIT, &text, error))
+        return false;
+    *record = (ModelRecord){0};
+    Strings words = {0};
+    JsonReader reader;
+    if (json_open(&reader, arena, path, text, error))
+        read_members(&reader, folder, &words, record);
+    if (!json_close(&reader))
+        return false;
+    if (args_parse_words(arena, &MODEL_COMMAND, &words, &record->args, error))
+        return true;
+    error_prefix(error, "%s: options: ", path);
+    return false;
+}
+
+static const char *record_text(const ModelJob *job) {
+    Arena *arena = job->arena;
+    JsonWriter writer = {.text.arena = arena};
+    json_begin_object(&writer, NULL, JSON_BLOCK);
+    json_put_string(&writer, "made_by", MADE_BY);
+    json_put_integer(&writer, "format", RECORD_FORMAT);
+    json_put_string(&writer, "config", path_to_record(arena, job->folder, job->config));
+    json_put_string(&writer, "trace", path_to_record(arena, job->folder, job->trace));
+    json_begin_array(&writer, "options", JSON_LINE);
+    Strings words = model_lasting_words(arena, job->args);
+    for (size_t i = 0; i < words.count; i++)
+        json_put_string(&writer, NULL, words.items[i]);
+    json_end_array(&writer);
+    json_begin_array(&writer, "objectives", JSON_LINE);
+    for (Part part = 0; part < PART_COUNT; part++) {
+        if (!job->parts[part].left_out)
+            json_put_string(&writer, NULL, PART_NAMES[part]);
+    }
+    json_end_array(&writer);
+    json_end_object(&writer);
+    return text_string(&writer.text);
+}
+
+bool record_write(const ModelJob *job, Error *error) {
+    const char *path = path_join(job->arena, job->folder, RECORD_NAME);
+    ModelRecord earlier;
+    if (!args_given(job->args, "force") && file_has_content(path) &&
+        !record_read(job->arena, job->folder, &earlier, error))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s\nThat is not a record that `tunectl model` can have written. Name another "
+                    "folder, or replace the file with --force.",
+                    error->message);
+    const char *text = record_text(job);
+    Bytes content = {text, strlen(text)};
+    return file_holds(path, content) || file_write(path, content, error);
+}
