@@ -59,9 +59,6 @@ bool import_read_additions(ImportJob *job, Error *error);
 // After import_files.
 bool import_find_untaken(ImportJob *job, Error *error);
 
-// Takes their families out of the import, and out of its coverage. False if nothing is left.
-bool import_remove_untaken(ImportJob *job);
-
 // The objective's text, with the additions.
 const char *import_objective(const ImportJob *job);
 

@@ -1,7 +1,6 @@
 #include "cli/import/job.h"
 
 #include "kernels/candidate/candidate.h"
-#include "kernels/shape.h"
 
 #define BUILTIN_ARCH "sm_90a"
 
@@ -47,40 +46,4 @@ bool import_find_untaken(ImportJob *job, Error *error) {
             PUSH(arena, &job->untaken, (Untaken){entry, reason});
     }
     return true;
-}
-
-static bool is_in_untaken_family(const ImportJob *job, const Shape *shape) {
-    Shape family = shape_family(job->options.op, shape);
-    for (size_t i = 0; i < job->untaken.count; i++) {
-        Shape other = shape_family(job->options.op, &job->untaken.items[i].entry->shape);
-        if (shape_compare(&family, &other) == 0)
-            return true;
-    }
-    return false;
-}
-
-// The lists are made anew, since the untaken point into the old ones.
-bool import_remove_untaken(ImportJob *job) {
-    Import *import = &job->import;
-    Import whole = *import;
-    if (job->untaken.count == 0)
-        return true;
-    import->rows = (ImportedRows){0};
-    import->workload = (Workload){whole.workload.op};
-    double all = 0;
-    double kept = 0;
-    for (size_t i = 0; i < whole.rows.count; i++) {
-        const ImportedRow *row = &whole.rows.items[i];
-        all += row->work;
-        if (is_in_untaken_family(job, &row->range.box.to))
-            continue;
-        kept += row->work;
-        PUSH(job->arena, &import->rows, *row);
-    }
-    for (size_t i = 0; i < whole.workload.shapes.count; i++) {
-        if (!is_in_untaken_family(job, &whole.workload.shapes.items[i].shape))
-            PUSH(job->arena, &import->workload.shapes, whole.workload.shapes.items[i]);
-    }
-    import->covered *= kept / all;
-    return import->rows.count > 0;
 }

@@ -141,7 +141,7 @@ static bool import_part(ModelJob *job, ModelPart *part, bool optional, Error *er
         return true;
     if (!import_find_untaken(import, error))
         return false;
-    if (!import_remove_untaken(import))
+    if (import->untaken.count > 0)
         part->left_out = arena_printf(job->arena, "no built-in kernel takes it: %s",
                                       import->untaken.items[0].reason);
     return true;
@@ -184,20 +184,13 @@ static void warn_once(Arena *arena, Strings *said, const char *warning) {
     output_warning("%s", warning);
 }
 
-static void warn_of_import(Arena *arena, const ImportJob *job, Strings *said) {
-    const Import *import = &job->import;
+static void warn_of_import(Arena *arena, const Import *import, Strings *said) {
     for (size_t i = 0; i < import->file_count; i++) {
         const ImportedFile *file = &import->files[i];
         for (size_t j = 0; j < file->remarks.count; j++)
             warn_once(arena, said, summary_remark(arena, file, &file->remarks.items[j]));
     }
     warn_once(arena, said, import->shortfall);
-    if (job->untaken.count > 0)
-        output_warning("%s leaves out the families of %zu shape%s that no built-in kernel takes, "
-                       "such as %s: %s",
-                       job->file.path, job->untaken.count, plural(job->untaken.count),
-                       entry_describe(arena, job->options.op, job->untaken.items[0].entry),
-                       job->untaken.items[0].reason);
 }
 
 bool model_write_objectives(const ModelJob *job, Error *error) {
@@ -213,7 +206,7 @@ bool model_write_objectives(const ModelJob *job, Error *error) {
                                part->objective);
             continue;
         }
-        warn_of_import(job->arena, &part->import, &said);
+        warn_of_import(job->arena, &part->import.import, &said);
         if (!import_write(&part->import, error))
             return false;
         model_say(job, "Wrote %s: %s", part->objective,
