@@ -12,8 +12,8 @@ kinds: "*_types layers_block_type"
 sets: mlp_only_layers moe_layers
 patterns: hybrid_override_pattern index_topk_pattern
 
-# Keys whose defaults are worth a warning.
-sizes: "*_size *_heads *head_dim *_experts *_per_tok *_rank num_hidden_layers n_embd n_head n_layer"
+# Keys whose defaults are worth a warning. A family that is not known is refused if it has others of these.
+sizes: "*_size *_heads *head_dim *_experts *_per_tok *_rank block_configs num_hidden_layers n_embd n_head n_layer"
 
 # Keys that change no product and no attention, or that are read elsewhere.
 harmless: >
@@ -218,6 +218,7 @@ parts:
     words: {<<: *mlp_words, deepseek_sparse_attention: 0, full: 1, F: 1, shared: 0, S: 0}
     index_head_dim: 128
     index_n_heads: 64
+    harmless: mlp_bias moe_router_dtype
     INDEXES: true
 
   - &qwen_hybrid
@@ -278,7 +279,6 @@ families:
     <<: [*attention_bias, *mlp_bias, &llama_sizes {
       vocab_size: 32000, hidden_size: 4096, intermediate_size: 11008, num_hidden_layers: 32, num_attention_heads: 32},
       *decoder]
-  llava: *llama
   llama4_text:
     <<: [*attention_bias, *moe, *decoder]
     blocks:
@@ -313,7 +313,6 @@ families:
 
   mistral: &mistral
     {<<: [*llama_sizes, *decoder], intermediate_size: 14336, num_key_value_heads: 8, sliding_window: 4096}
-  mistral3: *mistral
   ministral: *mistral
   ministral3: {<<: *mistral, vocab_size: 131072, num_hidden_layers: 34, head_dim: 128, sliding_window: 0}
   mixtral: &mixtral
@@ -377,25 +376,22 @@ families:
     {<<: [*attention_bias, *decoder], vocab_size: 256000, hidden_size: 3072, intermediate_size: 24576,
      num_hidden_layers: 28, num_attention_heads: 16, num_key_value_heads: 16, head_dim: 256,
      use_bidirectional_attention: false, CAUSAL: not use_bidirectional_attention}
-  gemma2: &gemma2
+  gemma3_text: &gemma3
     <<: [*every_nth_layer_is_full, *gemma]
+    vocab_size: 262208
     hidden_size: 2304
     intermediate_size: 9216
     num_hidden_layers: 26
     num_attention_heads: 8
     num_key_value_heads: 4
-    sliding_window_pattern: 2
-    query_pre_attn_scalar: 256
-    attn_logit_softcapping: 50
-    harmless: sliding_window_size
-    SCALE_SQUARED_INVERSE: query_pre_attn_scalar
-    SOFTCAP: attn_logit_softcapping
-  gemma3_text: &gemma3
-    <<: *gemma2
-    vocab_size: 262208
     sliding_window_pattern: 6
-    attn_logit_softcapping: 0
+    query_pre_attn_scalar: 256
+    harmless: sliding_window_size attn_logit_softcapping
+    SCALE_SQUARED_INVERSE: query_pre_attn_scalar
     WINDOW: "layer_types != sliding_attention ? 0 : CAUSAL ? sliding_window : sliding_window / 2 + 1"
+  gemma2:
+    {<<: *gemma3, vocab_size: 256000, sliding_window_pattern: 2, attn_logit_softcapping: 50,
+     SOFTCAP: attn_logit_softcapping}
   gemma4_text:
     <<: *gemma3
     blocks:
@@ -476,7 +472,6 @@ families:
     index_skip_topk_offset: 2
     index_topk_pattern: max(layer - index_skip_topk_offset + 1, 0) % index_topk_freq == 0
     indexer_types: index_topk_pattern
-    harmless: moe_router_dtype
     INDEXES: indexer_types
 
   gpt_oss:
@@ -601,7 +596,7 @@ families:
       - <<: *experts
         name: mixer.experts
         linears: [{name: up_proj, n: width / tp, k: EXPERT_INPUT}, {name: down_proj, n: EXPERT_INPUT, k: width / tp}]
-      - {<<: *shared_experts, name: mixer.shared_experts, linears: [*up, *down]}
+      - {<<: *shared_experts, name: mixer.shared_experts, when: SPARSE, linears: [*up, *down]}
       - *logits
     depth: [layer_types, layers_block_type, hybrid_override_pattern]
     words: {<<: *words, attention: 0, "*": 0, linear_attention: 2, mamba: 2, M: 2, mlp: 3, "-": 3, moe: 4, E: 4}
@@ -628,7 +623,7 @@ families:
     moe_latent_size: 0
     harmless: >
       num_hidden_layers chunk_size conv_kernel expand time_step_* use_conv_bias use_mamba_kernels mamba_ssm_cache_dtype
-      moe_shared_expert_overlap rescale_prenorm_residual residual_in_fp32
+      moe_shared_expert_overlap rescale_prenorm_residual residual_in_fp32 attention_bias mamba_proj_bias
     ATTENDS: layer_types == full_attention
     DENSE: layer_types == mlp
     SPARSE: layer_types == moe
@@ -638,7 +633,7 @@ families:
 
   minimax_m2:
     {<<: *mixtral, vocab_size: 200064, hidden_size: 3072, intermediate_size: 1536, num_hidden_layers: 62,
-     num_attention_heads: 48, head_dim: 128, num_experts: 256, num_experts_per_tok: 8}
+     num_attention_heads: 48, head_dim: 128, num_experts: 256, num_experts_per_tok: 8, harmless: attn_type_list}
   mimo_v2_flash:
     <<: [*qkv_bias, *deepseek_moe, *decoder]
     vocab_size: 152576
@@ -650,6 +645,9 @@ families:
     swa_num_key_value_heads: 2 * num_key_value_heads
     head_dim: 192
     v_head_dim: 128
+    swa_num_attention_heads: num_attention_heads
+    swa_head_dim: head_dim
+    swa_v_head_dim: v_head_dim
     attention_bias: false
     sliding_window: 128
     hybrid_layer_pattern: layer > 0 and (layer + 1) % 6 != 0
@@ -662,9 +660,12 @@ families:
     add_swa_attention_sink_bias: true
     add_full_attention_sink_bias: false
     harmless: attention_value_scale attention_chunk_size sliding_window_size
-    KV_HEADS: "layer_types == sliding_attention ? swa_num_key_value_heads : num_key_value_heads"
-    VALUE_SIZE: v_head_dim
-    SINKS: "layer_types == sliding_attention ? add_swa_attention_sink_bias : add_full_attention_sink_bias"
+    SLIDES: layer_types == sliding_attention
+    HEADS: "SLIDES ? swa_num_attention_heads : num_attention_heads"
+    KV_HEADS: "SLIDES ? swa_num_key_value_heads : num_key_value_heads"
+    HEAD_SIZE: "SLIDES ? swa_head_dim : head_dim"
+    VALUE_SIZE: "SLIDES ? swa_v_head_dim : v_head_dim"
+    SINKS: "SLIDES ? add_swa_attention_sink_bias : add_full_attention_sink_bias"
     SHARED_WIDTH: 0
 
   cohere: &cohere

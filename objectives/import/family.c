@@ -97,9 +97,12 @@ static int64_t read_size(Family *family, const Node *node, int64_t least) {
     return family->ok ? size : 1;
 }
 
-// `declared` is the key's default, which also tells its kind.
+// `declared` is the key's default. That tells its kind, or is another key which does.
 static int64_t read_value(Family *family, const Node *declared, const Node *node) {
-    if (text_among(declared->text, "true false")) {
+    const Node *last = declared;
+    while (node_get(family->entry, last->text))
+        last = node_get(family->entry, last->text);
+    if (text_among(last->text, "true false")) {
         bool flag = true;
         if (find_word(family, config_text(node)))
             return read_word(family, node, node->text);
@@ -108,7 +111,7 @@ static int64_t read_value(Family *family, const Node *declared, const Node *node
     }
     if (is_listed(family->table, "kinds", declared->key))
         return read_word(family, node, config_text(node));
-    bool positive = is_null(declared) || literal(declared) > 0;
+    bool positive = is_null(last) || literal(last) > 0;
     return read_size(family, node,
                      positive && !is_listed(family->table, "optional", declared->key));
 }
@@ -275,6 +278,45 @@ static void find_entry(Family *family, const Node *root) {
                       family->type);
 }
 
+// A known family has no part that a foreign key could switch off.
+static bool is_understood(const Family *family, const Node *node) {
+    const Node *declared = node_get(family->entry, node->key);
+    if (declared && islower((unsigned char)*declared->key) &&
+        !text_among(declared->key, "blocks depth harmless words"))
+        return true;
+    bool empty = node->kind == NODE_SCALAR ? is_null(node) : node->count == 0;
+    return empty || (family->known && text_among(config_text(node), "false 0")) ||
+           is_listed(family->table, "harmless", node->key) ||
+           is_listed(family->entry, "harmless", node->key);
+}
+
+static const char *join(Arena *arena, const Strings *names) {
+    Text text = {.arena = arena};
+    for (size_t i = 0; i < names->count && i < MOST_KEYS_NAMED; i++) {
+        text_separate(&text, ", ");
+        text_printf(&text, "%.60s", names->items[i]);
+    }
+    if (names->count > MOST_KEYS_NAMED)
+        text_printf(&text, " and %zu more", names->count - MOST_KEYS_NAMED);
+    return text_string(&text);
+}
+
+static void find_foreign_keys(Family *family) {
+    bool other_layers = false;
+    for (size_t i = 0; i < family->config->count; i++) {
+        const Node *node = family->config->items[i];
+        if (is_understood(family, node))
+            continue;
+        PUSH(family->arena, &family->foreign, node->key);
+        other_layers = other_layers || is_listed(family->table, "sizes", node->key);
+    }
+    if (!family->known && other_layers)
+        FAMILY_REFUSE(family, family->config,
+                      "the layers of '%.40s' are not known, and it has keys that Llama's lack: %s; "
+                      "import a profiler trace or a cuBLASLt log of the model",
+                      family->type, join(family->arena, &family->foreign));
+}
+
 // From the first of the entry's `depth` keys that is given, or else from the default of the last.
 static size_t count_layers(Family *family) {
     const Node *keys = node_get(family->entry, "depth");
@@ -305,6 +347,7 @@ Family family_open(Arena *arena, ImportContext *context, const Node *root, const
         arena,     context, read_table(arena), .config = config, .layers = 1, .values.arena = arena,
         .ok = true};
     find_entry(&family, root);
+    find_foreign_keys(&family);
     family.layers = count_layers(&family);
     int64_t *numbers = define(&family, "layer", 0);
     for (size_t i = 0; i < family.layers; i++)
@@ -316,42 +359,15 @@ Family family_open(Arena *arena, ImportContext *context, const Node *root, const
     return family;
 }
 
-// A known family has no part that a foreign key could switch off.
-static bool is_understood(const Family *family, const Node *node) {
-    const Node *declared = node_get(family->entry, node->key);
-    if (declared && islower((unsigned char)*declared->key) &&
-        !text_among(declared->key, "blocks depth harmless words"))
-        return true;
-    return is_null(node) || (family->known && text_among(config_text(node), "false 0")) ||
-           is_listed(family->table, "harmless", node->key) ||
-           is_listed(family->entry, "harmless", node->key);
-}
-
-static const char *join(Arena *arena, const Strings *names) {
-    Text text = {.arena = arena};
-    for (size_t i = 0; i < names->count && i < MOST_KEYS_NAMED; i++) {
-        text_separate(&text, ", ");
-        text_printf(&text, "%.60s", names->items[i]);
-    }
-    if (names->count > MOST_KEYS_NAMED)
-        text_printf(&text, " and %zu more", names->count - MOST_KEYS_NAMED);
-    return text_string(&text);
-}
-
 void family_remark(const Family *family) {
-    Strings foreign = {0};
-    for (size_t i = 0; i < family->config->count; i++) {
-        if (!is_understood(family, family->config->items[i]))
-            PUSH(family->arena, &foreign, family->config->items[i]->key);
-    }
     if (!family->known)
         importer_note(family->context, 0,
                       "model_type '%.40s' is not known, so layers like Llama's are assumed",
                       family->type);
-    if (foreign.count > 0)
+    if (family->foreign.count > 0)
         importer_note(family->context, 0,
                       "the shapes may be wrong, since these keys are not understood: %s",
-                      join(family->arena, &foreign));
+                      join(family->arena, &family->foreign));
     if (family->defaulted.count > 0)
         importer_note(family->context, 0, "the defaults of '%.40s' are assumed: %s", family->type,
                       join(family->arena, &family->defaulted));

@@ -27,6 +27,7 @@ typedef struct {
     bool known;
     size_t layers;
     Map values;        // by name
+    Strings foreign;   // keys that are not understood
     Strings defaulted; // sizes that the file does not give
     bool ok;
 } Family;
@@ -35,7 +36,7 @@ typedef struct {
     ((family)->ok = (family)->ok && NODE_FAIL((family)->context->error, __VA_ARGS__))
 
 // `root` is the whole file, and `config` may be the same. A type that is not known is read like
-// Llama, or refused if its activation differs.
+// Llama, unless its activation differs or it has a size that no layer would use.
 Family family_open(Arena *arena, ImportContext *context, const Node *root, const Node *config);
 
 // A value for each layer.

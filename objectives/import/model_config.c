@@ -181,6 +181,7 @@ static void read_layers(Family *family, const Node *root, Dtype dtype, Model *mo
 static void read_model(Family *family, const Node *root, Model *model) {
     ImportContext *context = family->context;
     Dtype dtype = read_dtype(family, root);
+    family_values(family, "layer_types"); // a foreign kind of layer has other products too
     check_heads(family);
     model_check_split(family);
     read_layers(family, root, dtype, model);
@@ -212,7 +213,10 @@ static bool read_config(Arena *scratch, Stream *stream, ImportContext *context) 
                     context->error))
         return false;
     const Node *config = find_either(root, "text_config", "llm_config");
-    Family family = family_open(scratch, context, root, config ? config : root);
+    config = config ? config : root;
+    if (config->kind != NODE_MAP)
+        return NODE_FAIL(context->error, config, "expected a JSON object with the model's keys");
+    Family family = family_open(scratch, context, root, config);
     Model *model = NEW(context->arena, Model);
     model->file = context->file;
     PUSH(context->arena, &context->models, model);

@@ -115,7 +115,7 @@ static bool read_schemes(Arena *arena, Quantization *quantization, Error *error)
     const Node *groups = config_get(node, "config_groups");
     if (text_among_any_case(method, "fp8 fbgemm_fp8"))
         quantization->scheme = *format == '\0' || strstr(format, "e4m3") ? SCHEME_FP8 : format;
-    if (layers)
+    if (layers && layers->kind == NODE_MAP)
         return read_layers(layers, quantization, error);
     if (algorithm && !(groups && text_among_any_case(algorithm, "mixed_precision")))
         quantization->scheme = algorithm;
