@@ -5,8 +5,8 @@
 //
 // Logs, traces and tables name calls directly. A model's configuration and a trace of requests do
 // so together: batching.h turns the requests into the steps that a server would run, and model.h
-// gives the calls of each step. What an importer cannot use, or has to assume, becomes a remark for
-// the user.
+// gives the calls of each step, for the layers that family.h finds. What an importer cannot use, or
+// has to assume, becomes a remark for the user.
 //
 // All calls are counted by shape in calls.h, after any padding for CUDA graphs (padding.h). A
 // family with many sizes becomes a histogram of ranges (binning.h). Where there are no ranges and

@@ -128,11 +128,15 @@ static void the_attention_is_that_of_transformers(void **state) {
     check_each(check_attention);
 }
 
-static void every_family_is_recorded(void **state) {
+static void every_family_is_recorded_and_documented(void **state) {
     (void)state;
     const char *records = read_text(import_sample("families.jsonl"));
+    const char *manual = read_text(source_path("docs/importing.md"));
     Strings types = family_types(ARENA);
     for (size_t i = 0; i < types.count; i++) {
+        const char *suffix = strstr(types.items[i], "_text");
+        int length = suffix ? (int)(suffix - types.items[i]) : (int)strlen(types.items[i]);
+        assert_contains(manual, arena_printf(ARENA, "`%.*s`", length, types.items[i]));
         if (!strstr(records, arena_printf(ARENA, "\"model_type\":\"%s\"", types.items[i])))
             fail_msg("%s is not recorded; see tests/python/model_layers.py", types.items[i]);
     }
@@ -142,7 +146,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(the_products_are_those_of_transformers),
         TEST(the_attention_is_that_of_transformers),
-        TEST(every_family_is_recorded),
+        TEST(every_family_is_recorded_and_documented),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
