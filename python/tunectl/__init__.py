@@ -1,9 +1,10 @@
-"""What tunectl must do inside a Python program: capture its Triton kernels, or replace them.
+"""What tunectl must do inside a Python program: capture or replace its kernels.
 
-A program needs to import this only if it loads an overlay by itself, with `install`.
+A program imports this to `patch` a model, or to load an overlay by itself with `install`.
 """
 
-from .errors import OverlayError
+from .errors import OverlayError, PatchError
 from .overlay import Count, counts, install
+from .patching import Patch, patch
 
-__all__ = ["Count", "OverlayError", "counts", "install"]
+__all__ = ["Count", "OverlayError", "Patch", "PatchError", "counts", "install", "patch"]

@@ -1,8 +1,12 @@
-"""Why something is not in a capture, or is not served by an overlay."""
+"""Why something is not in a capture, is not served by an overlay, or cannot be patched."""
 
 
 class OverlayError(Exception):
     """A part of the overlay cannot be used or, in strict mode, a launch has missed it."""
+
+
+class PatchError(Exception):
+    """The folder that `patch` was given cannot be used. The model is as it was."""
 
 
 class LeftOut(Exception):

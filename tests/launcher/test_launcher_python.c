@@ -64,10 +64,22 @@ static void the_operator_compiles_and_falls_back_to_pytorch(void **state) {
     python_run("with_torch.py", "--double");
 }
 
+static void a_models_linear_layers_are_patched(void **state) {
+    (void)state;
+    python_require("transformers");
+    write_modules_and_driver();
+    copy_file(source_path("tests/data/import/patched.config.json"), "config.json");
+    write_text("linear.json",
+               "{\"name\": \"linear\", \"workload\": {\"shapes\": [{\"n\": 256, \"k\": 2048, "
+               "\"dtype\": \"f16\", \"layout\": \"nt\", \"epilogue\": \"none\"}]}}");
+    python_run("patched_model.py", "--double");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(arrays_reach_the_driver_or_are_refused),
         TEST(the_operator_compiles_and_falls_back_to_pytorch),
+        TEST(a_models_linear_layers_are_patched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
