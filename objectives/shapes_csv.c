@@ -34,6 +34,8 @@ typedef struct {
     int columns[MAX_FIELDS + 2]; // of each name; -1 if it is absent
     DecimalMark weight_mark;
     GemmColumns gemm;
+    bool is_objectives; // controls may have shipped for it, so a doubt must not refuse it
+    const char *cut_warning;
 } Sheet;
 
 static bool is_among(const char *word, const char *const *names, size_t count) {
@@ -119,8 +121,16 @@ static bool open_sheet(Arena *scratch, const char *path, Bytes content, Sheet *s
         sheet->names[sheet->name_count++] = sheet->op->fields[i].name;
     sheet->names[sheet->name_count++] = "weight";
     sheet->names[sheet->name_count++] = DISTRIBUTION_KEY;
-    if (!csv_parse(scratch, path, content, sheet->names, sheet->name_count, &sheet->table, error))
-        return false;
+    if (!csv_parse(scratch, path, content, sheet->names, sheet->name_count, &sheet->table, error)) {
+        if (!sheet->table.cut || !sheet->is_objectives)
+            return false;
+        sheet->cut_warning =
+            arena_printf(scratch,
+                         "its last row has too few cells and no line end, so it may be cut short; "
+                         "end line %d if it is whole",
+                         sheet->table.rows.items[sheet->table.rows.count - 1].line);
+        error_clear(error);
+    }
     for (size_t i = 0; i < sheet->name_count; i++) {
         sheet->names[i] = name_in_table(&sheet->table, sheet->names[i]);
         sheet->columns[i] = csv_column(&sheet->table, sheet->names[i]);
@@ -178,25 +188,32 @@ static bool add_row(const Sheet *sheet, const CsvRow *row, Pattern pattern, Shap
     return shape_set_add(set, &pattern, error);
 }
 
-bool shapes_csv_parse(const char *path, Bytes content, const Pattern *defaults, ShapeSet *set,
-                      Error *error) {
+static bool parse(const char *path, Bytes content, bool is_objectives, const Pattern *defaults,
+                  ShapeSet *set, Error *error) {
     Arena scratch = {0};
-    Sheet sheet = {set->op};
+    Sheet sheet = {set->op, .is_objectives = is_objectives};
     Pattern pattern = *defaults;
     pattern.file = path;
     bool ok = open_sheet(&scratch, path, content, &sheet, error);
     for (size_t i = 0; ok && i < sheet.table.rows.count; i++)
         ok = add_row(&sheet, &sheet.table.rows.items[i], pattern, set, error);
-    set->warning = csv_doubt(set->by_shape.arena, &sheet.table);
+    Arena *arena = set->by_shape.arena;
+    set->warning =
+        sheet.cut_warning ? arena_strdup(arena, sheet.cut_warning) : csv_doubt(arena, &sheet.table);
     arena_free(&scratch);
     return ok;
+}
+
+bool shapes_csv_parse(const char *path, Bytes content, const Pattern *defaults, ShapeSet *set,
+                      Error *error) {
+    return parse(path, content, false, defaults, set, error);
 }
 
 bool shapes_csv_read(const char *path, const Pattern *defaults, ShapeSet *set, Error *error) {
     Arena scratch = {0};
     Bytes content;
     bool ok = file_read(&scratch, path, CSV_MAX_BYTES, &content, error) &&
-              shapes_csv_parse(path, content, defaults, set, error);
+              parse(path, content, true, defaults, set, error);
     arena_free(&scratch);
     return ok;
 }

@@ -153,7 +153,12 @@ static bool is_header(Cursor *cursor, const char *const *keys, size_t key_count)
     if (is_comment(cursor->at) && strspn(cursor->at + 1, SEPARATORS) == 0)
         return false;
     cursor->separator = header_separator(cursor, keys, key_count);
-    return cursor->separator != 0 && (*cursor->at != '#' || cursor->at[1] == cursor->separator);
+    if (cursor->separator == 0 || *cursor->at != '#')
+        return cursor->separator != 0;
+    Cursor next = *cursor;
+    skip_line(&next);
+    return cursor->at[1] == cursor->separator &&
+           (next.at == next.end || header_separator(&next, keys, key_count) == 0);
 }
 
 static bool too_large(const CsvTable *table, int line, Error *error) {
@@ -273,7 +278,8 @@ static bool check_not_cut(Cursor row, const Cursor *after, size_t filled, CsvTab
     if (cells >= table->fewest_cells)
         return true;
     table->fewest_cells = cells;
-    return after->at[-1] == '\n' ||
+    table->cut = after->at[-1] != '\n';
+    return !table->cut ||
            FAIL(error, STATUS_BAD_INPUT,
                 "%s:%d: the file is cut short in this row, which has %zu of %zu cells and no line "
                 "end; copy the file again, or end the line if the row is whole",
@@ -301,12 +307,12 @@ static bool read_rows(Arena *arena, Cursor *cursor, CsvTable *table, Error *erro
                         "%s:%d: %zu cells, but the header on line %d has %zu; put quotes around a "
                         "cell that holds the separator",
                         table->file, line, cells.count, table->header.line, table->columns);
-        if (!check_not_cut(start, cursor, cells.count, table, error))
-            return false;
         CsvRow row = {line, NEW_ARRAY(arena, const char *, table->columns)};
         for (size_t i = 0; i < table->columns; i++)
             row.cells[i] = i < cells.count ? cells.items[i] : "";
         PUSH(arena, &table->rows, row);
+        if (!check_not_cut(start, cursor, cells.count, table, error))
+            return false;
     }
     return true;
 }

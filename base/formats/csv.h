@@ -24,6 +24,7 @@ typedef struct {
     LIST(CsvRow) rows;
     Strings comments;    // the lines that start with '#', without it
     size_t fewest_cells; // in any row so far, counting empty ones; at most `columns`
+    bool cut; // it was refused only because its last row looks cut short, and holds every row
 
     // Comments such as "#1,16,4096", which have every column and no space after the '#'.
     size_t doubtful_rows;

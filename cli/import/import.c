@@ -17,6 +17,7 @@ static const Option OPTIONS[] = {
     {"tp", "N", "Model: GPUs that share each layer (default 1)"},
     {"target", "WHAT", "Model: server (the default) fuses QKV and gate/up; transformers does not"},
     {"dtype", "TYPE", "Model: replaces its type. Table: for rows without one"},
+    PAGE_SIZE_OPTION,
     MAX_BATCH_OPTION,
     STEP_OPTIONS,
     FORCE_OPTION,

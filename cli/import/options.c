@@ -1,6 +1,7 @@
 #include "cli/import/job.h"
 
 #include "base/file.h"
+#include "kernels/attention/attention.h"
 #include "kernels/gemm/gemm.h"
 #include "kernels/shape.h"
 
@@ -42,7 +43,14 @@ static bool read_dtype(const char *name, ImportOptions *options, Error *error) {
     return true;
 }
 
+static bool read_page_size(const char *text, ImportOptions *options, Error *error) {
+    return !text ||
+           field_parse(&ATTENTION.fields[ATTENTION_PAGE_SIZE], text, &options->page_size, error) ||
+           fail_in("page-size", error);
+}
+
 static bool read_target(Arena *arena, const char *name, ImportOptions *options, Error *error) {
+    options->has_target = name != NULL;
     for (size_t i = 0; name && i < COUNT_OF(TARGET_NAMES); i++) {
         if (strcasecmp(name, TARGET_NAMES[i]) == 0) {
             options->target = (Target)i;
@@ -103,5 +111,6 @@ bool import_read_options(ImportJob *job, Error *error) {
            read_tokens(arena, args_string(args, "tokens"), options, error) &&
            read_dtype(args_string(args, "dtype"), options, error) &&
            read_target(arena, args_string(args, "target"), options, error) &&
+           read_page_size(args_string(args, "page-size"), options, error) &&
            read_server(args, options, error);
 }

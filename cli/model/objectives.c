@@ -22,7 +22,9 @@ const char *model_path(Arena *arena, const char *folder, Part part, const char *
 
 Strings model_lasting_words(Arena *arena, const Args *args) {
     Strings words = {0};
-    args_forward(arena, args, "budget trials op target max-batch " SHARED_OPTIONS, &words);
+    args_forward(arena, args,
+                 "budget trials op target max-batch max-model-len page-size " SHARED_OPTIONS,
+                 &words);
     return words;
 }
 
@@ -61,6 +63,8 @@ static Strings import_words(const ModelJob *job, Part part) {
     args_forward(arena, job->args, "force " SHARED_OPTIONS, &words);
     if (job->trace || part == PART_ATTENTION)
         args_forward(arena, job->args, "max-batch", &words);
+    if (part == PART_ATTENTION)
+        args_forward(arena, job->args, "page-size", &words);
     PUSH(arena, &words, "--");
     PUSH(arena, &words, job->config);
     if (job->trace)
@@ -92,8 +96,13 @@ static bool read_options(ModelJob *job, Part part, Error *error) {
     ImportOptions *options = &import->options;
     if (options->max_shapes == 0)
         options->max_shapes = IMPORT_MAX_KEPT;
+    if (!args_integer(job->args, "max-model-len", 1, RANGE_MAX_SIZE, &options->max_length, error))
+        return false;
     if (job->trace)
-        return true;
+        return options->max_length == 0 ||
+               FAIL(error, STATUS_BAD_INPUT,
+                    "--max-model-len: the request trace %s sets the lengths; give one or the other",
+                    job->trace);
     if (args_given(args, "step-tokens") || args_given(args, "step-time") ||
         args_given(args, "token-rate"))
         return FAIL(error, STATUS_BAD_INPUT,
@@ -154,7 +163,7 @@ bool model_import(ModelJob *job, Error *error) {
         error_prefix(error, "--op: ");
         return false;
     }
-    if (!find_inputs(job, error))
+    if (!find_inputs(job, error) || !import_require_model(job->config, error))
         return false;
     Text reasons = {.arena = job->arena};
     bool any = false;

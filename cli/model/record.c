@@ -13,13 +13,17 @@ enum {
     RECORD_SIZE_LIMIT = 1 << 20
 };
 
-// A checkpoint that was named by an absolute path does not move with the project.
-static const char *path_to_record(Arena *arena, const char *folder, const char *path) {
-    return !path || path[0] == '/' ? path : path_relative(arena, folder, path);
-}
-
-static const char *path_to_use(Arena *arena, const char *folder, const char *path) {
-    return path[0] == '/' ? path : path_relative(arena, ".", path_join(arena, folder, path));
+// A path that starts in the folder `from`, as seen from `to`. An absolute one does not move with
+// the project. Its links are kept, so that `check` notices one that is repointed.
+static const char *seen_from(Arena *arena, const char *from, const char *to, const char *path) {
+    if (!path || path[0] == '/')
+        return path;
+    const char *rest = path;
+    while (text_starts_with(rest, "./") || text_starts_with(rest, "../"))
+        rest = strchr(rest, '/') + 1;
+    rest += strcspn(rest, "/");
+    const char *start = path_join(arena, from, arena_copy(arena, path, (size_t)(rest - path)));
+    return arena_printf(arena, "%s%s", path_relative(arena, to, start), rest);
 }
 
 static void read_members(JsonReader *reader, const char *folder, Strings *words,
@@ -43,9 +47,9 @@ static void read_members(JsonReader *reader, const char *folder, Strings *words,
         json_fail(reader, root, "lists no objectives");
     PUSH(arena, words, arena_printf(arena, "--output=%s", folder));
     PUSH(arena, words, "--");
-    PUSH(arena, words, path_to_use(arena, folder, json_string(reader, root, "config")));
+    PUSH(arena, words, seen_from(arena, folder, ".", json_string(reader, root, "config")));
     if (json_optional(root, "trace"))
-        PUSH(arena, words, path_to_use(arena, folder, json_string(reader, root, "trace")));
+        PUSH(arena, words, seen_from(arena, folder, ".", json_string(reader, root, "trace")));
 }
 
 bool record_read(Arena *arena, const char *folder, ModelRecord *record, Error *error) {
@@ -77,8 +81,8 @@ static const char *record_text(const ModelJob *job) {
     json_begin_object(&writer, NULL, JSON_BLOCK);
     json_put_string(&writer, "made_by", MADE_BY);
     json_put_integer(&writer, "format", RECORD_FORMAT);
-    json_put_string(&writer, "config", path_to_record(arena, job->folder, job->config));
-    json_put_string(&writer, "trace", path_to_record(arena, job->folder, job->trace));
+    json_put_string(&writer, "config", seen_from(arena, ".", job->folder, job->config));
+    json_put_string(&writer, "trace", seen_from(arena, ".", job->folder, job->trace));
     json_begin_array(&writer, "options", JSON_LINE);
     Strings words = model_lasting_words(arena, job->args);
     for (size_t i = 0; i < words.count; i++)

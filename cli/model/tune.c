@@ -5,6 +5,7 @@
 #include "cli/print/results.h"
 #include "cli/search/job.h"
 #include "compile/toolchain/toolkit.h"
+#include "controls/launcher/generate.h"
 #include "search/effort.h"
 
 #include <inttypes.h>
@@ -48,7 +49,8 @@ static bool plan(const ModelJob *model, const ModelPart *part, PartSearch *searc
         return false;
     SearchJob *job = &search->job;
     *job = search_job(arena, args);
-    if (!search_read_request(job, error))
+    if (!search_read_request(job, error) ||
+        !generated_check_name(job->objective.name, model->folder, error))
         return false;
     search->planned = true;
     if (!job->resume.sufficient && (job->resume.unsettled > 0 || job->resume.starved))

@@ -74,6 +74,9 @@ bool generated_has_module(const char *name, const char *folder);
 bool generated_check(const Generated *generated, const char *folder, const GeneratedFile *depfile,
                      Error *error);
 
+// The same for a launcher with a Python module, before there are controls to generate it from.
+bool generated_check_name(const char *name, const char *folder, Error *error);
+
 // Fails, as STATUS_BAD_INPUT, because the file is the user's.
 bool generated_refuse_foreign(const char *path, Error *error);
 

@@ -85,6 +85,19 @@ bool generated_check(const Generated *generated, const char *folder, const Gener
     return ok;
 }
 
+bool generated_check_name(const char *name, const char *folder, Error *error) {
+    Arena arena = {0};
+    Generated names = {name,
+                       {arena_printf(&arena, "%s.h", name)},
+                       {arena_printf(&arena, "%s.c", name)},
+                       .module = {arena_printf(&arena, "%s.py", name)},
+                       .library = {arena_printf(&arena, "lib%s.so", name)}};
+    bool ok = generated_check(&names, folder, &(GeneratedFile){arena_printf(&arena, "%s.d", name)},
+                              error);
+    arena_free(&arena);
+    return ok;
+}
+
 static bool is_cubin_of(const char *launcher, const char *file) {
     size_t length = strlen(launcher);
     if (strncmp(file, launcher, length) != 0 || strncmp(file + length, ".sm_", 4) != 0)

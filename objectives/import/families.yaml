@@ -3,17 +3,20 @@
 
 # Keys that may be 0 or null. Any other whose default is a number above 0 must be above 0.
 optional: >
-  first_k_dense_replace head_dim hidden_size_per_layer_input index_skip_topk_offset max_window_layers
-  moe_layer_start_index moe_num_shared_experts n_shared_experts num_key_value_heads q_lora_rank
-  shared_expert_intermediate_size sliding_window attention_chunk_size
+  attention_chunk_size first_k_dense_replace head_dim hidden_size_per_layer_input index_skip_topk_offset
+  max_window_layers n_routed_experts n_shared_experts num_experts num_key_value_heads num_local_experts q_lora_rank
+  shared_expert_intermediate_size sliding_window
 
 # Keys that list a word for each layer, the numbers of some layers, or a letter for each layer.
 kinds: "*_types layers_block_type"
 sets: mlp_only_layers moe_layers
 patterns: hybrid_override_pattern index_topk_pattern
 
-# Keys whose defaults are worth a warning. A family that is not known is refused if it has others of these.
-sizes: "*_size *_heads *head_dim *_experts *_per_tok *_rank block_configs num_hidden_layers n_embd n_head n_layer"
+# Keys whose defaults are worth a warning.
+sizes: "*_size *_heads *head_dim *_experts *_per_tok *_rank num_hidden_layers n_embd n_head n_layer"
+
+# A family that is not known is refused for a key like these that none of its layers would use.
+layer_sizes: "*intermediate_size* *state_size *_heads *head_dim *_experts *_per_tok *_rank block_configs"
 
 # Keys that change no product and no attention, or that are read elsewhere.
 harmless: >
@@ -183,7 +186,7 @@ parts:
     <<: *moe
     decoder_sparse_step: 1
     mlp_only_layers: false
-    SPARSE: not mlp_only_layers and (layer + 1) % decoder_sparse_step == 0
+    SPARSE: EXPERTS and not mlp_only_layers and (layer + 1) % decoder_sparse_step == 0
     EXPERT_WIDTH: moe_intermediate_size
   - &qwen_shared_moe
     <<: *qwen_moe
@@ -198,7 +201,7 @@ parts:
     first_k_dense_replace: 1
     moe_layer_freq: 1
     mlp_layer_types: layer >= first_k_dense_replace and layer % moe_layer_freq == 0
-    SPARSE: mlp_layer_types
+    SPARSE: EXPERTS and mlp_layer_types
     EXPERT_WIDTH: moe_intermediate_size
     SHARED_WIDTH: n_shared_experts * moe_intermediate_size
 

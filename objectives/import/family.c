@@ -20,19 +20,6 @@ typedef struct {
     LIST(const int64_t *) used;
 } Scope;
 
-static bool is_null(const Node *node) {
-    return node->kind == NODE_SCALAR && *node->text == '\0';
-}
-
-const Node *config_get(const Node *map, const char *key) {
-    const Node *node = node_get(map, key);
-    return node && !is_null(node) ? node : NULL;
-}
-
-const char *config_text(const Node *node) {
-    return node && node->kind == NODE_SCALAR ? node->text : "";
-}
-
 static const Node *read_table(Arena *arena) {
     const EmbeddedFile *file = embedded_find("objectives/import/families.yaml");
     const Node *table = NULL;
@@ -111,7 +98,7 @@ static int64_t read_value(Family *family, const Node *declared, const Node *node
     }
     if (is_listed(family->table, "kinds", declared->key))
         return read_word(family, node, config_text(node));
-    bool positive = is_null(last) || literal(last) > 0;
+    bool positive = config_is_null(last) || literal(last) > 0;
     return read_size(family, node,
                      positive && !is_listed(family->table, "optional", declared->key));
 }
@@ -151,7 +138,7 @@ static const int64_t *read_entries(Family *family, const Node *declared, const N
 static const int64_t *evaluate(Family *family, const Node *block, const Node *node);
 
 static const int64_t *read_default(Family *family, const Node *declared) {
-    if (is_null(declared)) {
+    if (config_is_null(declared)) {
         FAMILY_REFUSE(family, family->config, "%s: is missing; add it with the model's value",
                       declared->key);
         return filled(family, 1);
@@ -165,9 +152,10 @@ static const int64_t *read_default(Family *family, const Node *declared) {
 static const int64_t *read_key(Family *family, const Node *declared) {
     const char *key = declared->key;
     const Node *node = node_get(family->config, key);
-    if (node && is_null(node) && is_listed(family->table, "optional", key))
+    bool is_alias = node_get(family->entry, declared->text) != NULL;
+    if (node && config_is_null(node) && !is_alias && is_listed(family->table, "optional", key))
         return filled(family, 0);
-    if (!node || is_null(node))
+    if (!node || config_is_null(node))
         return read_default(family, declared);
     if (is_listed(family->table, "sets", key))
         return read_set(family, node);
@@ -253,7 +241,7 @@ double family_real(Family *family, const char *name) {
     const Node *node = key ? node_get(family->config, key->text) : NULL;
     node = node || !key ? node : node_get(family->entry, key->text);
     double value = 0;
-    if (node && !is_null(node))
+    if (node && !config_is_null(node))
         family->ok = family->ok && node_number(node, &value, family->context->error);
     return value;
 }
@@ -284,7 +272,7 @@ static bool is_understood(const Family *family, const Node *node) {
     if (declared && islower((unsigned char)*declared->key) &&
         !text_among(declared->key, "blocks depth harmless words"))
         return true;
-    bool empty = node->kind == NODE_SCALAR ? is_null(node) : node->count == 0;
+    bool empty = node->kind == NODE_SCALAR ? config_is_null(node) : node->count == 0;
     return empty || (family->known && text_among(config_text(node), "false 0")) ||
            is_listed(family->table, "harmless", node->key) ||
            is_listed(family->entry, "harmless", node->key);
@@ -308,7 +296,7 @@ static void find_foreign_keys(Family *family) {
         if (is_understood(family, node))
             continue;
         PUSH(family->arena, &family->foreign, node->key);
-        other_layers = other_layers || is_listed(family->table, "sizes", node->key);
+        other_layers = other_layers || is_listed(family->table, "layer_sizes", node->key);
     }
     if (!family->known && other_layers)
         FAMILY_REFUSE(family, family->config,

@@ -8,7 +8,7 @@
 // Every name has a value for each layer. A file may give one for all, or a list.
 #pragma once
 
-#include "base/formats/yaml.h"
+#include "objectives/import/config_json.h"
 #include "objectives/import/importer.h"
 
 enum {
@@ -54,7 +54,3 @@ void family_remark(const Family *family);
 
 // The names of the known types, in the table's order.
 Strings family_types(Arena *arena);
-
-// A key's value unless it is absent or null, and a scalar's text or else "". Both take NULL.
-const Node *config_get(const Node *map, const char *key);
-const char *config_text(const Node *node);

@@ -41,6 +41,18 @@ static const Importer *find_importer(const char *head) {
     return NULL;
 }
 
+bool import_require_model(const char *path, Error *error) {
+    Stream *stream = NULL;
+    if (!stream_open(path, &stream, error))
+        return false;
+    const Importer *importer = find_importer(stream_head(stream));
+    stream_close(stream);
+    return !importer || importer->content == HOLDS_MODEL ||
+           FAIL(error, STATUS_BAD_INPUT,
+                "%s: is a %s; name the checkpoint's folder or its config.json first", path,
+                importer->format);
+}
+
 static bool explain_unknown(const ImportContext *context, const char *head) {
     if (head[strspn(head, " \t\n")] == '\0')
         return IMPORTER_FAIL(context, "is empty");
@@ -94,6 +106,11 @@ static bool check_combination(const ImportOptions *options, const Seen *seen, Er
     if (!model && (options->tokens.count > 0 || options->tp > 0))
         return FAIL(error, STATUS_BAD_INPUT,
                     "--tokens and --tp apply to a model's config.json, and no file is one");
+    if (!model && (options->has_target || options->page_size > 0))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "--target and --page-size apply to a model's config.json, and no file is one");
+    if (options->page_size > 0 && options->op != &ATTENTION)
+        return FAIL(error, STATUS_BAD_INPUT, "--page-size applies to --op attention");
     if (!model && !seen->holding[HOLDS_SHAPES] && options->has_dtype)
         return FAIL(error, STATUS_BAD_INPUT,
                     "--dtype applies to a model's config.json or a table of shapes, and no file is "
@@ -167,6 +184,8 @@ static bool read_files(ImportContext *context, Import *import) {
     if (!check_combination(options, &seen, context->error) || !add_models(context, &seen))
         return false;
     import->models = context->models;
+    for (int64_t rows = 1; rows <= options->server.max_batch; rows++)
+        import->most_sampled = context->traffic.by_sampled[rows] > 0 ? rows : import->most_sampled;
     import->other_attention = context->other_attention;
     if (context->calls.rounded.shapes.count == 0 && context->calls.ranges.count == 0)
         return explain_no_calls(context, import);

@@ -27,6 +27,8 @@ enum {
     IMPORT_KEPT_POINTS = 64,
     IMPORT_KEPT_RANGES = 160,
     IMPORT_KEPT_PADDED = 640,
+
+    IMPORT_USUAL_LENGTH = 8192,
 };
 
 // A number of tokens, or a range of them.
@@ -52,8 +54,14 @@ typedef struct {
     Dtype dtype;
     LIST(TokenRange) tokens; // of each step of a model that comes without requests
     int64_t tp;              // 0 if it was not given
+    bool has_target;
     Target target;
-    bool decoding;   // attention without requests also gets decoding, at every batch and length
+    int64_t page_size; // of a model's attention, as that field's value
+
+    // Attention without requests also gets decoding, and no prompt is longer than a sequence.
+    bool decoding;
+    int64_t max_length; // of a sequence; 0 for the model's own, up to IMPORT_USUAL_LENGTH
+
     bool has_server; // `server` is not simply SERVER_DEFAULT
     Server server;
 } ImportOptions;
@@ -97,6 +105,7 @@ typedef struct {
     bool hidden;           // more calls left no record, as those in CUDA graphs do
     const char *shortfall; // a warning of the ranges that `max_shapes` had no room for, or NULL
     Models models;
+    int64_t most_sampled;        // sequences in one step of the requests; 0 without any
     const char *other_attention; // how a model's differs from the operation's, or NULL
 } Import;
 
@@ -113,6 +122,9 @@ typedef LIST(LayerCall) LayerCalls;
 // Recognises each file by its content, and adds up their calls. Errors are STATUS_BAD_INPUT.
 bool import_files(Arena *arena, const Strings *paths, const ImportOptions *options, Import *import,
                   Error *error);
+
+// STATUS_BAD_INPUT if the file is of a known format, but no model's configuration.
+bool import_require_model(const char *path, Error *error);
 
 // What the imported models multiply in a step of this many tokens.
 LayerCalls import_step(Arena *arena, const Import *import, int64_t tokens);

@@ -37,6 +37,7 @@ typedef struct Model {
     ImportedFile *file;
     LIST(Linear) linears;
     LIST(AttentionLayers) attention;
+    int64_t max_length; // of a sequence; not above 0 if the file gives none
 } Model;
 
 // One step for each of the options' counts of tokens.

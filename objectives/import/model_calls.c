@@ -12,6 +12,10 @@ enum {
 
 static const TokenRange DEFAULT_TOKENS[] = {{1, 1}, {16, 16}, {4096, 4096}};
 
+static int64_t smaller(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
 // Tokens pick experts at random. This many are expected to be picked.
 static double busy_experts(const Linear *linear, double tokens) {
     double experts = (double)linear->experts;
@@ -30,7 +34,7 @@ static Range linear_calls(const Linear *linear, TokenRange m, const Padding *pad
     if (linear->rows == ROWS_ROUTED) {
         TokenRange step = {padding_round(padding, m.least), padding_round(padding, m.most)};
         m = (TokenRange){expert_rows(linear, step.least), expert_rows(linear, step.most)};
-        m.least = m.least < m.most ? m.least : m.most;
+        m.least = smaller(m.least, m.most);
         range.weight *= busy_experts(linear, sqrt((double)step.least * (double)step.most));
     }
     range.box.from.field[GEMM_M] = m.least;
@@ -44,7 +48,9 @@ LayerCalls import_step(Arena *arena, const Import *import, int64_t tokens) {
         const Model *model = import->models.items[i];
         for (size_t j = 0; j < model->linears.count; j++) {
             const Linear *linear = &model->linears.items[j];
-            Range range = linear_calls(linear, (TokenRange){tokens, tokens}, &(Padding){0});
+            bool sampled = linear->rows == ROWS_SAMPLED && import->most_sampled > 0;
+            int64_t m = sampled ? smaller(tokens, import->most_sampled) : tokens;
+            Range range = linear_calls(linear, (TokenRange){m, m}, &(Padding){0});
             PUSH(arena, &calls,
                  (LayerCall){linear->name, range.box.to, range.weight, linear->unsupported});
         }
@@ -91,7 +97,7 @@ static Shape attention_shape(const AttentionLayers *layers, int64_t batch, int64
 }
 
 static int64_t visible_keys(const AttentionLayers *layers, int64_t keys) {
-    return layers->window > 0 && layers->window < keys ? layers->window : keys;
+    return layers->window > 0 ? smaller(layers->window, keys) : keys;
 }
 
 // One query over a window is plain attention over the window's keys. More are not.
@@ -134,16 +140,24 @@ static bool add_prompts(const AttentionLayers *layers, ImportContext *context, T
     return fitting.weight == 0 || importer_add_range(context, &ATTENTION, &fitting);
 }
 
-static bool add_decoding(const AttentionLayers *layers, ImportContext *context,
-                         int64_t context_size) {
-    int64_t most = visible_keys(layers, context_size);
-    int64_t least = most < FEWEST_DECODED_KEYS ? most : FEWEST_DECODED_KEYS;
-    Range range = {{attention_shape(layers, 1, 1, least),
-                    attention_shape(layers, context->options->server.max_batch, 1, most)},
+// A step has a token for each sequence that decodes.
+static bool add_decoding(const AttentionLayers *layers, ImportContext *context, int64_t tokens,
+                         int64_t length) {
+    int64_t batch = smaller(tokens, context->options->server.max_batch);
+    int64_t keys = visible_keys(layers, length);
+    Range range = {{attention_shape(layers, 1, 1, smaller(keys, FEWEST_DECODED_KEYS)),
+                    attention_shape(layers, batch, 1, keys)},
                    DISTRIBUTION_LOG,
                    (double)layers->count,
                    context->file->path};
     return importer_add_range(context, &ATTENTION, &range);
+}
+
+static int64_t longest_sequence(const Model *model, const ImportOptions *options) {
+    if (options->max_length > 0)
+        return options->max_length;
+    return model->max_length > 0 ? smaller(model->max_length, IMPORT_USUAL_LENGTH)
+                                 : IMPORT_USUAL_LENGTH;
 }
 
 bool model_add_tokens(const Model *model, ImportContext *context) {
@@ -161,16 +175,18 @@ bool model_add_tokens(const Model *model, ImportContext *context) {
             context, 0,
             "each of --tokens is the length of one prompt; for decoding, add a request trace");
     bool ok = true;
-    int64_t longest = 1;
+    int64_t length = options->decoding ? longest_sequence(model, options) : INT64_MAX;
+    int64_t most = 1;
     for (size_t i = 0; ok && i < count; i++) {
         ok = add_linears(model, context, false, tokens[i], 1) &&
              add_linears(model, context, true, tokens[i], 1);
+        TokenRange prompts = {smaller(tokens[i].least, length), smaller(tokens[i].most, length)};
         for (size_t j = 0; ok && j < model->attention.count; j++)
-            ok = add_prompts(&model->attention.items[j], context, tokens[i]);
-        longest = tokens[i].most > longest ? tokens[i].most : longest;
+            ok = add_prompts(&model->attention.items[j], context, prompts);
+        most = tokens[i].most > most ? tokens[i].most : most;
     }
     for (size_t i = 0; ok && options->decoding && i < model->attention.count; i++)
-        ok = add_decoding(&model->attention.items[i], context, longest);
+        ok = add_decoding(&model->attention.items[i], context, most, length);
     return ok;
 }
 

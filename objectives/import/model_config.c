@@ -1,9 +1,10 @@
-// A Hugging Face config.json. It is read as YAML, of which JSON is a part, for the line numbers.
+// A Hugging Face config.json.
 #include "kernels/attention/attention.h"
 #include "objectives/import/model_linears.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -46,7 +47,8 @@ static void check_schemes(Family *family, const Quantization *quantization, cons
                       unsupported);
 }
 
-static void remark_on_linears(Family *family, const Model *model) {
+static void remark_on_linears(Family *family, const Quantization *quantization,
+                              const Model *model) {
     ImportContext *context = family->context;
     for (size_t i = 0; i < model->linears.count; i++) {
         const Linear *linear = &model->linears.items[i];
@@ -56,6 +58,10 @@ static void remark_on_linears(Family *family, const Model *model) {
             importer_note(context, 0,
                           "its fp8 layers are imported as e4m3, without their scales; --dtype sets "
                           "another type");
+        if (linear->shape.field[GEMM_DTYPE] == DTYPE_E4M3 && quantization->fine_scales)
+            importer_note(context, 0,
+                          "its fp8 layers have a scale for each block, channel or token, so they "
+                          "cannot call a launcher, which takes one for each tensor");
         if (linear->rows == ROWS_ROUTED)
             importer_note(context, 0,
                           "each expert is one GEMM, with tokens routed evenly; a server may group "
@@ -107,6 +113,7 @@ static void count_attention(Family *family, size_t layer, Dtype dtype, Model *mo
             [ATTENTION_CAUSAL] = family_values(family, "CAUSAL")[layer] != 0,
             [ATTENTION_DTYPE] = dtype,
             [ATTENTION_LAYOUT] = LAYOUT_BSHD,
+            [ATTENTION_PAGE_SIZE] = family->context->options->page_size,
         }},
         family_values(family, "WINDOW")[layer],
     };
@@ -128,6 +135,8 @@ static void read_attention(Family *family, Dtype dtype, Model *model) {
         FAMILY_REFUSE(family, family->config,
                       "this model has latent attention (MLA), which is not the attention that "
                       "tunectl describes; its linear layers import with --op gemm");
+    const Node *longest = find_either(family->config, "max_position_embeddings", "n_positions");
+    model->max_length = strtoll(config_text(longest), NULL, 10);
     bool differs = false;
     for (size_t i = 0; family->ok && i < family->layers; i++) {
         if (!family_values(family, "ATTENDS")[i])
@@ -169,7 +178,7 @@ static void read_layers(Family *family, const Node *root, Dtype dtype, Model *mo
     if (options->op == &GEMM) {
         model_read_linears(family, &quantization, dtype, model);
         check_schemes(family, &quantization, model);
-        remark_on_linears(family, model);
+        remark_on_linears(family, &quantization, model);
     } else {
         read_attention(family, dtype, model);
         if (quantization.kv_cache)
@@ -194,23 +203,11 @@ static void read_model(Family *family, const Node *root, Model *model) {
                       context->options->tp);
 }
 
-// JSON spells an emoji as two escapes from \ud800 on, which YAML refuses. No value that matters has
-// one.
-static Bytes without_surrogates(Arena *arena, Bytes content) {
-    char *text = arena_copy(arena, content.data, content.size);
-    for (char *c = text; *c != '\0'; c++) {
-        if (c[0] == '\\' && c[1] == 'u' && (c[2] == 'd' || c[2] == 'D'))
-            c[2] = '1';
-    }
-    return (Bytes){text, content.size};
-}
-
 static bool read_config(Arena *scratch, Stream *stream, ImportContext *context) {
     Bytes content;
     const Node *root = NULL;
     if (!stream_rest(scratch, stream, CONFIG_MAX_BYTES, &content, context->error) ||
-        !node_parse(scratch, context->file->path, without_surrogates(scratch, content), &root,
-                    context->error))
+        !config_parse(scratch, context->file->path, content, &root, context->error))
         return false;
     const Node *config = find_either(root, "text_config", "llm_config");
     config = config ? config : root;

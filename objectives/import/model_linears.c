@@ -49,7 +49,7 @@ static Part read_part(const Reader *reader, const Node *node) {
                  .k = family_part(family, block, node, "k", 1),
                  .bias = family_part(family, block, node, "bias", 0)};
     PUSH(arena, &part.modules, name_in(arena, block, own));
-    if (into)
+    if (into && routed) // some checkpoints store experts fused
         PUSH(arena, &part.modules, name_in(arena, block, into->text));
     if (routed) // the first expert stands for all
         PUSH(arena, &part.modules, name_in(arena, block, arena_printf(arena, "0.%s", own)));

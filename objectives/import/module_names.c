@@ -3,22 +3,42 @@
 #include <fnmatch.h>
 #include <string.h>
 
-// The expressions are Python's, which are matched from the start. POSIX lacks \d, and has no use
-// for groups that do not capture or for lazy repeats.
+// What POSIX spells otherwise than Python: outside brackets, and within them.
+static const struct {
+    const char *python;
+    const char *posix[2];
+} SPELLINGS[] = {
+    {"\\d", {"[0-9]", "0-9"}},
+    {"\\w", {"[[:alnum:]_]", "[:alnum:]_"}},
+    {"\\A", {"^"}},
+    {"\\Z", {"$"}},
+    {"\\b", {"\\b"}},
+    {"\\.", {"\\.", "."}},
+    {"\\_", {"_", "_"}},
+    {"(?:", {"("}},
+    {"*?", {"*"}},
+    {"+?", {"+"}},
+};
+
+// Python matches from the start. NULL if the expression has an escape that is not listed above.
 static const char *to_posix(Arena *arena, const char *python) {
-    static const char *const SPELLINGS[][2] = {
-        {"\\\\", "\\\\"}, {"\\d", "[0-9]"}, {"(?:", "("}, {"*?", "*"}, {"+?", "+"},
-    };
     Text text = {.arena = arena};
     text_printf(&text, "^(");
+    bool in_brackets = false;
     while (*python != '\0') {
         size_t i = 0;
-        while (i < COUNT_OF(SPELLINGS) && !text_starts_with(python, SPELLINGS[i][0]))
+        while (i < COUNT_OF(SPELLINGS) &&
+               !(SPELLINGS[i].posix[in_brackets] && text_starts_with(python, SPELLINGS[i].python)))
             i++;
-        bool differs = i < COUNT_OF(SPELLINGS);
-        text_append(&text, differs ? SPELLINGS[i][1] : python,
-                    differs ? strlen(SPELLINGS[i][1]) : 1);
-        python += differs ? strlen(SPELLINGS[i][0]) : 1;
+        if (i < COUNT_OF(SPELLINGS)) {
+            text_printf(&text, "%s", SPELLINGS[i].posix[in_brackets]);
+            python += strlen(SPELLINGS[i].python);
+            continue;
+        }
+        if (*python == '\\')
+            return NULL;
+        in_brackets = *python == '[' || (in_brackets && *python != ']');
+        text_append(&text, python++, 1);
     }
     text_printf(&text, ")");
     return text.data;
@@ -29,10 +49,11 @@ bool module_names_add(ModuleNames *names, const Node *place, const char *entry, 
     Arena *arena = names->plain.arena;
     if (text_starts_with(entry, "re:")) {
         regex_t *regex = NEW(arena, regex_t);
-        if (regcomp(regex, to_posix(arena, entry + strlen("re:")), REG_EXTENDED | REG_NOSUB) != 0)
+        const char *posix = to_posix(arena, entry + strlen("re:"));
+        if (!posix || regcomp(regex, posix, REG_EXTENDED | REG_NOSUB) != 0)
             return NODE_FAIL(error, place,
-                             "cannot tell which layers '%.80s' names; write it without lookahead, "
-                             "or give --dtype",
+                             "cannot tell which layers '%.80s' names; write it without flags, "
+                             "lookahead or rare escapes, or give --dtype",
                              entry);
         PUSH(arena, &names->patterns, (ModulePattern){entry, regex, value});
     } else if (strpbrk(entry, "*?")) {

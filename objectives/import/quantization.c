@@ -1,10 +1,11 @@
 #include "objectives/import/quantization.h"
 
 #include "base/file.h"
-#include "objectives/import/family.h"
+#include "objectives/import/config_json.h"
 
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum {
     MAX_PATTERNS_TIMES_LAYERS = 100000 // bounds the time that matching takes
@@ -40,9 +41,11 @@ static bool find_sidecar(Arena *arena, const char *path, Quantization *quantizat
         const char *beside =
             arena_printf(arena, "%.*s%s", (int)(name - path), path, SIDECARS[i][0]);
         const Node *root = NULL;
-        if (!file_exists(beside))
+        Bytes content;
+        if (lstat(beside, &(struct stat){0}) != 0) // a link whose file is missing is an error
             continue;
-        if (!node_read(arena, beside, &root, error))
+        if (!file_read(arena, beside, NODE_MAX_BYTES, &content, error) ||
+            !config_parse(arena, beside, content, &root, error))
             return false;
         const Node *inner = config_get(root, "quantization");
         quantization->node = inner ? inner : root;
@@ -53,9 +56,11 @@ static bool find_sidecar(Arena *arena, const char *path, Quantization *quantizat
 }
 
 // ModelOpt's name for a scheme.
-static const char *scheme_of_algorithm(const Node *node) {
+static const char *scheme_of_algorithm(const Node *node, Quantization *quantization) {
     const char *name = config_text(config_get(node, "quant_algo"));
-    if (text_among_any_case(name, "fp8 fp8_per_channel_per_token fp8_pb_wo"))
+    bool fine = text_among_any_case(name, "fp8_per_channel_per_token fp8_pb_wo");
+    quantization->fine_scales |= fine;
+    if (fine || text_among_any_case(name, "fp8"))
         return SCHEME_FP8;
     return *name != '\0' ? name : NULL;
 }
@@ -67,11 +72,19 @@ static const char *operand_type(Arena *arena, const Node *group, const char *ope
                         config_text(node_get(node, "num_bits")));
 }
 
-static const char *scheme_of_group(Arena *arena, const Node *group) {
+static bool has_fine_scales(const Node *group, const char *operand) {
+    const Node *strategy = config_get(config_get(group, operand), "strategy");
+    return strategy && !text_same(config_text(strategy), "tensor");
+}
+
+static const char *scheme_of_group(Arena *arena, const Node *group, Quantization *quantization) {
     const char *weights = operand_type(arena, group, "weights");
     const char *inputs = operand_type(arena, group, "input_activations");
-    if (text_same(weights, "float8") && text_same(inputs, "float8"))
+    if (text_same(weights, "float8") && text_same(inputs, "float8")) {
+        quantization->fine_scales |=
+            has_fine_scales(group, "weights") || has_fine_scales(group, "input_activations");
         return SCHEME_FP8;
+    }
     return arena_printf(arena, "%s weights with %s activations", weights,
                         *inputs != '\0' ? inputs : "16-bit");
 }
@@ -80,7 +93,7 @@ static const char *scheme_of_group(Arena *arena, const Node *group) {
 static bool read_groups(Arena *arena, const Node *groups, Quantization *quantization,
                         Error *error) {
     for (size_t i = 0; i < groups->count; i++) {
-        const char *scheme = scheme_of_group(arena, groups->items[i]);
+        const char *scheme = scheme_of_group(arena, groups->items[i], quantization);
         const Node *targets = config_get(groups->items[i], "targets");
         if (!targets)
             quantization->scheme = scheme;
@@ -99,22 +112,33 @@ static bool read_groups(Arena *arena, const Node *groups, Quantization *quantiza
 static bool read_layers(const Node *layers, Quantization *quantization, Error *error) {
     for (size_t i = 0; i < layers->count; i++) {
         const Node *layer = layers->items[i];
-        const char *scheme = scheme_of_algorithm(layer);
+        const char *scheme = scheme_of_algorithm(layer, quantization);
         if (scheme && !module_names_add(&quantization->listed, layer, layer->key, scheme, error))
             return false;
     }
     return true;
 }
 
+static const char *name_method(const Node *node, const char *method) {
+    if (config_get(node, "sparsity_config"))
+        return "sparse weights";
+    if (*method != '\0')
+        return method;
+    return node_get(node, "load_in_8bit") || node_get(node, "load_in_4bit") ? "bitsandbytes"
+                                                                            : "(no name)";
+}
+
 static bool read_schemes(Arena *arena, Quantization *quantization, Error *error) {
     const Node *node = quantization->node;
     const char *method = config_text(config_get(node, "quant_method"));
     const char *format = config_text(config_get(node, "fmt"));
-    const char *algorithm = scheme_of_algorithm(node);
+    const char *algorithm = scheme_of_algorithm(node, quantization);
     const Node *layers = config_get(node, "quantized_layers");
     const Node *groups = config_get(node, "config_groups");
     if (text_among_any_case(method, "fp8 fbgemm_fp8"))
         quantization->scheme = *format == '\0' || strstr(format, "e4m3") ? SCHEME_FP8 : format;
+    quantization->fine_scales |=
+        config_get(node, "weight_block_size") || text_among_any_case(method, "fbgemm_fp8");
     if (layers && layers->kind == NODE_MAP)
         return read_layers(layers, quantization, error);
     if (algorithm && !(groups && text_among_any_case(algorithm, "mixed_precision")))
@@ -123,7 +147,7 @@ static bool read_schemes(Arena *arena, Quantization *quantization, Error *error)
         return read_groups(arena, groups, quantization, error);
     // ModelOpt leaves its algorithm null if only the KV cache is quantized.
     else if (!quantization->scheme && !node_get(node, "quant_algo"))
-        quantization->scheme = *method != '\0' ? method : "an unnamed method";
+        quantization->scheme = name_method(node, method);
     return true;
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     const char *scheme; // of the layers that no list names; NULL if they are not quantized
     ModuleNames ignored;
     ModuleNames listed; // with their schemes
+    bool fine_scales;   // FP8 has more than one for each tensor
     bool kv_cache;      // it is quantized too
 } Quantization;
 

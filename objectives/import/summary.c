@@ -9,7 +9,9 @@
 #include <string.h>
 
 static const char *counted(Arena *arena, double count, const char *unit) {
-    return arena_printf(arena, "%.15g %s%s", count, unit, count == 1 ? "" : "s");
+    // A range's share of the calls is seldom whole.
+    double shown = count < 1 ? count : round(100 * count) / 100;
+    return arena_printf(arena, "%.*g %s%s", count < 1 ? 2 : 15, shown, unit, count == 1 ? "" : "s");
 }
 
 const char *summary_file(Arena *arena, const ImportedFile *file) {

@@ -87,6 +87,7 @@ static void a_last_row_is_cut_if_it_is_the_shortest_and_has_no_line_end(void **s
 static void a_hash_may_name_a_column_and_makes_a_whole_row_doubtful(void **state) {
     (void)state;
     assert_string_equal(show(parse("#;m\n1;2\n")), "1|2/");
+    assert_string_equal(show(parse("#,m\nm,n\n1,2\n")), "1|2/");
     assert_null(csv_doubt(ARENA, (CsvTable[]){parse("m,n\n# 1,2\n#3\n#a,b\n\"#1\",2\n")}));
     assert_contains(csv_doubt(ARENA, (CsvTable[]){parse("m,n\n1,2\n#1,2\n#a,3\n")}),
                     "2 whole rows start with # and are left out, the first on line 3");

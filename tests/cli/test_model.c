@@ -125,6 +125,15 @@ static void options_and_a_trace_decide_the_shapes(void **state) {
     assert_exit(WITHOUT_GPU(MODEL, "--max-batch=4"), 4);
     assert_true(has_attention("batch=4 q_len=1 kv_len=200"));
     assert_false(has_attention("batch=5 q_len=1 kv_len=200"));
+    assert_exit(WITHOUT_GPU(MODEL, "--tokens=1..8", "--page-size=16"), 4);
+    assert_true(has_attention("batch=8 q_len=1 kv_len=8192 page_size=16"));
+    assert_false(has_attention("batch=9 q_len=1 kv_len=8192 page_size=16"));
+    edit_file(CONFIG, "{", "{\"max_position_embeddings\": 1024, ");
+    assert_exit(WITHOUT_GPU(MODEL), 4);
+    assert_true(has_attention("q_len=1024 kv_len=1024") && has_attention("q_len=1 kv_len=1024"));
+    assert_false(has_attention("q_len=1025 kv_len=1025") || has_attention("q_len=1 kv_len=1025"));
+    assert_exit(WITHOUT_GPU(MODEL, "--max-model-len=20000"), 4);
+    assert_true(has_attention("q_len=1 kv_len=20000"));
 
     copy_file(source_path("examples/llama/made-up-requests.csv"), "requests.csv");
     assert_exit(WITHOUT_GPU(MODEL, "requests.csv"), 4);
@@ -144,6 +153,8 @@ static void mistakes_are_named_and_nothing_is_written(void **state) {
         {".", "--tp=1", ".: has no config.json"},
         {"nowhere", "--tp=1", "nowhere: cannot"},
         {CONFIG, "shapes.csv", "shapes.csv: is not a request trace"},
+        {"shapes.csv", "--tp=1", "shapes.csv: is a table of shapes; name the checkpoint's"},
+        {CONFIG, "--page-size=17", "--page-size: "},
         {CONFIG, "/dev/null", "/dev/null: must be a file"},
         {CONFIG, "--target=sever", "did you mean 'server'?"},
         {CONFIG, "--budget=soon", "--budget: "},
@@ -308,6 +319,28 @@ static void check_follows_the_checkpoint_while_it_is_there(void **state) {
     assert_contains(assert_exit(TUNECTL("check", "tuned"), 3).out, "tiny.cuh");
 }
 
+static void a_link_to_the_checkpoint_is_followed_anew(void **state) {
+    (void)state;
+    write_tiny_folder();
+    assert_exit(RUN("sh", "-c", "cp -r 'my model' v2 && ln -s 'my model' current"), 0);
+    edit_file("v2/config.json", "384", "512");
+    assert_exit(ON_DOUBLE("model", "./current", "-o", "tuned", "--op=gemm", "--dtype=f32",
+                          "--tokens=100", "--trials=10"),
+                0);
+    assert_exit(TUNECTL("check", "tuned"), 0);
+    assert_exit(RUN("ln", "-sfn", "v2", "current"), 0);
+    assert_contains(assert_exit(TUNECTL("check", "tuned"), 3).out,
+                    "tunectl model current/config.json");
+}
+
+static void a_users_module_is_noticed_before_the_search(void **state) {
+    (void)state;
+    write_tiny_folder();
+    write_text("tuned/linear.py", "mine = True\n");
+    assert_contains(assert_exit(ON_DOUBLE(TINY, "--tokens=100"), 2).err, "did not generate");
+    assert_false(file_exists("tuned/linear.json"));
+}
+
 static void an_interrupt_ends_all_searches_and_a_rerun_resumes(void **state) {
     (void)state;
     write_checkpoint();
@@ -341,6 +374,8 @@ int main(void) {
         TEST(the_report_adds_up_the_evidence_by_layer),
         TEST(layers_that_are_not_tuned_count_as_not_covered),
         TEST(check_follows_the_checkpoint_while_it_is_there),
+        TEST(a_link_to_the_checkpoint_is_followed_anew),
+        TEST(a_users_module_is_noticed_before_the_search),
         TEST(an_interrupt_ends_all_searches_and_a_rerun_resumes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,6 @@
 // What a config.json says beyond its sizes: defaults, foreign keys and quantization.
 #include "base/random.h"
+#include "kernels/gemm/gemm.h"
 #include "objectives/import/import.h"
 #include "objectives/import/module_names.h"
 #include "tests/support/importing.h"
@@ -82,8 +83,39 @@ static void a_key_that_is_not_understood_is_named(void **state) {
     assert_contains(run.err, "'novel' is not known");
     assert_contains(run.err, "are not understood: gated\n");
     assert_contains(run.out, "m=1 n=768 k=512 dtype=bf16 epilogue=bias x4\n");
+    assert_contains(import_model("novel", "'patch_size': 14").err, "understood: patch_size\n");
     write_model("novel", "'o_lora_rank': 64, 'o_groups': 2");
     assert_import_refused("it has keys that Llama's lack: o_lora_rank, o_groups;", "config.json");
+}
+
+static void a_family_with_experts_may_have_none(void **state) {
+    (void)state;
+    const char *dense = import_model("llama", "").out;
+    assert_string_equal(import_model("qwen3_moe", "'num_experts': 0").out, dense);
+    assert_string_equal(import_model("glm4_moe", "'n_routed_experts': null").out, dense);
+}
+
+static void the_logits_of_a_traces_step_are_those_of_its_sequences(void **state) {
+    (void)state;
+    write_model("llama", "");
+    Import import;
+    Strings paths = {(const char *[]){"config.json", import_sample("requests.csv")}, 2};
+    assert_ok(import_files(ARENA, &paths, &(ImportOptions){&GEMM, .server = SERVER_DEFAULT},
+                           &import, ERROR));
+    LayerCalls calls = import_step(ARENA, &import, 4096);
+    assert_string_equal(calls.items[0].name, "self_attn.qkv_proj");
+    assert_int_equal(calls.items[0].shape.field[GEMM_M], 4096);
+    assert_string_equal(calls.items[calls.count - 1].name, "lm_head");
+    assert_int_equal(calls.items[calls.count - 1].shape.field[GEMM_M], 2);
+}
+
+static void options_for_a_model_need_one(void **state) {
+    (void)state;
+    write_model("llama", "");
+    assert_contains(TUNECTL("import", "config.json", "--op=attention", "--page-size=32").out,
+                    "\npage_size: 32\n");
+    assert_import_refused("applies to --op attention", "config.json", "--page-size=32");
+    assert_import_refused("no file is one", import_sample("shapes.csv"), "--target=server");
 }
 
 static void a_layer_may_have_sizes_of_its_own(void **state) {
@@ -114,7 +146,10 @@ static void fp8_is_found_in_every_form(void **state) {
          "'float', 'num_bits': 8}}}}"),
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
-        assert_string_equal(import_quantized(forms[i]).out, ALL_IN_FP8);
+        Run run = import_quantized(forms[i]);
+        assert_string_equal(run.out, ALL_IN_FP8);
+        assert_int_equal(strstr(run.err, "a scale for each block, channel or token") != NULL,
+                         i < 2);
         const char *older = arena_printf(ARENA, "'compression_config': %s", forms[i]);
         assert_string_equal(import_model("llama", older).out, ALL_IN_FP8);
     }
@@ -124,8 +159,9 @@ static void fp8_is_found_in_every_form(void **state) {
 
 static void a_quantizers_own_file_is_read(void **state) {
     (void)state;
-    write_json("hf_quant_config.json", "{'quantization': {'quant_algo': 'FP8', "
-                                       "'kv_cache_quant_algo': 'FP8', 'exclude_modules': []}}");
+    write_json("hf_quant_config.json",
+               "{'a': '\\ud83e\\udd17', 'quantization': {'quant_algo': 'FP8', "
+               "'kv_cache_quant_algo': 'FP8', 'exclude_modules': []}}");
     assert_string_equal(import_model("llama", "").out, ALL_IN_FP8);
     assert_contains(IMPORT("config.json", "--op", "attention").err, "KV cache is quantized");
     copy_file("config.json", "other.config.json");
@@ -135,6 +171,8 @@ static void a_quantizers_own_file_is_read(void **state) {
     assert_null(strstr(IMPORT("other.config.json", "--dtype", "f16").out, "bf16"));
     write_text("hf_quant_config.json", "{\"quantization\": {");
     assert_import_refused("hf_quant_config.json:", "config.json");
+    assert_exit(RUN("ln", "-sf", "nowhere", "hf_quant_config.json"), 0);
+    assert_import_refused("hf_quant_config.json: cannot read", "config.json");
 }
 
 static void layers_that_are_left_out_keep_their_type(void **state) {
@@ -143,6 +181,7 @@ static void layers_that_are_left_out_keep_their_type(void **state) {
         "'model.layers.0.mlp.down_proj', 'model.layers.3.mlp.down_proj'",
         "'language_model.model.layers.0.mlp.down*', 'model.layers.3*.down_proj'",
         "'re:.*\\\\.(?:0|3)\\\\.mlp\\\\.down_proj$', 're:layers\\\\.\\\\d+'",
+        "'re:\\\\A[\\\\w.]*[03]\\\\.mlp.down_proj\\\\Z', 're:model.layers.[\\\\d]+.self_attn'",
         "'layers.0.mlp.down_proj', '3.mlp.down_proj', 'gate', 'vision_tower.layers.1.mlp'",
     };
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
@@ -155,6 +194,9 @@ static void layers_that_are_left_out_keep_their_type(void **state) {
     // Projections of different types cannot be fused.
     Run run = import_quantized("{'quant_method': 'fp8', 'ignored_layers': ['q_proj']}");
     assert_contains(run.out, "m=1 n=256 k=512 dtype=e4m3 x4\nm=1 n=512 k=512 dtype=bf16 x4\n");
+    run = import_quantized("{'quant_method': 'fp8', 'ignore': ['re:.*v_proj', '*up_proj']}");
+    assert_contains(run.out, "m=1 n=640 k=512 dtype=e4m3 x4\n");
+    assert_contains(run.out, "m=1 n=1536 k=512 dtype=e4m3 x4\n");
     write_model("llama", "'quantization_config': {'quant_algo': 'FP8', 'ignore': ['re:(?!a)b']}");
     assert_import_refused("cannot tell which layers 're:(?!a)b' names", "config.json");
 }
@@ -242,6 +284,9 @@ int main(void) {
         TEST(llama_4_has_dense_layers_and_shared_experts),
         TEST(a_sparse_configuration_gets_its_familys_defaults),
         TEST(a_key_that_is_not_understood_is_named),
+        TEST(a_family_with_experts_may_have_none),
+        TEST(the_logits_of_a_traces_step_are_those_of_its_sequences),
+        TEST(options_for_a_model_need_one),
         TEST(a_layer_may_have_sizes_of_its_own),
         TEST(hybrid_layers_are_split_by_their_heads),
         TEST(fp8_is_found_in_every_form),

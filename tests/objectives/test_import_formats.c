@@ -132,7 +132,7 @@ static void a_cut_row_is_refused_by_its_line(void **state) {
     assert_import_refused("cut.csv:3: the file is cut short", import_sample("cut.csv"));
     copy_file(import_sample("cut.csv"), "t.csv");
     write_text("o.yaml", HEAD);
-    assert_contains(assert_exit(TUNECTL("lint", "o.yaml"), 2).err, "t.csv:3: the file is cut");
+    assert_contains(assert_exit(TUNECTL("lint", "o.yaml"), 0).err, "may be cut short; end line 3");
     write_text("r",
                arena_printf(ARENA, "Timestamp,Request tokens,Response tokens,Log Type\n%s1,5,2",
                             mangle_repeat("1,5,1,Conversation log\n", 50000)));
