@@ -1,5 +1,6 @@
 #include "objectives/import/import.h"
 
+#include "base/file.h"
 #include "base/formats/conflict.h"
 #include "kernels/attention/attention.h"
 #include "kernels/file_kind.h"
@@ -71,6 +72,9 @@ static bool explain_unknown(const ImportContext *context, const char *head) {
 static bool read_file(ImportContext *context, Seen *seen) {
     ImportedFile *file = context->file;
     Stream *stream = NULL;
+    if (file_is_folder(file->path))
+        return IMPORTER_FAIL(
+            context, "cannot read a folder; name a file, such as a checkpoint's config.json");
     if (!stream_open(file->path, &stream, context->error))
         return false;
     Arena scratch = {0};

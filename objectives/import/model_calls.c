@@ -1,7 +1,9 @@
 #include "kernels/attention/attention.h"
+#include "kernels/shape.h"
 #include "objectives/import/model.h"
 
 #include <math.h>
+#include <string.h>
 
 #define PAST_WINDOW "prefill past a sliding window needs a mask that is not supported"
 #define QUANTIZED "the method '%.60s' is not supported; --dtype imports their sizes in another type"
@@ -74,6 +76,28 @@ static bool add_linear(const Linear *linear, ImportContext *context, TokenRange 
         return (linear->rows == ROWS_ROUTED ? importer_add_unpadded
                                             : importer_add)(context, &GEMM, shape, range.weight);
     return true;
+}
+
+static bool make_same_calls(const Linear *a, const Linear *b) {
+    return shape_compare(&a->shape, &b->shape) == 0 && text_same(a->unsupported, b->unsupported) &&
+           a->rows == b->rows && a->experts == b->experts && a->picks == b->picks;
+}
+
+// Layers that differ only by name become one, so that a range is not written twice.
+static Model without_names(Arena *arena, const Model *model) {
+    Model merged = *model;
+    memset(&merged.linears, 0, sizeof merged.linears);
+    for (size_t i = 0; i < model->linears.count; i++) {
+        const Linear *linear = &model->linears.items[i];
+        size_t j = 0;
+        while (j < merged.linears.count && !make_same_calls(&merged.linears.items[j], linear))
+            j++;
+        if (j < merged.linears.count)
+            merged.linears.items[j].count += linear->count;
+        else
+            PUSH(arena, &merged.linears, *linear);
+    }
+    return merged;
 }
 
 // Either the layers that see only the sampled rows, or the others.
@@ -177,9 +201,10 @@ bool model_add_tokens(const Model *model, ImportContext *context) {
     bool ok = true;
     int64_t length = options->decoding ? longest_sequence(model, options) : INT64_MAX;
     int64_t most = 1;
+    Model merged = without_names(context->scratch, model);
     for (size_t i = 0; ok && i < count; i++) {
-        ok = add_linears(model, context, false, tokens[i], 1) &&
-             add_linears(model, context, true, tokens[i], 1);
+        ok = add_linears(&merged, context, false, tokens[i], 1) &&
+             add_linears(&merged, context, true, tokens[i], 1);
         TokenRange prompts = {smaller(tokens[i].least, length), smaller(tokens[i].most, length)};
         for (size_t j = 0; ok && j < model->attention.count; j++)
             ok = add_prompts(&model->attention.items[j], context, prompts);

@@ -115,7 +115,16 @@ static void options_for_a_model_need_one(void **state) {
     assert_contains(TUNECTL("import", "config.json", "--op=attention", "--page-size=32").out,
                     "\npage_size: 32\n");
     assert_import_refused("applies to --op attention", "config.json", "--page-size=32");
+    assert_import_refused(".: cannot read a folder; name a file", ".");
     assert_import_refused("no file is one", import_sample("shapes.csv"), "--target=server");
+}
+
+static void layers_of_one_size_share_a_range(void **state) {
+    (void)state;
+    write_model("llama", "");
+    Run run = TUNECTL("import", "config.json", "--target=transformers", "--tokens=1..64");
+    assert_contains(assert_exit(run, 0).out, "{m: 1..64, n: 512, k: 512, weight: 8}");
+    assert_contains(run.out, "{m: 1..64, n: 1536, k: 512, weight: 8}");
 }
 
 static void a_layer_may_have_sizes_of_its_own(void **state) {
@@ -287,6 +296,7 @@ int main(void) {
         TEST(a_family_with_experts_may_have_none),
         TEST(the_logits_of_a_traces_step_are_those_of_its_sequences),
         TEST(options_for_a_model_need_one),
+        TEST(layers_of_one_size_share_a_range),
         TEST(a_layer_may_have_sizes_of_its_own),
         TEST(hybrid_layers_are_split_by_their_heads),
         TEST(fp8_is_found_in_every_form),
