@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 const Server SERVER_DEFAULT = {
     .max_batch = 256,
@@ -32,10 +33,6 @@ struct Batcher {
     int64_t count;
     int64_t prefill; // tokens
 };
-
-static int64_t smaller(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
 
 Traffic traffic_start(Arena *arena, const Server *server) {
     return (Traffic){
@@ -73,10 +70,11 @@ static int64_t count_decoding(const Batcher *batcher, int64_t steps) {
     int64_t contexts = 0;
     for (int64_t i = 0; i < batcher->decoding; i++) {
         contexts += batcher->sequences[i].context;
-        steps = smaller(steps, batcher->sequences[i].left);
+        steps = MIN(steps, batcher->sequences[i].left);
     }
     int64_t mean = (contexts + batcher->decoding - 1) / batcher->decoding;
-    steps = smaller(steps, grid_size(mean) - mean + 1);
+    int64_t to_next_size = grid_size(mean) - mean + 1;
+    steps = MIN(steps, to_next_size);
     count_attention(batcher->traffic, batcher->decoding, 1, mean, steps);
     return steps;
 }
@@ -123,7 +121,7 @@ static void serve(Batcher *batcher, const TracedRequest *request) {
         if (batcher->decoding + batcher->prefill == server->step_tokens)
             run_steps(batcher, batcher->now);
         int64_t room = server->step_tokens - batcher->decoding - batcher->prefill;
-        int64_t chunk = smaller(room, request->prompt - done);
+        int64_t chunk = MIN(room, request->prompt - done);
         done += chunk;
         batcher->prefill += chunk;
         count_attention(batcher->traffic, 1, chunk, done, 1);

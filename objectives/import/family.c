@@ -29,14 +29,6 @@ static const Node *read_table(Arena *arena) {
     return table;
 }
 
-Strings family_types(Arena *arena) {
-    const Node *families = node_get(read_table(arena), "families");
-    Strings types = {0};
-    for (size_t i = 0; i < families->count; i++)
-        PUSH(arena, &types, families->items[i]->key);
-    return types;
-}
-
 // Whether one of the wildcard patterns under `list` matches the key.
 static bool is_listed(const Node *map, const char *list, const char *key) {
     Arena scratch = {0};
@@ -238,10 +230,12 @@ const int64_t *family_part(Family *family, const Node *block, const Node *part, 
 
 double family_real(Family *family, const char *name) {
     const Node *key = node_get(family->entry, name);
-    const Node *node = key ? node_get(family->config, key->text) : NULL;
-    node = node || !key ? node : node_get(family->entry, key->text);
+    if (!key)
+        return 0;
+    const Node *node = node_get(family->config, key->text);
+    node = node ? node : node_get(family->entry, key->text);
     double value = 0;
-    if (node && !config_is_null(node))
+    if (!config_is_null(node))
         family->ok = family->ok && node_number(node, &value, family->context->error);
     return value;
 }

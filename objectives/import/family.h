@@ -51,6 +51,3 @@ double family_real(Family *family, const char *name);
 
 // Warns of an unknown type, of the keys that were not understood, and of sizes that were assumed.
 void family_remark(const Family *family);
-
-// The names of the known types, in the table's order.
-Strings family_types(Arena *arena);

@@ -40,6 +40,9 @@ typedef struct Model {
     int64_t max_length; // of a sequence; not above 0 if the file gives none
 } Model;
 
+// Whether two layers make the same GEMMs, whatever their names and counts.
+bool model_same_calls(const Linear *a, const Linear *b);
+
 // One step for each of the options' counts of tokens.
 bool model_add_tokens(const Model *model, ImportContext *context);
 

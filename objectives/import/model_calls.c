@@ -4,19 +4,16 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define PAST_WINDOW "prefill past a sliding window needs a mask that is not supported"
 #define QUANTIZED "the method '%.60s' is not supported; --dtype imports their sizes in another type"
 
 enum {
-    FEWEST_DECODED_KEYS = 128 // shorter contexts take as long as this one
+    FEWEST_DECODED_KEYS = 128 // where the range for decoding starts, without requests
 };
 
 static const TokenRange DEFAULT_TOKENS[] = {{1, 1}, {16, 16}, {4096, 4096}};
-
-static int64_t smaller(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
 
 // Tokens pick experts at random. This many are expected to be picked.
 static double busy_experts(const Linear *linear, double tokens) {
@@ -36,7 +33,7 @@ static Range linear_calls(const Linear *linear, TokenRange m, const Padding *pad
     if (linear->rows == ROWS_ROUTED) {
         TokenRange step = {padding_round(padding, m.least), padding_round(padding, m.most)};
         m = (TokenRange){expert_rows(linear, step.least), expert_rows(linear, step.most)};
-        m.least = smaller(m.least, m.most);
+        m.least = MIN(m.least, m.most);
         range.weight *= busy_experts(linear, sqrt((double)step.least * (double)step.most));
     }
     range.box.from.field[GEMM_M] = m.least;
@@ -51,7 +48,7 @@ LayerCalls import_step(Arena *arena, const Import *import, int64_t tokens) {
         for (size_t j = 0; j < model->linears.count; j++) {
             const Linear *linear = &model->linears.items[j];
             bool sampled = linear->rows == ROWS_SAMPLED && import->most_sampled > 0;
-            int64_t m = sampled ? smaller(tokens, import->most_sampled) : tokens;
+            int64_t m = sampled ? MIN(tokens, import->most_sampled) : tokens;
             Range range = linear_calls(linear, (TokenRange){m, m}, &(Padding){0});
             PUSH(arena, &calls,
                  (LayerCall){linear->name, range.box.to, range.weight, linear->unsupported});
@@ -78,7 +75,7 @@ static bool add_linear(const Linear *linear, ImportContext *context, TokenRange 
     return true;
 }
 
-static bool make_same_calls(const Linear *a, const Linear *b) {
+bool model_same_calls(const Linear *a, const Linear *b) {
     return shape_compare(&a->shape, &b->shape) == 0 && text_same(a->unsupported, b->unsupported) &&
            a->rows == b->rows && a->experts == b->experts && a->picks == b->picks;
 }
@@ -90,7 +87,7 @@ static Model without_names(Arena *arena, const Model *model) {
     for (size_t i = 0; i < model->linears.count; i++) {
         const Linear *linear = &model->linears.items[i];
         size_t j = 0;
-        while (j < merged.linears.count && !make_same_calls(&merged.linears.items[j], linear))
+        while (j < merged.linears.count && !model_same_calls(&merged.linears.items[j], linear))
             j++;
         if (j < merged.linears.count)
             merged.linears.items[j].count += linear->count;
@@ -121,7 +118,7 @@ static Shape attention_shape(const AttentionLayers *layers, int64_t batch, int64
 }
 
 static int64_t visible_keys(const AttentionLayers *layers, int64_t keys) {
-    return layers->window > 0 ? smaller(layers->window, keys) : keys;
+    return layers->window > 0 ? MIN(layers->window, keys) : keys;
 }
 
 // One query over a window is plain attention over the window's keys. More are not.
@@ -153,12 +150,11 @@ static bool add_prompts(const AttentionLayers *layers, ImportContext *context, T
     Range fitting = all;
     fitting.box = prompts_box(layers, tokens.least, longest);
     fitting.weight = longest < tokens.least ? 0 : range_weight_in(&ATTENTION, &all, &fitting.box);
-    Range past = {
-        {attention_shape(layers, 1, longest < tokens.least ? tokens.least : longest + 1, longest),
-         attention_shape(layers, 1, tokens.most, longest)},
-        DISTRIBUTION_LOG,
-        all.weight - fitting.weight,
-        all.file};
+    Range past = {{attention_shape(layers, 1, MAX(tokens.least, longest + 1), longest),
+                   attention_shape(layers, 1, tokens.most, longest)},
+                  DISTRIBUTION_LOG,
+                  all.weight - fitting.weight,
+                  all.file};
     past.box.from.field[ATTENTION_CAUSAL] = past.box.to.field[ATTENTION_CAUSAL] = false;
     importer_skip_range(context, &ATTENTION, &past, PAST_WINDOW);
     return fitting.weight == 0 || importer_add_range(context, &ATTENTION, &fitting);
@@ -167,9 +163,9 @@ static bool add_prompts(const AttentionLayers *layers, ImportContext *context, T
 // A step has a token for each sequence that decodes.
 static bool add_decoding(const AttentionLayers *layers, ImportContext *context, int64_t tokens,
                          int64_t length) {
-    int64_t batch = smaller(tokens, context->options->server.max_batch);
+    int64_t batch = MIN(tokens, context->options->server.max_batch);
     int64_t keys = visible_keys(layers, length);
-    Range range = {{attention_shape(layers, 1, 1, smaller(keys, FEWEST_DECODED_KEYS)),
+    Range range = {{attention_shape(layers, 1, 1, MIN(keys, FEWEST_DECODED_KEYS)),
                     attention_shape(layers, batch, 1, keys)},
                    DISTRIBUTION_LOG,
                    (double)layers->count,
@@ -180,7 +176,7 @@ static bool add_decoding(const AttentionLayers *layers, ImportContext *context, 
 static int64_t longest_sequence(const Model *model, const ImportOptions *options) {
     if (options->max_length > 0)
         return options->max_length;
-    return model->max_length > 0 ? smaller(model->max_length, IMPORT_USUAL_LENGTH)
+    return model->max_length > 0 ? MIN(model->max_length, IMPORT_USUAL_LENGTH)
                                  : IMPORT_USUAL_LENGTH;
 }
 
@@ -205,10 +201,10 @@ bool model_add_tokens(const Model *model, ImportContext *context) {
     for (size_t i = 0; ok && i < count; i++) {
         ok = add_linears(&merged, context, false, tokens[i], 1) &&
              add_linears(&merged, context, true, tokens[i], 1);
-        TokenRange prompts = {smaller(tokens[i].least, length), smaller(tokens[i].most, length)};
+        TokenRange prompts = {MIN(tokens[i].least, length), MIN(tokens[i].most, length)};
         for (size_t j = 0; ok && j < model->attention.count; j++)
             ok = add_prompts(&model->attention.items[j], context, prompts);
-        most = tokens[i].most > most ? tokens[i].most : most;
+        most = MAX(most, tokens[i].most);
     }
     for (size_t i = 0; ok && options->decoding && i < model->attention.count; i++)
         ok = add_decoding(&model->attention.items[i], context, most, length);

@@ -1,7 +1,6 @@
 #include "objectives/import/model_linears.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 // One of a block's `linears`, with its values for each layer.
 typedef struct {
@@ -98,13 +97,13 @@ static Linear make_linear(const Reader *reader, const Part *part, size_t layer) 
     return linear;
 }
 
-// Whether they differ in nothing but n and their count.
-static bool are_alike(const Linear *a, const Linear *b) {
-    Shape other = b->shape;
-    other.field[GEMM_N] = a->shape.field[GEMM_N];
-    return text_same(a->name, b->name) && text_same(a->unsupported, b->unsupported) &&
-           memcmp(&a->shape, &other, sizeof other) == 0 && a->rows == b->rows &&
-           a->experts == b->experts && a->picks == b->picks;
+static bool are_equal(const Linear *a, const Linear *b) {
+    return text_same(a->name, b->name) && model_same_calls(a, b);
+}
+
+static bool can_fuse(const Linear *a, Linear b) {
+    b.shape.field[GEMM_N] = a->shape.field[GEMM_N];
+    return are_equal(a, &b);
 }
 
 static void count_linear(const Reader *reader, Linear linear) {
@@ -112,7 +111,7 @@ static void count_linear(const Reader *reader, Linear linear) {
     Arena *arena = reader->family->context->arena;
     for (size_t i = 0; i < model->linears.count; i++) {
         Linear *equal = &model->linears.items[i];
-        if (are_alike(equal, &linear) && equal->shape.field[GEMM_N] == linear.shape.field[GEMM_N]) {
+        if (are_equal(equal, &linear)) {
             equal->count++;
             return;
         }
@@ -134,7 +133,7 @@ static void read_layer(const Reader *reader, const Part *parts, size_t count, si
         Linear linear = make_linear(reader, &parts[i], layer);
         if (!reader->family->ok)
             return;
-        if (fused.name && are_alike(&fused, &linear))
+        if (fused.name && can_fuse(&fused, linear))
             linear.shape.field[GEMM_N] += fused.shape.field[GEMM_N];
         else if (fused.name)
             count_linear(reader, fused);

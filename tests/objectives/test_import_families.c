@@ -1,7 +1,7 @@
 // Every family against transformers' own model, as tests/python/model_layers.py recorded it.
 #include "base/formats/json.h"
+#include "base/formats/yaml.h"
 #include "kernels/attention/attention.h"
-#include "objectives/import/family.h"
 #include "objectives/import/model.h"
 #include "tests/support/importing.h"
 
@@ -132,13 +132,16 @@ static void every_family_is_recorded_and_documented(void **state) {
     (void)state;
     const char *records = read_text(import_sample("families.jsonl"));
     const char *manual = read_text(source_path("docs/importing.md"));
-    Strings types = family_types(ARENA);
-    for (size_t i = 0; i < types.count; i++) {
-        const char *suffix = strstr(types.items[i], "_text");
-        int length = suffix ? (int)(suffix - types.items[i]) : (int)strlen(types.items[i]);
-        assert_contains(manual, arena_printf(ARENA, "`%.*s`", length, types.items[i]));
-        if (!strstr(records, arena_printf(ARENA, "\"model_type\":\"%s\"", types.items[i])))
-            fail_msg("%s is not recorded; see tests/python/model_layers.py", types.items[i]);
+    const Node *table = NULL;
+    assert_ok(node_read(ARENA, source_path("objectives/import/families.yaml"), &table, ERROR));
+    const Node *families = node_get(table, "families");
+    for (size_t i = 0; i < families->count; i++) {
+        const char *type = families->items[i]->key;
+        const char *suffix = strstr(type, "_text");
+        int length = suffix ? (int)(suffix - type) : (int)strlen(type);
+        assert_contains(manual, arena_printf(ARENA, "`%.*s`", length, type));
+        if (!strstr(records, arena_printf(ARENA, "\"model_type\":\"%s\"", type)))
+            fail_msg("%s is not recorded; see tests/python/model_layers.py", type);
     }
 }
 
