@@ -52,11 +52,13 @@ derived:
   # The time of a streamed slab, against that of another. ptxas serialises those of several blocks.
   STREAMED_PERCENT: "BLOCKS > 1 and dtype != e4m3 ? 150 : 103"
   # Streamed tiles are at different places along k, and so share less in L2. That adds:
-  SCATTERED_PERCENT: "not ORDERED ? 0 : TILES > SLOTS ? 80 : B_SHARERS == 1 ? 15 : 0"
+  SCATTERED_PERCENT: "TILES > SLOTS ? (m > 128) * 80 : (ORDERED and B_SHARERS == 1) * 15"
   HAND_OVER_CYCLES: 2000
   SUMS_MOVED_PER_CYCLE: 16              # through the workspace
   OWN_MOVES: 2                          # of a tile's sums, beside one for each cluster that shares it
-  SLAB_CYCLES: >
+  CYCLES_TO_RECEIVE_8_ROWS: 17          # in one SM, by multicast or not; the limit of narrow tiles
+  SLAB_CYCLES: max(MULTIPLYING_CYCLES, (BM + BN) * CYCLES_TO_RECEIVE_8_ROWS / 8)
+  MULTIPLYING_CYCLES: >
     max(BM * BN / ELEMENTS_PER_CYCLE, ADDING_CYCLES, ENTERING_CYCLES, UNALIGNED_CYCLES) +
     (BM + BN) / ROWS_PER_STALL_CYCLE + min(BM * NARROW_CYCLES / BN, MOST_NARROW_CYCLES) +
     (SHARERS == 1) * LONE_CONSUMER_CYCLES + (B_SHARERS == 1) * UNSHARED_CYCLES

@@ -164,7 +164,7 @@ static Digest as_released(Digest space) {
         Digest present, released;
     } GROWN[] = {
         // gemm_sm90 and gemm_split_sm90
-        {{"eabf338998c855c9e49a4828cea862ee"}, {"120748e02091a25c3b10efa9870ca8fa"}},
+        {{"ca73386d2f1b17b455e6dab57600609c"}, {"120748e02091a25c3b10efa9870ca8fa"}},
         {{"916979b1b28b1830974b7f2db3ecfdeb"}, {"afbd33e97857a6f8358932f60896e37b"}},
     };
     for (size_t i = 0; i < COUNT_OF(GROWN); i++) {

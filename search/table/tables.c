@@ -20,14 +20,14 @@ static bool is_open(const ShapeSearch *shape_search) {
 
 // In windows, that pays for the two probes of its first row.
 static double seconds_for_a_band(const RacePlan *race_plan) {
-    static const double IN_BURSTS = 1;
+    static const double IN_BURSTS = 0.8;
     if (!race_plan_is_sustained(race_plan))
         return IN_BURSTS;
     return 2 * PROBE_WINDOWS * (MOST_CONTENDERS + 1) * race_plan_window_seconds(race_plan);
 }
 
 double tables_reserve(const Search *search, double budget) {
-    static const double MOST_OF_BUDGET = 0.45;
+    static const double MOST_OF_BUDGET = 0.5;
     double bands = 0;
     for (size_t i = 0; i < search->shape_count; i++)
         bands += is_open(&search->shapes[i]);
