@@ -48,7 +48,7 @@ $(BUILD)/tidy/%.ok: % $(wildcard .clang-tidy */.clang-tidy)
 	@touch $@
 
 # The examples include generated headers.
-QUICKSTART_CALLERS = examples/quickstart/main.c bench/launcher/main.c tests/gpu/callers/quickstart.c \
+QUICKSTART_CALLERS = examples/quickstart/main.c tests/gpu/callers/quickstart.c \
 	tests/gpu/callers/guard.c tests/gpu/callers/partition.c
 $(QUICKSTART_CALLERS:%=$(BUILD)/tidy/%.ok): $(BUILD)/tidy/quickstart/quickstart.h
 $(BUILD)/tidy/quickstart/quickstart.h: $(TEMPLATES) | $(BUILD)/tunectl
@@ -64,8 +64,9 @@ $(BUILD)/tidy/attention/llama_attention.h: $(TEMPLATES) | $(BUILD)/tunectl
 		--replay examples/attention/recording.csv >/dev/null
 	@$(BUILD)/tunectl apply $(@D)/controls.json -o $(@D) --allow-replay --python >/dev/null
 
-# These examples need other compilers. Their headers would differ from the two above only by name.
+# These programs need other compilers or a GPU. Their headers would differ from the two above only by name.
 $(BUILD)/tidy/examples/cutlass/main.c.ok: $(BUILD)/tidy/renamed/cutlass_gemm.h
+$(BUILD)/tidy/bench/launcher/main.c.ok: $(BUILD)/tidy/renamed/llama_linear.h
 $(BUILD)/tidy/examples/tile/main.c.ok: $(BUILD)/tidy/renamed/tile_gemm.h
 $(BUILD)/tidy/examples/triton/main.c.ok: $(BUILD)/tidy/renamed/triton_attention.h
 $(BUILD)/tidy/tests/gpu/callers/green.c.ok: $(BUILD)/tidy/renamed/green_attention.h
@@ -76,6 +77,9 @@ define rename_header
 endef
 
 $(BUILD)/tidy/renamed/%_gemm.h: $(BUILD)/tidy/quickstart/quickstart.h
+	$(call rename_header,QUICKSTART)
+
+$(BUILD)/tidy/renamed/llama_linear.h: $(BUILD)/tidy/quickstart/quickstart.h
 	$(call rename_header,QUICKSTART)
 
 $(BUILD)/tidy/renamed/%_attention.h: $(BUILD)/tidy/attention/llama_attention.h

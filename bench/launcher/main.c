@@ -2,17 +2,17 @@
 //
 // The linker routes the driver's enqueuing functions through the wrappers below. While these are
 // muted, all that is left of a call is what the launcher adds to a bare launch.
-#include "quickstart.h"
+#include "llama_linear.h"
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
 enum {
-    N = 256,
-    K = 2048,
-    REGION_BYTES = 64 << 20, // for each operand, and the workspace
+    MOST_M = 8192,
+    REGION_BYTES = 256 << 20, // for each operand, and the workspace
     BATCHES = 101,
     CALLS = 100 // of a batch: few enough never to fill the driver's queue
 };
@@ -55,23 +55,34 @@ static int compare(const void *a, const void *b) {
 
 typedef struct {
     const char *name;
+    bool launches;
     int shapes;       // that the calls go round
     size_t step_size; // by which A moves with each call
-    int n;            // the table has only N
+    int more_n;       // than the table has
 } Pattern;
 
+// The products take turns, and steps of the golden ratio spread m log-uniformly from 1 on.
+static void choose_shape(llama_linear_args *args, int index, int more_n) {
+    static const int PRODUCTS[][2] = {{4096, 4096}, {6144, 4096}, {28672, 4096}, {4096, 14336}};
+    args->m = (int)pow(MOST_M, fmod(index * 0.6180339887, 1));
+    args->n = PRODUCTS[index % 4][0] + more_n;
+    args->k = PRODUCTS[index % 4][1];
+}
+
 // The median over the batches, in nanoseconds a call.
-static double time_calls(quickstart_args args, Pattern pattern, CUstream stream) {
-    const char *a = args.a;
+static double time_calls(llama_linear_args args, Pattern pattern, CUstream stream) {
+    muted = !pattern.launches;
     double times[BATCHES];
-    for (size_t batch = 0; batch < BATCHES; batch++) {
-        double start = now_ns();
+    for (int batch = 0; batch < BATCHES; batch++) {
+        llama_linear_args calls[CALLS];
         for (int i = 0; i < CALLS; i++) {
-            args.m = 16 + 101 * (i % pattern.shapes);
-            args.n = pattern.n;
-            args.a = a + (size_t)i * pattern.step_size;
-            NEED(quickstart_run(&args, stream));
+            calls[i] = args;
+            calls[i].a = (const char *)args.a + (size_t)i * pattern.step_size;
+            choose_shape(&calls[i], (batch * CALLS + i) % pattern.shapes, pattern.more_n);
         }
+        double start = now_ns();
+        for (int i = 0; i < CALLS; i++)
+            NEED(llama_linear_run(&calls[i], stream));
         times[batch] = (now_ns() - start) / CALLS;
         NEED(cuStreamSynchronize(stream));
     }
@@ -88,10 +99,11 @@ static void *allocate(void) {
 
 int main(void) {
     static const Pattern PATTERNS[] = {
-        {"Same shape and pointers", 1, 0, N},
-        {"One of 4 shapes, new pointers", 4, 256, N},
-        {"A new shape in the table", 20, 256, N},
-        {"A new shape outside it", 20, 256, 2 * N},
+        {"The same shape and pointers, with its launch", true, 1, 0, 0},
+        {"The same shape and pointers", false, 1, 0, 0},
+        {"A remembered shape with new pointers", false, 4, 256, 0},
+        {"A new shape in the table", false, BATCHES * CALLS, 256, 0},
+        {"A new shape outside it", false, BATCHES * CALLS, 256, 1024},
     };
     CUcontext context = NULL;
     CUstream stream = NULL;
@@ -99,20 +111,14 @@ int main(void) {
     NEED(cuDevicePrimaryCtxRetain(&context, 0));
     NEED(cuCtxSetCurrent(context));
     NEED(cuStreamCreate(&stream, CU_STREAM_DEFAULT));
-    NEED(quickstart_init());
-    quickstart_args args = {.size = sizeof args, .k = K, .workspace_size = REGION_BYTES};
+    NEED(llama_linear_init());
+    llama_linear_args args = {.size = sizeof args, .workspace_size = REGION_BYTES};
     args.a = allocate();
     args.b = allocate();
     args.d = allocate();
     args.workspace = allocate();
 
-    printf("%-30s %10s %12s\n", "Call", "Added, ns", "In all, ns");
-    for (size_t i = 0; i < sizeof PATTERNS / sizeof PATTERNS[0]; i++) {
-        muted = false;
-        double whole = time_calls(args, PATTERNS[i], stream);
-        muted = true;
-        printf("%-30s %10.0f %12.0f\n", PATTERNS[i].name, time_calls(args, PATTERNS[i], stream),
-               whole);
-    }
+    for (size_t i = 0; i < sizeof PATTERNS / sizeof PATTERNS[0]; i++)
+        printf("%-45s %8.0f ns\n", PATTERNS[i].name, time_calls(args, PATTERNS[i], stream));
     return 0;
 }

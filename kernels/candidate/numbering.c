@@ -6,57 +6,84 @@
 
 typedef struct {
     Arena *scratch;
-    Map numbers; // by a value's words
-    int64_t count;
-    Words values;
+    Map numbers;  // of constants and operations, by their words
+    Words values; // a word for each of those
     Words steps;
 } Numberer;
 
-// `words` has two, of which the second is 0 unless the operation has an argument.
-static int64_t number_of(Numberer *numberer, const int64_t *words) {
-    int64_t *number = map_get(&numberer->numbers, words, 2 * sizeof *words);
+static bool has_room(const Numberer *numberer) {
+    return TC_NUMBER_OF_FIRST_CONSTANT + numberer->values.count <= TC_MAX_NUMBERED;
+}
+
+// `word` is a constant, or an operation with the numbers of its operands.
+static int64_t number_of(Numberer *numberer, bool constant, int64_t word) {
+    const int64_t key[] = {constant, word};
+    int64_t *number = map_get(&numberer->numbers, key, sizeof key);
     if (!number) {
-        number = arena_copy(numberer->scratch, &numberer->count, sizeof *number);
-        numberer->count++;
-        map_put(&numberer->numbers, words, 2 * sizeof *words, number);
-        words_append(numberer->scratch, &numberer->values, words, tc_op_words(words[0] & 0xff));
+        number = NEW(numberer->scratch, int64_t);
+        *number = TC_NUMBER_OF_FIRST_CONSTANT + (int64_t)numberer->values.count;
+        map_put(&numberer->numbers, key, sizeof key, number);
+        PUSH(numberer->scratch, &numberer->values, word);
     }
     return *number;
 }
 
-// False once there are too many values.
-static bool number_step(Numberer *numberer, const int64_t *step) {
+static int64_t number_word(Numberer *numberer, const int64_t *word, const int64_t *operands) {
+    switch (*word) {
+    case TC_OP_CONSTANT:
+        return number_of(numberer, true, word[1]);
+    case TC_OP_FIELD:
+        return word[1];
+    case TC_OP_SMS:
+        return TC_NUMBER_OF_SMS;
+    case TC_OP_SHARED_MAX:
+        return TC_NUMBER_OF_SHARED_MAX;
+    default:
+        break;
+    }
+    int64_t operation = *word;
+    for (size_t i = 0; i < tc_op_arity(*word); i++)
+        operation |= operands[i] << 8 * (i + 1);
+    return number_of(numberer, false, operation);
+}
+
+static void number_constants(Numberer *numberer, const int64_t *step) {
+    for (const int64_t *word = step + 2; word < step + 2 + step[1]; word += tc_op_words(*word)) {
+        if (*word == TC_OP_CONSTANT)
+            number_of(numberer, true, word[1]);
+    }
+}
+
+static void number_step(Numberer *numberer, const int64_t *step) {
     int64_t stack[TC_MAX_STACK] = {0};
     size_t depth = 0;
-    const int64_t *end = step + 2 + step[1];
-    for (const int64_t *word = step + 2; word < end; word += tc_op_words(*word)) {
-        int64_t value[] = {*word, tc_op_words(*word) == 2 ? word[1] : 0};
-        size_t arity = tc_op_arity(*word);
-        depth -= arity;
-        for (size_t i = 0; i < arity; i++)
-            value[0] |= stack[depth + i] << 8 * (i + 1);
-        stack[depth++] = number_of(numberer, value);
-        if (numberer->count > TC_MAX_NUMBERED)
-            return false;
+    for (const int64_t *word = step + 2; word < step + 2 + step[1]; word += tc_op_words(*word)) {
+        depth -= tc_op_arity(*word);
+        stack[depth] = number_word(numberer, word, stack + depth);
+        depth++;
     }
     words_append(numberer->scratch, &numberer->steps, (int64_t[]){step[0], (int64_t)depth}, 2);
     words_append(numberer->scratch, &numberer->steps, stack, depth);
-    return true;
 }
 
 Plan plan_number(Arena *arena, const Plan *plan) {
     Arena scratch = {0};
     Numberer numberer = {&scratch, {.arena = &scratch}};
-    bool fits = true;
-    for (size_t at = 0; fits && at < plan->count; at += 2 + (size_t)plan->words[at + 1])
-        fits = number_step(&numberer, plan->words + at);
-    Words words = {0};
-    if (fits) {
-        words_append(arena, &words, (int64_t[]){TC_STEP_NUMBERED, (int64_t)numberer.values.count},
-                     2);
+    const int64_t *end = plan->words + plan->count;
+    for (const int64_t *step = plan->words; step < end; step += 2 + step[1])
+        number_constants(&numberer, step);
+    int64_t constants = (int64_t)numberer.values.count;
+    for (const int64_t *step = plan->words; step < end && has_room(&numberer); step += 2 + step[1])
+        number_step(&numberer, step);
+    Plan numbered = *plan;
+    if (has_room(&numberer)) {
+        Words words = {0};
+        const int64_t head[] = {TC_STEP_NUMBERED, 1 + (int64_t)numberer.values.count, constants};
+        words_append(arena, &words, head, COUNT_OF(head));
         words_append(arena, &words, numberer.values.items, numberer.values.count);
         words_append(arena, &words, numberer.steps.items, numberer.steps.count);
+        numbered = (Plan){words.items, words.count};
     }
     arena_free(&scratch);
-    return fits ? (Plan){words.items, words.count} : *plan;
+    return numbered;
 }

@@ -253,6 +253,7 @@ static Digest call_digest(const tc_call *call, const CapturedLaunch *captured) {
 const char *plan_resolve(const Plan *plan, const Shape *shape, const Device *device,
                          tc_call *call) {
     tc_facts facts = {device->sms, device->shared_max};
+    memset(call, 0, sizeof *call);
     return tc_plan_resolve(plan->words, plan->count, shape->field, &facts, call);
 }
 

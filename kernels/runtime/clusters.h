@@ -9,7 +9,8 @@
 #include <string.h>
 
 enum {
-    TC_KEPT_ANSWERS = 64
+    TC_ANSWER_SETS = 32,
+    TC_ANSWERS_IN_SET = 8
 };
 
 // A handle may be given out again once its context is destroyed, but an id never is.
@@ -27,11 +28,11 @@ typedef struct {
     bool fits;
 } tc_answer;
 
-// The driver's latest answers. Starts as zeros, belongs to one thread, and must not outlive the
-// kernels that it was asked about.
+// The driver's latest answers, with room for the variants of a large
+// table. Starts as zeros, belongs to one thread, and must not outlive those kernels.
 typedef struct {
-    size_t count; // that were ever kept
-    tc_answer kept[TC_KEPT_ANSWERS];
+    size_t counts[TC_ANSWER_SETS]; // that were ever kept
+    tc_answer kept[TC_ANSWER_SETS][TC_ANSWERS_IN_SET];
 } tc_answers;
 
 // Where one call goes.
@@ -131,21 +132,29 @@ static inline bool tc_answer_serves(const tc_answer *answer, tc_context context,
            memcmp(answer->cluster, launch->cluster, sizeof answer->cluster) == 0;
 }
 
+// By Fibonacci hashing, which spreads evenly spaced addresses.
+static inline size_t tc_answer_set(CUkernel kernel, const tc_launch *launch) {
+    uint64_t key = (uintptr_t)kernel + launch->shared + tc_cluster_blocks(launch);
+    return (size_t)(key * UINT64_C(0x9e3779b97f4a7c15) / (UINT64_MAX / TC_ANSWER_SETS + 1));
+}
+
 // For a launch that has clusters. If the driver gives no answer, they are taken to fit, so that the
 // launch itself reports what is wrong; the target's context then counts as not known.
 static inline bool tc_clusters_fit(const tc_launch *launch, CUkernel kernel, tc_target *target) {
-    tc_answers *answers = target->answers;
+    size_t set = tc_answer_set(kernel, launch);
+    size_t *count = &target->answers->counts[set];
+    tc_answer *kept = target->answers->kept[set];
     tc_answer answer = {tc_target_context(target), kernel, {0}, {0}, launch->shared, true};
-    for (size_t i = 0; i < answers->count && i < TC_KEPT_ANSWERS; i++) {
-        if (tc_answer_serves(&answers->kept[i], answer.context, kernel, launch))
-            return answers->kept[i].fits;
+    for (size_t i = 0; i < *count && i < TC_ANSWERS_IN_SET; i++) {
+        if (tc_answer_serves(&kept[i], answer.context, kernel, launch))
+            return kept[i].fits;
     }
     if (!tc_clusters_ask(launch, kernel, target->stream, &answer.fits))
         target->context.handle = NULL;
     memcpy(answer.block, launch->block, sizeof answer.block);
     memcpy(answer.cluster, launch->cluster, sizeof answer.cluster);
     if (target->context.handle)
-        answers->kept[answers->count++ % TC_KEPT_ANSWERS] = answer;
+        kept[(*count)++ % TC_ANSWERS_IN_SET] = answer;
     return answer.fits;
 }
 

@@ -41,6 +41,7 @@ enum {
 };
 
 enum {
+    TC_MAX_FIELDS = 12,
     TC_MAX_STACK = 64
 };
 

@@ -194,8 +194,8 @@ static inline CUresult tc_launch_enqueue(const tc_call *call, const tc_launch *l
                                          CUkernel kernel, bool early, CUstream stream) {
     // The driver only reads the arguments. Every CUDA host is little-endian, so a narrow one starts
     // where `bits` does.
-    void *arguments[TC_MAX_ARGUMENTS] = {NULL};
-    uint64_t structs[TC_MAX_ARGUMENTS] = {0};
+    void *arguments[TC_MAX_ARGUMENTS];
+    uint64_t structs[TC_MAX_ARGUMENTS];
     for (size_t i = 0, count = 0; i < launch->argument_count; i++, count++) {
         const tc_argument *argument = &launch->arguments[i];
         arguments[count] = argument->kind == TC_STEP_MAP
@@ -203,6 +203,7 @@ static inline CUresult tc_launch_enqueue(const tc_call *call, const tc_launch *l
                                : (void *)&argument->bits;
         if (argument->kind == TC_STEP_STRUCT) {
             arguments[count] = &structs[i];
+            memset(&structs[i], 0, argument->index * sizeof *structs);
             tc_struct_pack(argument + 1, argument->index, (unsigned char *)&structs[i]);
             i += argument->index;
         } else if (argument->kind == TC_STEP_HOOK) {

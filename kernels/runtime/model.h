@@ -3,12 +3,12 @@
 #define TC_MODEL_H
 
 #include "kernels/runtime/call.h"
+#include "kernels/runtime/expr.h"
 
 #include <float.h>
 #include <string.h>
 
 enum {
-    TC_MAX_FIELDS = 12,
     TC_MAX_VARYING = 3,
     TC_ROWS_IN_RUN = 16
 };

@@ -73,6 +73,8 @@ static inline const char *tc_resolve_launch(tc_resolver *resolver) {
     if (resolver->count != 10 || resolver->call->launch_count == TC_MAX_LAUNCHES)
         return TC_MALFORMED;
     tc_launch *launch = &resolver->call->launches[resolver->call->launch_count++];
+    launch->carveout = 0;
+    launch->argument_count = 0;
     const int64_t *grid = resolver->values;
     const int64_t *block = grid + TC_LAUNCH_BLOCK;
     const int64_t *cluster = grid + TC_LAUNCH_CLUSTER;
@@ -160,6 +162,10 @@ static inline const char *tc_resolve_map(tc_resolver *resolver, tc_argument *arg
         return TC_MALFORMED;
     argument->index = (uint32_t)call->map_count;
     tc_map *map = &call->maps[call->map_count++];
+    memset(map->box, 0, sizeof map->box);
+    memset(map->dims, 0, sizeof map->dims);
+    memset(map->strides, 0, sizeof map->strides);
+    map->start = 0;
     map->type = (uint32_t)values[1];
     map->region = (uint32_t)values[2];
     map->rank = (uint32_t)rank;
@@ -224,6 +230,7 @@ static inline const char *tc_resolve_argument(tc_resolver *resolver) {
     if (launch->argument_count == TC_MAX_ARGUMENTS)
         return TC_MALFORMED;
     tc_argument *argument = &launch->arguments[launch->argument_count++];
+    memset(argument, 0, sizeof *argument);
     argument->kind = (uint32_t)resolver->kind;
     if (resolver->kind == TC_STEP_MAP || resolver->kind == TC_STEP_MAP_POINTER)
         return tc_resolve_map(resolver, argument);
@@ -289,39 +296,64 @@ static inline const char *tc_resolve_step(tc_resolver *resolver) {
     }
 }
 
-// `numbered` has the values of a plan in that form, and is otherwise NULL.
+#define TC_POISONED "an expression overflows or divides by zero"
+
 static inline const char *tc_resolve_values(tc_resolver *resolver, const int64_t *words,
-                                            size_t count, const tc_inputs *inputs,
-                                            const tc_value *numbered) {
+                                            size_t count, const tc_inputs *inputs) {
     tc_value stack[TC_MAX_STACK];
-    resolver->count = numbered ? count : tc_evaluate(words, count, inputs, stack);
+    resolver->count = tc_evaluate(words, count, inputs, stack);
     for (size_t i = 0; i < resolver->count; i++) {
-        const tc_value *value = numbered ? &numbered[words[i]] : &stack[i];
-        if (value->poisoned)
-            return "an expression overflows or divides by zero";
-        resolver->values[i] = value->number;
+        if (stack[i].poisoned)
+            return TC_POISONED;
+        resolver->values[i] = stack[i].number;
     }
     return resolver->count > 0 ? NULL : TC_MALFORMED;
 }
 
-// NULL if the plan admits the shape, whose `fields` are in the operation's order; `call` is then
-// ready for tc_call_bind, and holds the size of the workspace.
+// The same for a plan in numbered form.
+static inline const char *tc_recall_values(tc_resolver *resolver, const int64_t *numbers,
+                                           size_t count, const tc_numbered *numbered) {
+    bool poisoned = false;
+    size_t i = 0;
+    do {
+        poisoned |= numbered->poisoned[numbers[i]];
+        resolver->values[i] = numbered->numbers[numbers[i]];
+    } while (++i < count);
+    resolver->count = count;
+    return poisoned ? TC_POISONED : NULL;
+}
+
+// Clearing all of a call would take longer than a small kernel's plan does.
+static inline void tc_call_empty(tc_call *call) {
+    call->workspace_bytes = 0;
+    call->dependent = false;
+    memset(call->align, 0, sizeof call->align);
+    call->buffer_count = call->fill_count = call->map_count = call->launch_count = 0;
+}
+
+// NULL if the plan admits the shape, whose TC_MAX_FIELDS `fields` are in the operation's order;
+// `call` is then ready for tc_call_bind, and holds the size of the workspace. Its arrays keep what
+// they held past their counts.
 static inline const char *tc_plan_resolve(const int64_t *words, size_t count, const int64_t *fields,
                                           const tc_facts *facts, tc_call *call) {
-    tc_resolver resolver = {call, facts, 1, 0, 0, {0}};
-    memset(call, 0, sizeof *call);
+    tc_resolver resolver;
+    resolver.call = call;
+    resolver.facts = facts;
+    resolver.align = 1;
+    tc_call_empty(call);
     tc_inputs inputs = {fields, NULL, facts};
-    tc_value values[TC_MAX_NUMBERED];
+    tc_numbered values;
     bool numbered = count >= 2 && words[0] == TC_STEP_NUMBERED;
     if (numbered)
-        tc_evaluate_numbered(words + 2, (size_t)words[1], &inputs, values);
+        tc_evaluate_numbered(words + 2, (size_t)words[1], &inputs, &values);
     for (size_t at = numbered ? 2 + (size_t)words[1] : 0; at < count;) {
         if (count - at < 2 || (uint64_t)words[at + 1] > count - at - 2)
             return TC_MALFORMED;
         size_t length = (size_t)words[at + 1];
         resolver.kind = words[at];
-        const char *reason =
-            tc_resolve_values(&resolver, words + at + 2, length, &inputs, numbered ? values : NULL);
+        const char *reason = numbered
+                                 ? tc_recall_values(&resolver, words + at + 2, length, &values)
+                                 : tc_resolve_values(&resolver, words + at + 2, length, &inputs);
         if (!reason)
             reason = tc_resolve_step(&resolver);
         if (reason)

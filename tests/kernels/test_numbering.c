@@ -9,15 +9,42 @@
 
 #include <string.h>
 
+// `call` was resolved over other bytes.
+static void assert_nothing_is_left_over(const Plan *plan, const Shape *shape, const tc_facts *facts,
+                                        const tc_call *call) {
+    tc_call clean = {0};
+    assert_null(tc_plan_resolve(plan->words, plan->count, shape->field, facts, &clean));
+    assert_int_equal(call->workspace_bytes, clean.workspace_bytes);
+    assert_int_equal(call->dependent, clean.dependent);
+    assert_memory_equal(call->align, clean.align, sizeof clean.align);
+    assert_int_equal(call->buffer_count, clean.buffer_count);
+    assert_int_equal(call->fill_count, clean.fill_count);
+    assert_int_equal(call->map_count, clean.map_count);
+    assert_int_equal(call->launch_count, clean.launch_count);
+    for (size_t i = 0; i < clean.map_count; i++)
+        assert_memory_equal(&call->maps[i], &clean.maps[i], offsetof(tc_map, encoded));
+    for (size_t i = 0; i < clean.launch_count; i++) {
+        const tc_launch *launch = &clean.launches[i];
+        assert_memory_equal(&call->launches[i], launch, offsetof(tc_launch, carveout));
+        assert_int_equal(call->launches[i].carveout, launch->carveout);
+        assert_int_equal(call->launches[i].argument_count, launch->argument_count);
+        assert_memory_equal(call->launches[i].arguments, launch->arguments,
+                            launch->argument_count * sizeof *launch->arguments);
+    }
+}
+
 // Returns whether the shape is admitted.
 static bool assert_alike(const Plan *plan, const Plan *numbered, const Shape *shape, int64_t sms) {
     tc_facts facts = {sms, 227 << 10};
     tc_call calls[2];
+    memset(calls, 0xa5, sizeof calls);
     const char *first = tc_plan_resolve(plan->words, plan->count, shape->field, &facts, &calls[0]);
     const char *second =
         tc_plan_resolve(numbered->words, numbered->count, shape->field, &facts, &calls[1]);
     assert_true(text_same(first, second));
     assert_memory_equal(&calls[0], &calls[1], sizeof calls[0]);
+    if (!first)
+        assert_nothing_is_left_over(plan, shape, &facts, &calls[0]);
     return first == NULL;
 }
 

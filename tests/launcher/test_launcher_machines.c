@@ -56,6 +56,24 @@ static void clusters_that_do_not_fit_give_way_to_the_next_variant(void **state) 
     assert_int_equal(driver.questions, 1 + 2 + 2);
 }
 
+static void the_driver_is_asked_once_about_each_of_many_variants(void **state) {
+    (void)state;
+    enum {
+        VARIANTS = 100
+    };
+    MadeModel *model = made_model("NVIDIA H200", "sm_90a");
+    for (int m = 1; m <= VARIANTS; m++) {
+        made_variant(model,
+                     (MadeVariant){.id = m, .code = arena_printf(ARENA, "%d", m), .cluster = 2});
+        made_shape(model, arena_printf(ARENA, "m=%d n=64 k=64 dtype=bf16", m));
+    }
+    Loaded gemm = made_load("-O0", MODELS(model));
+    assert_int_equal(gemm.init(), GEMM_OK);
+    for (int call = 0; call < 3 * VARIANTS; call++)
+        assert_int_equal(picked(&gemm, 1 + call % VARIANTS, NULL), 1 + call % VARIANTS);
+    assert_int_equal(driver.questions, VARIANTS);
+}
+
 static void a_stand_in_never_raises_the_workspace(void **state) {
     (void)state;
     static const MadeVariant VARIANTS[] = {
@@ -160,6 +178,7 @@ static void tensor_maps_below_128_kib_lose_bit_85_on_blackwell_alone(void **stat
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(clusters_that_do_not_fit_give_way_to_the_next_variant),
+        TEST(the_driver_is_asked_once_about_each_of_many_variants),
         TEST(a_stand_in_never_raises_the_workspace),
         TEST(with_no_other_variant_the_call_is_unsupported_there),
         TEST(either_of_the_drivers_answers_is_enough),
