@@ -27,9 +27,11 @@ static bool read_file(Arena *arena, const Node *root, Objective *objective, Capt
 
 static bool read_options(const Node *root, CapturedOptions *options, Error *error) {
     const Node *configurations = node_get(root, "configurations");
+    const Node *dependent = node_get(root, "dependent_launch");
     const Node *tolerance = node_get(root, "tolerance");
     const char *text = NULL;
-    if (configurations && !node_boolean(configurations, &options->configurations, error))
+    if ((configurations && !node_boolean(configurations, &options->configurations, error)) ||
+        (dependent && !node_boolean(dependent, &options->dependent, error)))
         return false;
     if (!tolerance)
         return true;
@@ -58,6 +60,7 @@ static bool add_launch(Arena *arena, const CapturedLaunch *launch, const Capture
 bool objective_read_launches(Arena *arena, Objective *objective, Error *error) {
     Capture *capture = NEW(arena, Capture);
     CapturedOptions options = {.configurations = true,
+                               .dependent = true,
                                .relaxed = objective->workload.numerics == NUMERICS_RELAXED,
                                .tolerance = -1};
     // The kernels keep parts of the tree, so it is read into the lasting arena.

@@ -312,8 +312,9 @@ static bool read_described(const Reader *reader, const Strings *kernels) {
 
 static bool read_captured(const Reader *reader, const Strings *kernels) {
     static const char *const CAPTURE_KEYS[] = {
-        "name",  "op",        "launches", "configurations", "tolerance", "passes", "numerics",
-        "cache", "compilers", "acf",      "drift_tolerance"};
+        "name",      "op",     "launches",        "configurations",
+        "tolerance", "passes", "numerics",        "cache",
+        "compilers", "acf",    "drift_tolerance", "dependent_launch"};
     Objective *objective = reader->objective;
     return (!kernels || kernels->count == 0 ||
             workload_refuse_capture(&objective->workload, objective->path, "--kernel",

@@ -80,6 +80,13 @@ static bool set_passes(Arena *arena, const Candidate *candidate, CompileJob *job
         if (choices.items[i].pass->reach != REACH_LAUNCH)
             PUSH(arena, &job->passes, choices.items[i]);
     }
+    const char *trigger = candidate_flag(candidate, DEPENDENT_FLAG);
+    if (trigger && candidate->kernel->captured) {
+        PassChoice choice = {&DEPENDENT_PASS, arena_printf(arena, DEPENDENT_FLAG "=%s", trigger)};
+        if (!DEPENDENT_PASS.parse(arena, trigger, &choice.setting, error))
+            return false;
+        PUSH(arena, &job->passes, choice);
+    }
     if (job->passes.count > 0)
         job_prepare_passes(arena, candidate, job);
     return true;

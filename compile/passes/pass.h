@@ -67,6 +67,9 @@ extern const Pass ORDER_PASS, CONSTANT_PASS, MULTIPLE_PASS, HINT_PASS, BALANCE_P
     MAXNREG_PASS, MINNCTAPERSM_PASS, PRAGMA_PASS, NAME_PASS, PROMOTION_PASS, SHARED_PASS,
     CARVEOUT_PASS, CLUSTER_PASS;
 
+// It is no row of PASSES, since a candidate's `dependent_launch` brings it in. It comes last.
+extern const Pass DEPENDENT_PASS;
+
 extern const Pass *const PASSES[];
 extern const size_t PASS_COUNT;
 

@@ -106,7 +106,8 @@ bool log_machine_fault(Arena *arena, const char *log, MachineFault *fault) {
         for (size_t j = 0; j < lines.count; j++) {
             const char *line = lines.items[j];
             if (!has_any(line, MACHINE_FAULTS[i].signs, MOST_SIGNS) ||
-                has_any(line, QUOTING, COUNT_OF(QUOTING)))
+                has_any(line, QUOTING, COUNT_OF(QUOTING)) ||
+                strcasestr(line, "register allocation"))
                 continue;
             *fault = (MachineFault){MACHINE_FAULTS[i].outcome, MACHINE_FAULTS[i].cause, line};
             return true;

@@ -226,6 +226,29 @@ static const char *describe_difference(const Check *check, DataKind kind, const 
     return text_string(&text);
 }
 
+static bool is_within(const Runnable *runnable, const Findings *results) {
+    return runnable->has_tolerance ? results->deviation <= runnable->tolerance.relative
+                                   : results->wrong == 0;
+}
+
+// For a dependent launch that is right when it runs alone.
+static bool judge_behind_hostile(Check *check, Error *error) {
+    const Oracle *oracle = check->oracle;
+    if (!set_up(oracle, DATA_SHARP, check->runner, error))
+        return false;
+    const CallMemory memory = {.inputs = {{work.address, oracle->image.size}}};
+    bool queued = harness_close_gate(error) && harness_write_late(&memory, error) &&
+                  call(oracle, check->runner, error);
+    harness_open_gate();
+    Findings results;
+    if (!queued || !check_results(oracle, DATA_SHARP, &results, error))
+        return false;
+    if (!is_within(check->runnable, &results))
+        check->verdict = (Verdict){OUTCOME_EARLY_ACCESS,
+                                   "it is right alone, but not behind a kernel that writes late"};
+    return true;
+}
+
 static bool judge(Check *check, DataKind kind, bool has_passes, Error *error) {
     const Runnable *runnable = check->runnable;
     Findings results;
@@ -235,13 +258,11 @@ static bool judge(Check *check, DataKind kind, bool has_passes, Error *error) {
         return false;
     if (results.wrong > 0)
         check->deviation = fmax(check->deviation, results.deviation + DEVIATION_UNIT);
-    bool passes = runnable->has_tolerance ? results.deviation <= runnable->tolerance.relative
-                                          : results.wrong == 0;
     if (rest.checksum != check->oracle->rest[kind] || rest.broken_guards > 0)
         check->verdict =
             (Verdict){OUTCOME_OUT_OF_BOUNDS,
                       "wrote beside a buffer, or into one that the original leaves as it is"};
-    else if (!passes)
+    else if (!is_within(runnable, &results))
         check->verdict = (Verdict){has_passes && !runnable->has_tolerance ? OUTCOME_CHANGED_BITS
                                                                           : OUTCOME_WRONG_VALUES,
                                    describe_difference(check, kind, &results)};
@@ -267,6 +288,9 @@ bool oracle_verify(Arena *arena, const Oracle *oracle, const Request *request, R
         if (!judge(&check, (DataKind)(i % DATA_COUNT), has_passes, error))
             return false;
     }
+    if (check.verdict.outcome == OUTCOME_OK && runner_is_dependent(check.runner) &&
+        !judge_behind_hostile(&check, error))
+        return false;
     reply->verdict = check.verdict;
     reply->values[reply->value_count++] =
         llround(fmin(check.deviation, LARGEST_DEVIATION) / DEVIATION_UNIT);

@@ -176,6 +176,10 @@ bool captured_kernel(Arena *arena, const Operation *op, const CapturedLaunch *la
     };
     made->toolchain->version = code->ptxas;
     PUSH(arena, &made->files, capture->path);
+    if (options->dependent) {
+        PUSH(arena, &made->triggers, TRIGGER_EARLY);
+        PUSH(arena, &made->triggers, TRIGGER_EXIT);
+    }
     double tolerance =
         options->tolerance < 0 ? snapshot_tolerance(launch->snapshot) : options->tolerance;
     if (made->has_tolerance)

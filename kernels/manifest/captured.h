@@ -7,10 +7,15 @@
 #include "kernels/capture.h"
 #include "kernels/manifest/kernel.h"
 
+// The values of `dependent_launch`, for which compile/passes/dependent.c rewrites the PTX.
+#define TRIGGER_EARLY "early"
+#define TRIGGER_EXIT "exit"
+
 // What the objective says of all its kernels.
 typedef struct {
     const Node *root;    // for its `passes`; must outlive the kernel
     bool configurations; // other than the captured one are searched
+    bool dependent;      // dependent forms are searched
     bool relaxed;        // flags may change the results of the captured one too
     double tolerance;    // negative for the snapshot's own
 } CapturedOptions;

@@ -328,7 +328,7 @@ static bool check_triggers(const Linter *linter, const LintedKernel *result, Err
     const Kernel *kernel = result->kernel;
     Candidates forms =
         candidate_dependent_forms(arena, &result->defaults.items[0].candidate, linter->device);
-    for (size_t i = 0; i < forms.count && !kernel->builtin; i++) {
+    for (size_t i = 0; i < forms.count && !kernel->builtin && !kernel->captured; i++) {
         Build build;
         const char *detail = NULL;
         if (!compile_form(linter, &forms.items[i], DEPENDENT_FLAG, &build, error))

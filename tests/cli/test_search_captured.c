@@ -85,6 +85,17 @@ static void the_objective_limits_the_passes(void **state) {
                     "objective.yaml:4: passes:");
 }
 
+static void the_objective_can_rule_out_dependent_launch(void **state) {
+    (void)state;
+    for (int wanted = 0; wanted < 2; wanted++) {
+        capture_project_write(ARCH, "tally", wanted ? "" : "dependent_launch: false\n");
+        assert_exit(DOUBLE("search", CAPTURED_OBJECTIVE, "-o", "controls.json", "--force",
+                           "--trials", "4", "--record", "recording.csv"),
+                    0);
+        assert_int_equal(strstr(read_text("recording.csv"), "dependent_launch=") != NULL, wanted);
+    }
+}
+
 static void what_does_not_apply_is_refused(void **state) {
     (void)state;
     static const char *const OPTIONS[][2] = {{"--shard", "1/2"}, {"--kernel", "hopper"}};
@@ -111,6 +122,7 @@ int main(void) {
         TEST(reports_name_launches_and_have_no_vendor),
         TEST(a_replay_needs_no_snapshots),
         TEST(the_objective_limits_the_passes),
+        TEST(the_objective_can_rule_out_dependent_launch),
         TEST(what_does_not_apply_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,6 @@
 // Builds that fail because of the machine, and what the commands make of them.
 #include "base/file.h"
+#include "compile/toolchain/log.h"
 #include "compile/toolchain/nvcc.h"
 #include "controls/cache/builds.h"
 #include "tests/support/compiling.h"
@@ -86,6 +87,16 @@ static void a_compiler_without_memory_is_noticed(void **state) {
     assert_blames_machine("ulimit -v 700000", "lint objective.yaml", "allows only 717 MB");
 }
 
+static void too_few_registers_are_no_lack_of_memory(void **state) {
+    (void)state;
+    MachineFault fault;
+    assert_false(log_machine_fault(
+        ARENA, "ptxas fatal   : (C7600) Register allocation failed with register count of '64'.",
+        &fault));
+    assert_true(log_machine_fault(ARENA, "ptxas fatal   : Memory allocation failure", &fault));
+    assert_int_equal(fault.outcome, OUTCOME_OUT_OF_MEMORY);
+}
+
 static void faults_of_the_code_stay_the_codes(void **state) {
     (void)state;
     static const char *const SOURCES[] = {
@@ -134,6 +145,7 @@ int main(void) {
         TEST(a_hook_uses_tmpdir_and_says_when_it_has_no_room),
         TEST(an_assembler_without_room_is_noticed),
         TEST(a_compiler_without_memory_is_noticed),
+        TEST(too_few_registers_are_no_lack_of_memory),
         TEST(faults_of_the_code_stay_the_codes),
         TEST(a_cached_error_that_was_the_machines_is_not_used),
     };

@@ -66,6 +66,8 @@ void check_work_in_place_is_restored(const char *arch) {
     Run run = search("12");
     assert_no_failures(run);
     assert_contains(run.out, "Passes were in");
+    if (arch_number(arch) >= DEPENDENT_LAUNCH_ARCH)
+        assert_contains(read_text("recording.csv"), "dependent_launch=early");
     assert_contains(run.out, "The winners give the original's bits on 1 of 1 launch.");
 }
 

@@ -83,12 +83,17 @@ template <typename... Types> Kernel kernel_of(void (*function)(Types...)) {
 void nothing() {
 }
 
+// There is no clock to wait on.
+void disturb_at_once(device::Samples samples, unsigned long long) {
+    device::disturb(samples, 0);
+}
+
 #define KERNEL(name)                                                                               \
     { #name, kernel_of(device::name) }
 std::map<std::string, Kernel> kernels = {
     KERNEL(fill),     KERNEL(poison_rows),
     KERNEL(compare),  KERNEL(check_guards),
-    KERNEL(checksum), KERNEL(disturb),
+    KERNEL(checksum), {"disturb", kernel_of(disturb_at_once)},
     KERNEL(perturb),  KERNEL(contrast),
     KERNEL(survey),   KERNEL(replicate),
     KERNEL(gather),   KERNEL(tally),
