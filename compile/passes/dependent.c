@@ -1,8 +1,6 @@
 // Makes a captured kernel's dependent form (kernels/candidate/source_flags.h), as macros do for
-// CUDA C++. The wait goes as far down the entry's first straight run of code as it may, so that the
-// arithmetic before it overlaps the predecessor too.
+// CUDA C++. The wait comes first, since ptxas would move it above any arithmetic anyway.
 #include "compile/passes/pass.h"
-#include "compile/ptx/access.h"
 #include "kernels/candidate/settings.h"
 #include "kernels/manifest/captured.h"
 
@@ -12,27 +10,6 @@ static bool parse(Arena *arena, const char *text, const void **setting, Error *e
     *setting = arena_strdup(arena, text);
     return text_among(text, TRIGGER_EARLY " " TRIGGER_EXIT) ||
            REFUSE(error, "expected " TRIGGER_EARLY " or " TRIGGER_EXIT);
-}
-
-// A block that held tensor memory while it waited could starve its predecessor.
-static bool must_follow_wait(const PtxStatement *statement) {
-    PtxAccess access;
-    return statement->kind == PTX_INSTRUCTION &&
-           (ptx_is(statement, "bra brx call ret exit fence membar tcgen05") ||
-            ptx_access(statement, &access));
-}
-
-// Every thread passes it, and only once.
-static const PtxStatement *find_place(const PtxStatements *body) {
-    size_t place = body->count - 1;
-    for (size_t i = 0; i < body->count; i++) {
-        const PtxStatement *statement = &body->items[i];
-        if (i < place && must_follow_wait(statement))
-            place = i;
-        for (size_t j = 0; j < statement->targets.count; j++)
-            place = statement->targets.items[j] < place ? statement->targets.items[j] : place;
-    }
-    return &body->items[place];
 }
 
 static const PtxStatement *find_read_only_load(const PtxCalls *calls) {
@@ -55,13 +32,15 @@ static bool rewrite(Arena *arena, const PassKernel *kernel, const void *setting,
     const PtxStatement *load = find_read_only_load(&kernel->calls);
     if (load)
         return REFUSE(error, "the read-only load at line %zu may move above a wait", load->line);
+    bool early = strcmp(setting, TRIGGER_EARLY) == 0;
+    if (early && ptx_calls_find(&kernel->calls, "tcgen05.alloc"))
+        return REFUSE(error, "a successor that starts early could take its tensor memory");
     if (!pass_need(kernel, "griddepcontrol", (PassNeeds){708, 1108, DEPENDENT_LAUNCH_ARCH}, edits,
                    error))
         return false;
-    ptx_insert_before(&edits->writer, find_place(&kernel->entry->body),
-                      strcmp(setting, TRIGGER_EARLY) == 0
-                          ? "griddepcontrol.wait;\ngriddepcontrol.launch_dependents;"
-                          : "griddepcontrol.wait;");
+    ptx_insert_first(&edits->writer, kernel->entry,
+                     early ? "griddepcontrol.wait;\ngriddepcontrol.launch_dependents;"
+                           : "griddepcontrol.wait;");
     return true;
 }
 
