@@ -261,5 +261,18 @@ class Inductor(Case):
         self.assertIn("is fresh", self.check(status=0, LIKED="16"))
 
 
+@unittest.skipUnless(importlib.util.find_spec("torch"), "needs PyTorch")
+class InductorsCallers(Case):
+    @classmethod
+    def setUpClass(cls):
+        cls.tune("overlay_inductor.py", favoured="", passes="false", LIKED="1", SIZE="128")
+
+    def test_a_setting_that_the_caller_depends_on_is_never_replaced(self):
+        self.run_program(LIKED="1", SIZE="256")
+        self.assertEqual({key[1:] for key in self.counts}, {("miss", "other code")})
+        self.assertEqual({each.grid[0] for each in self.launches}, {8})
+        self.assertEqual(self.errors, "")
+
+
 if __name__ == "__main__":
     unittest.main(argv=[sys.argv[0], *sys.argv[2:]])

@@ -1,6 +1,7 @@
 """A kernel as Inductor runs it, on the double of a GPU, for overlay_hooks.py.
 
-Its autotuner likes the grid $LIKED best. The program prints what the driver got.
+Its autotuner likes the grid $LIKED best. The program prints what the driver got. With $SIZE, it
+runs kernels instead whose caller depends on that setting of theirs.
 """
 
 import json
@@ -44,16 +45,25 @@ def triton_poi_fused_add_0(in_out_ptr0, xnumel, XBLOCK: tl.constexpr):
     tl.store(in_out_ptr0 + index, tl.load(in_out_ptr0 + index, index < xnumel) + 1, index < xnumel)
 
 
+def users_own(x, BLOCK: tl.constexpr):
+    index = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(x + index, tl.load(x + index) + 1)
+
+
+def triton_meta(**signature):
+    return {
+        "signature": signature,
+        "device": DeviceProperties("cuda", 0, 132, 90, 9, 65536, 2048, 1024, 32),
+        "constants": {},
+        "configs": [{(0,): [["tt.divisibility", 16]]}],
+    }
+
+
 def tuner():
     return triton_heuristics.CachingAutotuner(
         triton.jit(triton_poi_fused_add_0),
         configs=[triton.Config({"XBLOCK": size}, num_stages=1) for size in (128, 256)],
-        triton_meta={
-            "signature": {"in_out_ptr0": "*fp32", "xnumel": "i32", "XBLOCK": "constexpr"},
-            "device": DeviceProperties("cuda", 0, 132, 90, 9, 65536, 2048, 1024, 32),
-            "constants": {},
-            "configs": [{(0,): [["tt.divisibility", 16]]}],
-        },
+        triton_meta=triton_meta(in_out_ptr0="*fp32", xnumel="i32", XBLOCK="constexpr"),
         inductor_meta={"grid_type": "Grid1D", "coordinate_descent_tuning": True},
         size_hints={"x": 2048},
         save_cache_hook=lambda config, *_, **__: saved.append(config.kwargs),
@@ -81,16 +91,35 @@ def benchmark(fn, **_):
     return gpu.clock - start
 
 
+def run_users_own(x, size):
+    kernel = triton_heuristics.user_autotune(
+        configs=[{"BLOCK": size, "num_warps": 4, "num_stages": 3}],
+        triton_meta=triton_meta(x="*fp32", BLOCK="constexpr"),
+        inductor_meta=triton_heuristics.FixedGrid.setup_grid_as_args(),
+        custom_kernel=True,
+    )(triton.jit(users_own))
+    kernel.precompile()
+    kernel.run(x, len(x) // size, 1, 1, stream=0)
+
+
+def run_pointwise(x):
+    kernel = from_a_compile_worker()
+    for size in (2048, 2048, int(os.environ.get("LAST", "2048"))):
+        kernel.run(x, size, stream=0)
+    return [result.config.kwargs for result in kernel.compile_results]
+
+
 def main():
     mock.patch.object(triton_heuristics.triton_helpers, "set_driver_to_gpu").start()
     mock.patch.object(triton_heuristics.benchmarker, "benchmark", benchmark).start()
     static_triton_launcher.StaticallyLaunchedCudaKernel.C_impl = StaticLauncher
     for name in ("exchange_device", "maybe_exchange_device", "current_device", "get_raw_stream"):
         mock.patch.object(CudaInterface, name, staticmethod(lambda *_: 0)).start()
-    kernel, x = from_a_compile_worker(), torch.arange(2048.0)
-    for size in (2048, 2048, int(os.environ.get("LAST", "2048"))):
-        kernel.run(x, size, stream=0)
-    kept = [result.config.kwargs for result in kernel.compile_results]
+    x, kept = torch.arange(2048.0), None
+    if size := int(os.environ.get("SIZE", "0")):
+        run_users_own(x, size)
+    else:
+        kept = run_pointwise(x)
     for launch in gpu.launches:
         print(json.dumps({**vars(launch), "saved": saved, "kept": kept}))
 

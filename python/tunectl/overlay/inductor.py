@@ -45,6 +45,14 @@ def _describe_static(module: ModuleType, result: Any, original: Launch) -> Kerne
     return Kernel(name, lambda: _ptx(module, result), scalars, original, 0, bind)
 
 
+def _has_free_blocks(module: ModuleType, tuner: Any) -> bool:
+    """Otherwise the graph's code may have worked out the grid, for the configurations it has."""
+    kinds = module.HeuristicType
+    if tuner.heuristic_type in (kinds.TEMPLATE, kinds.FIXED, kinds.USER_AUTOTUNE):
+        return False
+    return tuner.inductor_meta.get("grid_type") not in ("FixedGrid", "PrecomputedGrid")
+
+
 def _compile(module: ModuleType, tuner: Any, pin: Pin) -> Any:
     """For a configuration that coordinate descent found, or that Inductor's cache has dropped."""
     config = copy.deepcopy(tuner.compile_results[0].config)
@@ -61,8 +69,7 @@ def _compile(module: ModuleType, tuner: Any, pin: Pin) -> Any:
 def _find_pinned(module: ModuleType, tuner: Any, pins: list[Pin]) -> Any:
     compiled = {ptx_digest(_ptx(module, result)): result for result in tuner.compile_results}
     found = next((compiled[pin.ptx] for pin in pins if pin.ptx in compiled), None)
-    kinds = module.HeuristicType
-    if found or tuner.heuristic_type in (kinds.TEMPLATE, kinds.FIXED):
+    if found or not _has_free_blocks(module, tuner):
         return found
     tried = [config_settings(result.config) for result in tuner.compile_results]
     others = (_compile(module, tuner, pin) for pin in pins if pin.settings not in tried)
