@@ -257,6 +257,12 @@ class Inductor(Case):
         self.assertEqual(self.summary()[-1], (self.NAME, 16, 128, False))
         self.assertEqual(self.counts, {(self.NAME, "miss", "other code"): 3})
 
+    def test_a_pin_outside_the_kernels_limits_is_not_compiled(self):
+        for limit in ({"HINT": "512"}, {"LEAST": "2048"}):
+            self.run_program(LIKED="16", **limit)
+            self.assertEqual(self.counts, {(self.NAME, "miss", "other code"): 3})
+            self.assertEqual(self.errors, "")
+
     def test_another_choice_of_inductors_passes_check(self):
         self.assertIn("is fresh", self.check(status=0, LIKED="16"))
 
@@ -270,7 +276,7 @@ class InductorsCallers(Case):
     def test_a_setting_that_the_caller_depends_on_is_never_replaced(self):
         self.run_program(LIKED="1", SIZE="256")
         self.assertEqual({key[1:] for key in self.counts}, {("miss", "other code")})
-        self.assertEqual({each.grid[0] for each in self.launches}, {8})
+        self.assertEqual([each.grid[0] for each in self.launches], [8, 8])
         self.assertEqual(self.errors, "")
 
 

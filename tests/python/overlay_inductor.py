@@ -50,6 +50,11 @@ def users_own(x, BLOCK: tl.constexpr):
     tl.store(x + index, tl.load(x + index) + 1)
 
 
+def triton_per_mixed(x, workspace, xnumel, XBLOCK: tl.constexpr, RSPLIT_SIZE: tl.constexpr):
+    rows = tl.program_id(0) * RSPLIT_SIZE + tl.arange(0, RSPLIT_SIZE)
+    tl.store(workspace + tl.program_id(0), tl.sum(tl.load(x + rows, rows < xnumel)))
+
+
 def triton_meta(**signature):
     return {
         "signature": signature,
@@ -64,8 +69,9 @@ def tuner():
         triton.jit(triton_poi_fused_add_0),
         configs=[triton.Config({"XBLOCK": size}, num_stages=1) for size in (128, 256)],
         triton_meta=triton_meta(in_out_ptr0="*fp32", xnumel="i32", XBLOCK="constexpr"),
-        inductor_meta={"grid_type": "Grid1D", "coordinate_descent_tuning": True},
-        size_hints={"x": 2048},
+        inductor_meta={"grid_type": "Grid1D", "coordinate_descent_tuning": True}
+        | {"tma_min_block_sizes": {"XBLOCK": int(os.environ.get("LEAST", "1"))}},
+        size_hints={"x": int(os.environ.get("HINT", "2048"))},
         save_cache_hook=lambda config, *_, **__: saved.append(config.kwargs),
         mutated_arg_names=[],
         optimize_mem=False,
@@ -102,6 +108,19 @@ def run_users_own(x, size):
     kernel.run(x, len(x) // size, 1, 1, stream=0)
 
 
+def run_mixed_reduction(x, size):
+    types = {"x": "*fp32", "workspace": "*fp32", "xnumel": "i32"}
+    kernel = triton_heuristics.cached_autotune(
+        size_hints={"x": len(x)},
+        configs=[triton.Config({"XBLOCK": 1, "RSPLIT_SIZE": size})],
+        triton_meta=triton_meta(**types, XBLOCK="constexpr", RSPLIT_SIZE="constexpr"),
+        inductor_meta={"grid_type": "MixOrderReductionGrid", "RSPLIT_SIZE": size},
+        heuristic_type=HeuristicType.PERSISTENT_REDUCTION,
+    )(triton.jit(triton_per_mixed))
+    kernel.precompile()
+    kernel.run(x, torch.zeros(len(x) // size), len(x), stream=0)
+
+
 def run_pointwise(x):
     kernel = from_a_compile_worker()
     for size in (2048, 2048, int(os.environ.get("LAST", "2048"))):
@@ -118,6 +137,7 @@ def main():
     x, kept = torch.arange(2048.0), None
     if size := int(os.environ.get("SIZE", "0")):
         run_users_own(x, size)
+        run_mixed_reduction(x, size)
     else:
         kept = run_pointwise(x)
     for launch in gpu.launches:

@@ -46,20 +46,44 @@ def _describe_static(module: ModuleType, result: Any, original: Launch) -> Kerne
 
 
 def _has_free_blocks(module: ModuleType, tuner: Any) -> bool:
-    """Otherwise the graph's code may have worked out the grid, for the configurations it has."""
+    """Whether a kernel may run with a configuration that Inductor did not give it.
+
+    The grid of a template or of a user's kernel is worked out by the graph's code.
+    """
     kinds = module.HeuristicType
     if tuner.heuristic_type in (kinds.TEMPLATE, kinds.FIXED, kinds.USER_AUTOTUNE):
         return False
+    if tuner.deterministic_mode and tuner.heuristic_type != kinds.POINTWISE:
+        return False  # a reduction's configuration decides the order of its sums
     return tuner.inductor_meta.get("grid_type") not in ("FixedGrid", "PrecomputedGrid")
+
+
+def _may_set(tuner: Any, name: str, value: Any) -> bool:
+    """Only what coordinate descent may: others, such as RSPLIT_SIZE, size the caller's buffers."""
+    descent, meta = tuner.coordesc_tuner, tuner.inductor_meta
+    if name not in descent.tunable_fields:
+        return False
+    least = (meta.get("tma_min_block_sizes") or {}).get(name, 1)
+    if meta.get("grid_type") == "SplitScanGrid" and name.startswith("R"):  # sizes its workspace
+        least = max(least, meta.get("min_split_scan_rblock", 256))
+    too_small = value < least or descent.value_too_small(name, value)
+    return not (too_small or descent.value_too_large(name, value))
 
 
 def _compile(module: ModuleType, tuner: Any, pin: Pin) -> Any:
     """For a configuration that coordinate descent found, or that Inductor's cache has dropped."""
     config = copy.deepcopy(tuner.compile_results[0].config)
-    if config_settings(config).keys() != pin.settings.keys():
+    own = config_settings(config)
+    if own.keys() != pin.settings.keys():
         return None  # another kernel with this name
-    config.kwargs = {name: pin.settings[name] for name in config.kwargs}
-    config.num_warps, config.num_stages = pin.settings["num_warps"], pin.settings["num_stages"]
+    changes = {name: value for name, value in pin.settings.items() if value != own[name]}
+    if not all(_may_set(tuner, name, value) for name, value in changes.items()):
+        return None
+    config.num_warps = changes.pop("num_warps", config.num_warps)
+    config.num_stages = changes.pop("num_stages", config.num_stages)
+    config.kwargs |= changes
+    if not tuner.coordesc_tuner.is_valid_config(config):
+        return None
     if tuner.fn.fn is None:  # it was compiled in another process
         tuner.fn = tuner._reload_kernel().fn
     result = tuner._precompile_config(config)
