@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 _COMMENT_OR_STRING = re.compile(r'("(?:[^"\\\n]|\\.)*")|//.*')
@@ -13,6 +13,11 @@ _VERSION_LINE = re.compile(r"\A\.version .*\n")
 _ASSERTED_FILE = re.compile(r"(\.b8 assertFile_\d+)\[\d+\] = \{[^}]*\}")
 _ASSERTED_LINE = re.compile(r"(\[param2(?:\+0)?\], )\d+(?=;[^{}]*__assertfail)")
 _UNKNOWN_FILE = rf"\1[8] = {{{', '.join(map(str, b'unknown'))}}}"
+_VALUE_OR_HINT = re.compile(r"%|tt\.(?:divisibility|contiguity|constancy) = [^:]*|intr\.assume")
+
+# What Triton has made of a kernel, by stage. A kernel's identity needs only these.
+Asm = Mapping[str, str]
+STAGES = ("ttir", "ttgir", "ptx")
 
 
 def ptx_text(ptx: str) -> str:
@@ -30,12 +35,30 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def ptx_digest(ptx: str) -> str:
+def _assumptions(ir: str) -> str:
+    """The IR's hints, each placed by the number of values before it, so that no name counts."""
+    hints: list[str] = []
+    for place, found in enumerate(_VALUE_OR_HINT.findall(_COMMENT_OR_STRING.sub("", ir))):
+        if found != "%":
+            hints.append(f"{place} {found}")
+    return "\n".join(hints)
+
+
+def kernel_text(asm: Asm) -> str:
+    """The PTX, and then a comment that stands for what Triton could assume, such as alignment.
+
+    Code for another number of warps may rely on an assumption that left no trace in this PTX.
+    """
+    assumed = _assumptions(asm.get("ttir") or asm.get("ttgir", ""))  # Gluon has only the second
+    return ptx_text(asm["ptx"]) + (f"// assumes {digest(assumed.encode())}\n" if assumed else "")
+
+
+def kernel_digest(asm: Asm) -> str:
     """A kernel's identity. It leaves out `.version`, which only follows the ptxas at hand.
 
     Under torch.compile, chance decides whether that is Triton's or PyTorch's.
     """
-    return digest(_VERSION_LINE.sub("", ptx_text(ptx)).encode())
+    return digest(_VERSION_LINE.sub("", kernel_text(asm)).encode())
 
 
 def tuning_key(key: Iterable[object]) -> str:

@@ -231,6 +231,16 @@ class OneKey(Case):
         self.assertEqual([each.grid[0] for each in self.launches], [8, 16, 8])
 
 
+class SamePtx(Case):
+    @classmethod
+    def setUpClass(cls):
+        cls.tune("overlay_program.py", "aligned", favoured="num_warps=2", passes="false")
+
+    def test_code_that_assumes_alignment_is_not_run_on_a_misaligned_pointer(self):
+        self.run_program("aligned", "misaligned")
+        self.assertEqual(self.summary(), [("double", 8, 64, True), ("double", 8, 128, False)])
+
+
 @unittest.skipUnless(importlib.util.find_spec("torch"), "needs PyTorch")
 class Inductor(Case):
     NAME = "triton_poi_fused_add_0"
@@ -271,7 +281,15 @@ class Inductor(Case):
 class InductorsCallers(Case):
     @classmethod
     def setUpClass(cls):
-        cls.tune("overlay_inductor.py", favoured="", passes="false", LIKED="1", SIZE="128")
+        favoured = "num_warps=2"
+        cls.tune("overlay_inductor.py", favoured=favoured, passes="false", LIKED="1", SIZE="128")
+
+    def test_the_static_launcher_gets_no_code_that_assumes_more_than_its_kernel(self):
+        static = {"TORCHINDUCTOR_STATIC_LAUNCH_USER_DEFINED_TRITON_KERNELS": "1", "LIKED": "1"}
+        self.run_program(SIZE="128", **static)
+        self.assertEqual([(each.static, each.tuned) for each in self.launches], [(True, True)] * 2)
+        self.run_program(SIZE="128", MISALIGNED="1", **static)
+        self.assertEqual([each.tuned for each in self.launches], [False, False])
 
     def test_a_setting_that_the_caller_depends_on_is_never_replaced(self):
         self.run_program(LIKED="1", SIZE="256")

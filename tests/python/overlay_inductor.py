@@ -60,7 +60,7 @@ def triton_meta(**signature):
         "signature": signature,
         "device": DeviceProperties("cuda", 0, 132, 90, 9, 65536, 2048, 1024, 32),
         "constants": {},
-        "configs": [{(0,): [["tt.divisibility", 16]]}],
+        "configs": [{} if "MISALIGNED" in os.environ else {(0,): [["tt.divisibility", 16]]}],
     }
 
 

@@ -39,6 +39,12 @@ def scale(x, rows, columns, BY: tl.constexpr, BLOCK: tl.constexpr):
     tl.store(x + i, tl.load(x + i, i < rows * columns) * BY, i < rows * columns)
 
 
+@triton.jit
+def double(x):
+    i = tl.program_id(0) * 128 + tl.arange(0, 128)
+    tl.store(x + i, tl.load(x + i) * 2)
+
+
 def set_block(arguments):
     arguments["tile"].block_shape = [arguments["ROWS"], 32]
 
@@ -90,6 +96,14 @@ def other_key():
 def two_constants():
     for by in (2, 3, 2):
         call_scale(64, 64, by)
+
+
+def aligned():
+    double[(8,)](x)
+
+
+def misaligned():
+    double[(8,)](x.as_strided([1024], [1], 1))
 
 
 def in_a_graph():

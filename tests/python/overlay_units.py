@@ -11,7 +11,7 @@ sys.dont_write_bytecode = True
 sys.path.insert(0, str(ROOT / "python"))
 
 from tunectl import OverlayError  # noqa: E402
-from tunectl.identity import ptx_digest, ptx_text  # noqa: E402
+from tunectl.identity import kernel_digest, ptx_text  # noqa: E402
 from tunectl.overlay import folder  # noqa: E402
 
 PTX = (ROOT / "tests/data/triton/attention.ptx").read_text()
@@ -21,6 +21,10 @@ ASSERTION = """
 st.param.b32 [param2], {line};
 call.uni {callee}, (param0, param1, param2, param3, param4);
 }}
+"""
+IR = """
+tt.func @k(%x: !tt.ptr<f32> {tt.divisibility = 16 : i32} loc("x"(#loc)), %y: !tt.ptr<f32>) {
+  %i = tt.load %y {tt.contiguity = dense<4> : tensor<1xi32>} loc("/a/k.py":3:0)
 """
 LAUNCH = {
     "kernel": "k",
@@ -38,6 +42,10 @@ INDEX = json.dumps({"overlay": 1, "parts": [PART]}, indent=2)
 def assertion(path, line, callee="__assertfail"):
     numbers = ", ".join(map(str, path))
     return ASSERTION.format(size=len(path) + 1, path=numbers, line=line, callee=callee)
+
+
+def ptx_digest(ptx, **stages):
+    return kernel_digest({"ptx": ptx, **stages})
 
 
 def read(content):
@@ -68,6 +76,14 @@ class Identity(unittest.TestCase):
         first, rest = ptx_text(PTX).split("\n", 1)
         self.assertRegex(first, r"^\.version 8")
         self.assertEqual(ptx_digest(f".version 9.0\n{rest}"), ptx_digest(PTX))
+
+    def test_assumptions_count_but_not_the_names_and_places_around_them(self):
+        hint = " {tt.divisibility = 16 : i32}"
+        moved = IR.replace(hint, "").replace("<f32>)", f"<f32>{hint})")
+        others = [IR, IR.replace(hint, ""), moved, IR.replace("<4>", "<2>"), ""]
+        self.assertEqual(len({ptx_digest(PTX, ttir=each) for each in others}), len(others))
+        renamed = IR.replace("%y", "%other").replace('/a/k.py":3', '/100%/k.py":41')
+        self.assertEqual(ptx_digest(PTX, ttir=renamed), ptx_digest(PTX, ttir=IR))
 
     def test_an_assertions_place_does_not_count_but_other_calls_do(self):
         self.assertEqual(ptx_text(assertion(b"/a.py", 3)), ptx_text(assertion(b"/tmp/b.py", 41)))

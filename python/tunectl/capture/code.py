@@ -16,8 +16,8 @@ class Code:
             raise LeftOut("Triton kept no PTX of it; unset TRITON_STORE_BINARY_ONLY")
         self.compiled = compiled
         self.metadata = compiled.metadata
-        self.ptx = identity.ptx_text(compiled.asm["ptx"]).encode()
-        self.digest = identity.ptx_digest(compiled.asm["ptx"])
+        self.ptx = identity.kernel_text(compiled.asm).encode()
+        self.digest = identity.kernel_digest(compiled.asm)
         self.parameters = parameters_of(compiled)
         entry = self.ptx.partition(b".entry")[2].partition(b")")[0]
         if entry.count(b".param") != len(self.parameters) + len(SCRATCH):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Container
 from operator import itemgetter
 from typing import Any
 
-from ..identity import config_settings, ptx_digest, tuning_key
+from ..identity import config_settings, kernel_digest, tuning_key
 from ..messages import warn
 from .folder import Pin
 from .routes import Overlay
@@ -74,7 +74,7 @@ class _Choice:
             config.pre_hook(self._tuner.nargs | options)
         kernel = self._tuner.fn.run(*call[0], **options | {"warmup": True})
         if kernel.hash not in self._digests:
-            self._digests[kernel.hash] = ptx_digest(kernel.asm["ptx"])
+            self._digests[kernel.hash] = kernel_digest(kernel.asm)
         return self._digests[kernel.hash]
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from .. import hooks
 from ..hooks import Launch
-from ..identity import config_settings, ptx_digest
+from ..identity import STAGES, Asm, config_settings, kernel_digest
 from ..messages import warn
 from ..parameters import parameter_at
 from .folder import Pin, Variant
@@ -21,13 +21,18 @@ SCALAR_TYPES = {"b": "i8", "h": "i16", "i": "i32", "l": "i64", "f": "f32", "d": 
 SCALAR_TYPES |= {"B": "u8", "H": "u16", "I": "u32", "K": "u64"}
 
 
-def _ptx(module: ModuleType, result: Any) -> str:
+def _asm(module: ModuleType, result: Any) -> Asm:
     """A statically launched kernel keeps no PTX, but its folder in Triton's cache does."""
     if hasattr(result.kernel, "asm"):
-        return str(result.kernel.asm.get("ptx", ""))
+        return dict(result.kernel.asm)
     cache = module.triton_cache_dir(result.compile_meta.get("device") or 0)
-    files = Path(cache, module.triton_hash_to_path_key(result.kernel.hash)).glob("*.ptx")
-    return next((file.read_text() for file in files), "")
+    files = Path(cache, module.triton_hash_to_path_key(result.kernel.hash)).glob("*")
+    return {file.suffix[1:]: file.read_text() for file in files if file.suffix[1:] in STAGES}
+
+
+def _digest(module: ModuleType, result: Any) -> str | None:
+    asm = _asm(module, result)
+    return kernel_digest(asm) if "ptx" in asm else None
 
 
 def _describe_static(module: ModuleType, result: Any, original: Launch) -> Kernel:
@@ -42,7 +47,7 @@ def _describe_static(module: ModuleType, result: Any, original: Launch) -> Kerne
         if code in SCALAR_TYPES
     ]
     name = result.kernel.name
-    return Kernel(name, lambda: _ptx(module, result), scalars, original, 0, bind)
+    return Kernel(name, lambda: _asm(module, result), scalars, original, 0, bind)
 
 
 def _has_free_blocks(module: ModuleType, tuner: Any) -> bool:
@@ -87,11 +92,11 @@ def _compile(module: ModuleType, tuner: Any, pin: Pin) -> Any:
     if tuner.fn.fn is None:  # it was compiled in another process
         tuner.fn = tuner._reload_kernel().fn
     result = tuner._precompile_config(config)
-    return result if ptx_digest(_ptx(module, result)) == pin.ptx else None
+    return result if _digest(module, result) == pin.ptx else None
 
 
 def _find_pinned(module: ModuleType, tuner: Any, pins: list[Pin]) -> Any:
-    compiled = {ptx_digest(_ptx(module, result)): result for result in tuner.compile_results}
+    compiled = {_digest(module, result): result for result in tuner.compile_results}
     found = next((compiled[pin.ptx] for pin in pins if pin.ptx in compiled), None)
     if found or not _has_free_blocks(module, tuner):
         return found

@@ -15,9 +15,9 @@ def _describe(compiled: Any, original: Launch) -> Kernel:
     def bind(variant: Variant, function: int) -> tuple[Launch, tuple[Any, ...]]:
         return original, (function, (variant.warps, blocks, variant.shared))
 
-    ptx = compiled.asm.get("ptx", "")
+    asm = compiled.asm
     scalars = [parameter for parameter in parameters_of(compiled) if parameter.kind == "scalar"]
-    return Kernel(compiled.name, lambda: ptx, scalars, original, hooks.FIRST_ARGUMENT, bind)
+    return Kernel(compiled.name, lambda: asm, scalars, original, hooks.FIRST_ARGUMENT, bind)
 
 
 def hook(overlay: Overlay) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from .. import trials
 from ..errors import OverlayError
 from ..hooks import Launch
-from ..identity import ptx_digest
+from ..identity import Asm, kernel_digest
 from ..messages import warn
 from ..parameters import Parameter, is_integer, scalar_reader
 from . import cuda, folder
@@ -19,7 +19,7 @@ class Kernel(NamedTuple):
     """One that the program has loaded."""
 
     name: str
-    ptx: Callable[[], str]
+    asm: Callable[[], Asm]
     scalars: list[Parameter]
     launch: Launch  # takes the grid's three sizes and the stream first
     first_argument: int  # among what follows those
@@ -70,10 +70,10 @@ class Overlay:
             return [], Outcome.UNUSABLE if self._tunings is None else Outcome.OTHER_GPU
         if kernel.name not in tuning.rules:
             return [], Outcome.UNTUNED if kernel.name in tuning.unselected else Outcome.OTHER_KERNEL
-        if not (ptx := kernel.ptx()):
+        if "ptx" not in (asm := kernel.asm()):
             warn("Triton kept no PTX, as under TRITON_STORE_BINARY_ONLY, so kernels are not tuned")
             return [], Outcome.UNUSABLE
-        rules = tuning.rules[kernel.name].get(ptx_digest(ptx), [])
+        rules = tuning.rules[kernel.name].get(kernel_digest(asm), [])
         return rules, Outcome.OTHER_SHAPE if rules else Outcome.OTHER_CODE
 
     def _serve(self, kernel: Kernel, rule: Rule) -> _Route:
