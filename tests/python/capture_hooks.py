@@ -174,6 +174,10 @@ class Capture(unittest.TestCase):
         self.assertTrue(shapes[0]["snapshot"])
         self.assertIn("2 shapes of increment: it was launched only inside a CUDA", self.ran.stderr)
 
+    def test_a_thread_that_waits_for_its_gpu_does_not_stop_the_others(self):
+        self.capture("collective", PLAIN)
+        self.assertEqual([bool(each["snapshot"]) for each in self.shapes().values()], [True] * 4)
+
     def test_children_of_every_kind_are_captured_and_share_their_buffers(self):
         self.capture("children", PLAIN)
         self.assertEqual(self.shapes()[0]["count"], 40)

@@ -8,6 +8,7 @@ import resource
 import signal
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from types import ModuleType, SimpleNamespace
@@ -236,6 +237,25 @@ def graphs():
     gpu.capturing.add(0)  # a graph that is not PyTorch's
     increment[(1,)](x, 2)
     gpu.capturing.clear()
+
+
+def collective():
+    """The main thread's calls of the driver return only once another thread has launched."""
+    x, main = tensor([64]), threading.current_thread()
+    increment[(1,)](x, 0)
+
+    def waits_once(n):
+        pending = [n]
+
+        def call(_):
+            if threading.current_thread() is main and pending:
+                pool.submit(increment[(1,)], x, pending.pop()).result(timeout=20)
+
+        return call
+
+    waits = {"cuStreamSynchronize": waits_once(2), "cuLaunchKernel": waits_once(3)}
+    with ThreadPoolExecutor() as pool, mock.patch.multiple(fake_gpu.Gpu, **waits):
+        increment[(1,)](x, 1)
 
 
 def child():

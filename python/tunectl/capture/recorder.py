@@ -61,6 +61,8 @@ class Recorder:
 
     def _reset(self) -> None:
         """Also in a forked child, whose parent reports what came before."""
+        # Its holder must not wait for the program's work on a GPU, which may be a collective that
+        # needs another thread's launches.
         self._lock = threading.RLock()
         self._part = Part()
         self._store = Store(self._settings.folder)
@@ -83,7 +85,7 @@ class Recorder:
         make_launcher = kind.make_launcher
 
         def note_and_make(result: Any) -> Any:
-            with self._noting("The capture is incomplete"):
+            with self._lock, self._noting("The capture is incomplete"):
                 self._part.notes.add(STATIC_LAUNCHER_NOTE)
                 self._start()
             return make_launcher(result)
@@ -92,7 +94,7 @@ class Recorder:
 
     def _wrap(self, compiled: Any, launch: hooks.Launch) -> hooks.Launch:
         if not self._settings.selects(compiled.name):
-            with self._noting("The capture is incomplete"):
+            with self._lock, self._noting("The capture is incomplete"):
                 self._part.unselected.add(compiled.name)
                 self._start()
             return launch
@@ -129,11 +131,10 @@ class Recorder:
 
     @contextlib.contextmanager
     def _noting(self, effect: str) -> Iterator[None]:
-        with self._lock:
-            try:
-                yield
-            except Exception as error:
-                self._note(effect, error)
+        try:
+            yield
+        except Exception as error:
+            self._note(effect, error)
 
     def _add_site(self, compiled: Any) -> Site:
         with self._lock:
@@ -167,20 +168,18 @@ class Recorder:
             launch()
             shape.direct += 1
             return
-        buffers = span = None
-        with self._noting(UNTIMED):
+        span = None
+        with self._lock, self._noting(UNTIMED):
             shape.next_look = max(1, 4 * shape.direct)
             self._timer.collect()
-        with self._lock:
-            if not shape.snapshot and not shape.hopeless:
-                buffers = self._take_snapshot(site.kernel, shape, call, stream)
-        with self._noting(UNTIMED):
             if "gpu" not in self._part.facts:
                 self._part.facts["gpu"] = driver.gpu_name()
+        buffers = self._take_snapshot(site.kernel, shape, call, stream)
+        with self._noting(UNTIMED):  # loading a module, or launching into a full queue, may wait
             span = self._timer.begin(stream, shape.samples)
         launch()
+        shape.direct += 1
         with self._noting(UNTIMED):
-            shape.direct += 1
             if span:
                 self._timer.end(span)
         if buffers is not None:
@@ -189,8 +188,15 @@ class Recorder:
     def _take_snapshot(
         self, kernel: Kernel, shape: Shape, call: Call, stream: int
     ) -> list[Buffer] | None:
+        if shape.snapshot or shape.hopeless:
+            return None
         try:
-            return self._snapshots.take(kernel, shape, call, stream)
+            with self._lock:
+                self._snapshots.check(kernel, shape, call)
+            driver.synchronize(stream)
+            with self._lock:
+                if not shape.snapshot:  # or another thread was quicker
+                    return self._snapshots.take(kernel, shape, call, stream)
         except OSError as error:
             shape.left_out = f"its snapshot could not be written: {error.strerror}"
             shape.hopeless = True
@@ -202,10 +208,10 @@ class Recorder:
     def _complete_snapshot(
         self, kernel: Kernel, shape: Shape, call: Call, buffers: list[Buffer]
     ) -> None:
-        with self._noting(f"{kernel.facts['name']} has no other configurations"):
+        with self._lock, self._noting(f"{kernel.facts['name']} has no other configurations"):
             if shape.snapshot and self._settings.configurations:
                 configurations.add(self._store, kernel, shape.snapshot, call, buffers)
-        with self._noting(UNTIMED):
+        with self._lock, self._noting(UNTIMED):
             self._timer.collect()
         self._save()
 
@@ -244,7 +250,7 @@ class Recorder:
     def _finish(self) -> None:
         if not self._started:
             return
-        with self._noting(UNTIMED):
+        with self._lock, self._noting(UNTIMED):
             self._part.finished = True
             self._timer.collect(EXIT_PATIENCE_SECONDS)
         self._save()

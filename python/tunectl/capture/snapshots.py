@@ -53,14 +53,19 @@ class Snapshots:
         self._part = part
         self._store = store
 
-    def take(self, kernel: Kernel, shape: Shape, call: Call, stream: int) -> list[Buffer]:
-        """Gives the shape a snapshot, or raises LeftOut. The launch must not have been made."""
+    def check(self, kernel: Kernel, shape: Shape, call: Call) -> None:
+        """Raises LeftOut if it is not worth waiting for the GPU."""
         if self._settings.max_bytes == 0:
             raise LeftOut("--max-bytes 0 asks for no snapshots")
         check_replayable(call)
+        self._displaced_sibling(kernel, shape)
+
+    def take(self, kernel: Kernel, shape: Shape, call: Call, stream: int) -> list[Buffer]:
+        """Gives the shape a snapshot, or raises LeftOut.
+
+        The call must have passed `check` and not have been made, and the stream must be idle.
+        """
         displaced = self._displaced_sibling(kernel, shape)
-        # Not under the lock: the stream may be waiting for another process, in a collective.
-        driver.synchronize(stream)
         buffers = memory.buffers_of(call, stream)
         sizes = [len(buffer.addresses) for buffer in buffers]
         if max(sizes, default=0) > self._settings.max_bytes:
