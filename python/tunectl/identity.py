@@ -66,6 +66,12 @@ def tuning_key(key: Iterable[object]) -> str:
     return ", ".join(map(str, key))
 
 
+def admitted_configs(tuner: Any, named: dict[str, Any], kwargs: dict[str, Any]) -> list[Any]:
+    """Those that `early_config_prune` finds valid for a call. A `perf_model` only guesses."""
+    configs, prune = list(tuner.configs), tuner.early_config_prune
+    return list(prune(configs, named, **kwargs)) if prune and len(configs) > 1 else configs
+
+
 def function_name(function: Any) -> str:
     """A JITFunction's module and name. A child process calls the main module `__mp_main__`."""
     return f"{function.__module__.replace('__mp_main__', '__main__')}.{function.__qualname__}"

@@ -139,6 +139,10 @@ class Triton(Case):
         self.assertEqual([each.grid[0] for each in self.launches], [4, 2, 1, 4])
         self.assertEqual([(key[1], n) for key, n in self.counts.items()], [("miss", 1)])
 
+    def test_a_performance_model_does_not_overrule_a_winner(self):
+        self.run_program("with_a_model", "usual", options=["--strict"])
+        self.assertEqual(self.summary(), SHIFTS + SCALES + TILES)
+
     def test_a_graph_records_the_winner(self):
         self.run_program("in_a_graph")
         self.assertEqual(self.summary(), SHIFTS)

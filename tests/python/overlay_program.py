@@ -98,6 +98,11 @@ def two_constants():
         call_scale(64, 64, by)
 
 
+def with_a_model():
+    """It rules out the largest block."""
+    scale.perf_model, scale.configs_top_k = lambda BLOCK, **_: BLOCK, 2
+
+
 def aligned():
     double[(8,)](x)
 

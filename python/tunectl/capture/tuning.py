@@ -26,11 +26,7 @@ class Tuning(NamedTuple):
         return identity.tuning_key([*(named[name] for name in tuner.keys if name in named), *types])
 
     def configs(self) -> list[Any]:
-        """Those that `early_config_prune` finds valid for the call. A `perf_model` only guesses."""
-        configs, prune = list(self.tuner.configs), self.tuner.early_config_prune
-        if prune and len(configs) > 1:
-            return list(prune(configs, self.named_args(), **self.kwargs))
-        return configs
+        return identity.admitted_configs(self.tuner, self.named_args(), self.kwargs)
 
 
 class _Thread(threading.local):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Container
 from operator import itemgetter
 from typing import Any
 
-from ..identity import config_settings, kernel_digest, tuning_key
+from ..identity import admitted_configs, config_settings, kernel_digest, tuning_key
 from ..messages import warn
 from .folder import Pin
 from .routes import Overlay
@@ -60,7 +60,8 @@ class _Choice:
 
     def _settle(self, pins: list[Pin], call: Call) -> Any:
         """The first pinned configuration that the tuner offers, and that compiles as captured."""
-        offered = [(config_settings(each), each) for each in self._tuner.prune_configs(call[1])]
+        configs = admitted_configs(self._tuner, self._tuner.nargs, call[1])
+        offered = [(config_settings(each), each) for each in configs]
         compile_once = functools.cache(lambda index: self._compile(offered[index][1], call))
         for pin in pins:
             for index, (settings, config) in enumerate(offered):
