@@ -136,7 +136,7 @@ class Capture(unittest.TestCase):
         texts = [path.read_text() for path in self.folder.glob("traffic/ptx/*")]
         self.assertEqual(len({text.partition("\n")[0] for text in texts}), 1)
 
-    def test_floats_do_not_make_shapes(self):
+    def test_floats_and_tensors_in_a_grid_do_not_make_shapes(self):
         self.capture("changing_floats", PLAIN)
         (shape,) = self.kernels["fill"]["shapes"]
         self.assertEqual((shape["scalars"], shape["count"]), ([0x3F800000], 3))

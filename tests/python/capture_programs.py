@@ -153,7 +153,7 @@ def switched_ptxas():
 
 def changing_floats():
     for value in (1.0, 2.0, float("nan")):
-        fill[(1,)](tensor([1]), value)
+        fill[(fake_gpu.Size(1),)](tensor([1]), value)
 
 
 def little_room():

@@ -300,6 +300,16 @@ class Tensor:
         return self._storage
 
 
+class Size:
+    """An integer only to those who ask for one, as a 0-d tensor is."""
+
+    def __init__(self, value):
+        self._value = value
+
+    def __index__(self):
+        return self._value
+
+
 def tensor(shape, dtype="float32", content=b""):
     """A dense one, whose bytes repeat `content` or are zero."""
     dtype = Dtype(f"torch.{dtype}")

@@ -143,6 +143,11 @@ class Triton(Case):
         self.run_program("with_a_model", "usual", options=["--strict"])
         self.assertEqual(self.summary(), SHIFTS + SCALES + TILES)
 
+    def test_a_grid_may_hold_tensors(self):
+        self.run_program("tensor_grids")
+        self.assertEqual(self.summary(), [SHIFTS[0], ("shift", 3, 128, False)])
+        self.assertEqual(list(self.counts.values()), [1, 1])
+
     def test_a_graph_records_the_winner(self):
         self.run_program("in_a_graph")
         self.assertEqual(self.summary(), SHIFTS)

@@ -98,6 +98,11 @@ def two_constants():
         call_scale(64, 64, by)
 
 
+def tensor_grids():
+    for size in (4, 0, 3):
+        shift[(fake_gpu.Size(size), True)](x, 1008, 1.5)
+
+
 def with_a_model():
     """It rules out the largest block."""
     scale.perf_model, scale.configs_top_k = lambda BLOCK, **_: BLOCK, 2

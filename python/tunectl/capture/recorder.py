@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
+from operator import index
 from types import ModuleType
 from typing import Any
 
@@ -104,6 +105,7 @@ class Recorder:
 
         def watched(x: int, y: int, z: int, stream: int, *rest: Any) -> None:
             nonlocal site, broken
+            x, y, z = index(x), index(y), index(z)  # a grid may hold 0-d tensors
             if thread.is_trial or broken or not (x and y and z):
                 return launch(x, y, z, stream, *rest)
             arguments = rest[hooks.FIRST_ARGUMENT :]

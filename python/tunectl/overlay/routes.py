@@ -1,6 +1,7 @@
 """Chooses the code for each launch: the variant that was tuned for just that, or the original."""
 
 from collections.abc import Callable
+from operator import index
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -109,9 +110,13 @@ class Overlay:
                 counter, launch, replaced = routes.get((x, y, z, read(rest[first:])), missed)
             except (AttributeError, LookupError, TypeError):  # Triton judges odd arguments
                 counter, launch, replaced = missed
+            if counter.miss:
+                if rules and not (type(x) is type(y) is type(z) is int):  # such as 0-d tensors
+                    return routed(index(x), index(y), index(z), stream, *rest)
+                if self.strict:
+                    counter.cell[0] += 1
+                    raise OverlayError(counter.miss)
             counter.cell[0] += 1
-            if counter.miss and self.strict:
-                raise OverlayError(counter.miss)
             return launch(*((x, y, z, stream) + replaced + rest[len(replaced) :]))
 
         return routed
