@@ -171,8 +171,17 @@ class Triton(Case):
         self.assertIn("is fresh", self.check("usual", status=0, SLOPE="100"))
 
     def test_an_autotuners_other_choice_passes_check_without_snapshots(self):
+        self.edit("import json\n", "# A comment\nimport json\n")
+        self.edit("= indices(BLOCK)\n", "= indices(BLOCK)  # and another\n")
         said = self.check("usual", status=0, options=["--max-bytes=0"], SLOPE="100")
         self.assertIn("is fresh", said)
+
+    def test_an_edit_of_a_callee_or_a_global_does_not_pass_for_another_choice(self):
+        for old, new in (("constexpr(0)", "constexpr(16)"), ("BLOCK + tl.ar", "BLOCK - tl.ar")):
+            shutil.copy(self.folder / "program.py", ".")
+            self.edit(old, new)
+            said = self.check("usual", status=3, options=["--max-bytes=0"], SLOPE="100")
+            self.assertIn("the code of scale has changed", said)
 
     def test_a_configuration_that_is_no_longer_declared_fails_check_without_snapshots(self):
         self.edit("(128, 256, 512)", "(64, 1024)")

@@ -28,6 +28,14 @@ def shift(x, n, amount):
     tl.store(x + i, tl.load(x + i, i < n) + amount, i < n)
 
 
+FIRST = tl.constexpr(0)
+
+
+@triton.jit
+def indices(BLOCK: tl.constexpr):
+    return tl.program_id(0) * BLOCK + tl.arange(FIRST, FIRST + BLOCK)
+
+
 @triton.autotune(
     [triton.Config({"BLOCK": size}) for size in (128, 256, 512)],
     key=["columns"],
@@ -35,7 +43,7 @@ def shift(x, n, amount):
 )
 @triton.jit
 def scale(x, rows, columns, BY: tl.constexpr, BLOCK: tl.constexpr):
-    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    i = indices(BLOCK)
     tl.store(x + i, tl.load(x + i, i < rows * columns) * BY, i < rows * columns)
 
 

@@ -1,6 +1,8 @@
 """Where the kernel that is being launched comes from, and which settings selected it."""
 
+import ast
 import re
+from types import ModuleType
 from typing import Any
 
 from .. import identity, trials
@@ -23,15 +25,45 @@ def _specialization(source: Any, settings: dict[str, Any]) -> str:
     return identity.digest(repr((names, types, sorted(source.attrs.items()), constants)).encode())
 
 
+def _referent(node: ast.AST, scope: dict[str, Any]) -> Any:
+    if isinstance(node, ast.Attribute):
+        owner = _referent(node.value, scope)
+        return getattr(owner, node.attr, None) if isinstance(owner, ModuleType) else None
+    return scope.get(node.id) if isinstance(node, ast.Name) else None
+
+
+def _source_text(function: Any) -> str:
+    """With the functions that it calls and its global constants, and without comments.
+
+    Triton's own `cache_key` also has the line that each function starts on.
+    """
+    from triton.language import constexpr
+    from triton.runtime.jit import JITCallable
+
+    functions, texts = [function], []
+    for each in functions:  # which grows
+        tree, scope = ast.parse(each.src), each.get_capture_scope()
+        texts.append(ast.unparse(tree))
+        for value in (_referent(node, scope) for node in ast.walk(tree)):
+            if isinstance(value, constexpr):
+                value = value.value
+                texts.append(repr(getattr(value, "__qualname__", value)))
+            # The methods of an aggregate, or else the value itself.
+            for callee in vars(value).get("hash_attrs", []) if isinstance(value, type) else [value]:
+                if isinstance(callee, JITCallable) and all(callee is not f for f in functions):
+                    functions.append(callee)
+    return "\n".join(texts)
+
+
 def new_kernel(code: Code) -> Kernel:
     compiled, function = code.compiled, code.compiled.src.fn
     inductor, tuning = trials.thread.inductor, tuning_of(compiled)
     if inductor is not None:
-        origin, name, text = "inductor", compiled.name, function.src
+        origin, name, text = "inductor", compiled.name, ast.unparse(ast.parse(function.src))
         settings = identity.config_settings(inductor.launchers[0].config)
     else:
         origin = "autotune" if tuning else "jit"
-        name, text = identity.function_name(function), function.cache_key
+        name, text = identity.function_name(function), _source_text(function)
         text += repr([identity.config_settings(c) for c in tuning.tuner.configs] if tuning else "")
         settings = identity.config_settings(tuning.tuner.best_config) if tuning else {}
     settings = settings or code.own_settings()
