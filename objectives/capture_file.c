@@ -60,9 +60,10 @@ static const char *read_ptx(Reader *reader, const cJSON *config, Digest *code) {
     return name;
 }
 
-static void read_settings(JsonReader *json, const cJSON *config, CapturedConfiguration *read) {
+static void read_settings(JsonReader *json, const cJSON *owner, CapturedConfiguration *read) {
     static const double LARGEST = 0x1p53;
-    const cJSON *settings = json_object(json, config, "settings");
+    const cJSON *settings = json_object(json, owner, "settings");
+    read->settings_json = json_text(json->arena, settings);
     const cJSON *setting = NULL;
     cJSON_ArrayForEach (setting, settings) {
         double number = cJSON_IsBool(setting) ? cJSON_IsTrue(setting) : setting->valuedouble;
@@ -74,7 +75,8 @@ static void read_settings(JsonReader *json, const cJSON *config, CapturedConfigu
 }
 
 static CapturedConfiguration read_configuration(Reader *reader, const cJSON *configs,
-                                                const cJSON *launch, const Snapshot *snapshot) {
+                                                const cJSON *shape, const cJSON *launch,
+                                                const Snapshot *snapshot) {
     JsonReader *json = reader->json;
     CapturedConfiguration read = {(size_t)json_integer(json, launch, "config", 0)};
     if (read.index >= (size_t)cJSON_GetArraySize(configs)) {
@@ -83,8 +85,8 @@ static CapturedConfiguration read_configuration(Reader *reader, const cJSON *con
     }
     const cJSON *config = cJSON_GetArrayItem(configs, (int)read.index);
     read.ptx = read_ptx(reader, config, &read.code);
-    read_settings(json, config, &read);
-    read.settings_json = json_text(json->arena, json_object(json, config, "settings"));
+    read_settings(json, read.index == 0 && json_optional(shape, "settings") ? shape : config,
+                  &read);
     read.declared = json_optional(config, "declared") && json_bool(json, config, "declared");
     read_grid(json, launch, read.grid);
     read.cluster = json_integer(json, config, "cluster", 1);
@@ -115,14 +117,16 @@ static const Snapshot *read_buffers(Reader *reader, const cJSON *list) {
     return snapshot;
 }
 
-static void read_snapshot(Reader *reader, const cJSON *configs, const cJSON *object,
+static void read_snapshot(Reader *reader, const cJSON *configs, const cJSON *shape,
                           CapturedLaunch *launch) {
     JsonReader *json = reader->json;
+    const cJSON *object = json_object(json, shape, "snapshot");
     launch->snapshot = read_buffers(reader, json_array(json, object, "buffers"));
     const cJSON *list = json_array(json, object, "launches");
     const cJSON *item = NULL;
     cJSON_ArrayForEach (item, list) {
-        CapturedConfiguration read = read_configuration(reader, configs, item, launch->snapshot);
+        CapturedConfiguration read =
+            read_configuration(reader, configs, shape, item, launch->snapshot);
         PUSH(json->arena, &launch->configurations, read);
     }
     if (launch->configurations.count == 0 || launch->configurations.items[0].index != 0)
@@ -143,7 +147,7 @@ static CapturedLaunch read_launch(Reader *reader, const CapturedCode *code, cons
     launch.number = captured_launch_number(&launch);
     capture_read_call(json, shape, &launch);
     if (json_optional(shape, "snapshot"))
-        read_snapshot(reader, configs, json_object(json, shape, "snapshot"), &launch);
+        read_snapshot(reader, configs, shape, &launch);
     return launch;
 }
 

@@ -27,6 +27,11 @@ static void read_integers(JsonReader *json, const cJSON *config, CapturedCode *c
     }
 }
 
+static void set_settings(Arena *arena, const cJSON *settings, CapturedCode *code) {
+    code->settings_json = json_text(arena, settings);
+    code->settings = digest_of(code->settings_json, strlen(code->settings_json));
+}
+
 void capture_read_origin(JsonReader *json, const cJSON *kernel, CapturedCode *code) {
     const cJSON *config = cJSON_GetArrayItem(json_array(json, kernel, "configs"), 0);
     if (json_optional(kernel, "origin"))
@@ -34,8 +39,7 @@ void capture_read_origin(JsonReader *json, const cJSON *kernel, CapturedCode *co
     if (json_optional(kernel, "specialization"))
         code->specialization = json_digest(json, kernel, "specialization");
     code->function = optional_string(json, kernel, "function", code->name);
-    code->settings_json = json_text(json->arena, json_object(json, config, "settings"));
-    code->settings = digest_of(code->settings_json, strlen(code->settings_json));
+    set_settings(json->arena, json_object(json, config, "settings"), code);
     code->cluster = json_integer(json, config, "cluster", 1);
     read_integers(json, config, code);
     Hasher *hasher = hash_begin();
@@ -45,9 +49,26 @@ void capture_read_origin(JsonReader *json, const cJSON *kernel, CapturedCode *co
     code->source = hash_end(hasher);
 }
 
+// Settings that only the grid reads give the same PTX. A launch with others than its kernel's gets
+// a CapturedCode of its own.
+static void read_choice(JsonReader *json, const cJSON *shape, CapturedLaunch *launch) {
+    const cJSON *keys = json_optional(shape, "keys") ? json_array(json, shape, "keys") : NULL;
+    const cJSON *key = NULL;
+    Text lines = {.arena = json->arena};
+    cJSON_ArrayForEach (key, keys)
+        text_printf(&lines, "%s\n", json_string(json, key, NULL));
+    launch->key = lines.size > 0 ? text_string(&lines) : NULL;
+    if (!json_optional(shape, "settings"))
+        return;
+    CapturedCode code = *launch->code;
+    set_settings(json->arena, json_object(json, shape, "settings"), &code);
+    if (!digest_equal(&code.settings, &launch->code->settings))
+        launch->code = arena_copy(json->arena, &code, sizeof code);
+}
+
 void capture_read_call(JsonReader *json, const cJSON *shape, CapturedLaunch *launch) {
+    read_choice(json, shape, launch);
     const CapturedCode *code = launch->code;
-    launch->key = optional_string(json, shape, "key", NULL);
     Hasher *hasher = hash_begin();
     hash_string(hasher, code->name);
     hash_string(hasher, code->specialization.hex);

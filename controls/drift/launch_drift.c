@@ -103,9 +103,9 @@ static const CapturedLaunch *find_old(const Comparing *comparing, const Captured
     const Launches *same = map_get(&comparing->by_call, &launch->call, sizeof(Digest));
     for (size_t i = 0; same && i < same->count && !(found && is_tuned(comparing, found)); i++) {
         const CapturedLaunch *old = same->items[i];
-        if (digest_equal(&old->code->code, &launch->code->code)
-                ? memcmp(old->grid, launch->grid, sizeof old->grid) == 0 // so only floats differ
-                : pinned && is_other_choice(old->code, launch->code))
+        bool only_floats_differ = digest_equal(&old->code->code, &launch->code->code) &&
+                                  memcmp(old->grid, launch->grid, sizeof old->grid) == 0;
+        if (only_floats_differ || (pinned && is_other_choice(old->code, launch->code)))
             found = !found || is_tuned(comparing, old) ? old : found;
     }
     return found;

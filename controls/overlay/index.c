@@ -52,8 +52,8 @@ static void put_launch(JsonWriter *writer, const OverlayRule *rule) {
     json_end_object(writer);
 }
 
-static void put_call(JsonWriter *writer, const CapturedLaunch *launch) {
-    json_put_string(writer, "key", launch->key);
+static void put_call(JsonWriter *writer, const CapturedLaunch *launch, const char *key) {
+    json_put_string(writer, "key", key);
     json_begin_object(writer, "arguments", JSON_LINE);
     for (size_t i = 0; i < launch->code->integers.count; i++) {
         const CapturedInteger *integer = &launch->code->integers.items[i];
@@ -65,7 +65,8 @@ static void put_call(JsonWriter *writer, const CapturedLaunch *launch) {
     json_end_object(writer);
 }
 
-static void put_pin(JsonWriter *writer, const OverlayRule *rule) {
+// `key` is NULL for Inductor.
+static void put_pin(JsonWriter *writer, const OverlayRule *rule, const char *key) {
     const CapturedCode *code = rule->launch->code;
     const char *dot = strrchr(code->function, '.');
     json_begin_object(writer, NULL, JSON_LINE);
@@ -73,9 +74,15 @@ static void put_pin(JsonWriter *writer, const OverlayRule *rule) {
     json_put_text(writer, "settings",
                   rule->pinned ? rule->pinned->settings_json : code->settings_json);
     json_put_string(writer, "ptx", ptx_of(rule));
-    if (code->origin == ORIGIN_AUTOTUNE)
-        put_call(writer, rule->launch);
+    if (key)
+        put_call(writer, rule->launch, key);
     json_end_object(writer);
+}
+
+static void put_pin_for_each_key(JsonWriter *writer, const OverlayRule *rule) {
+    char *lines = arena_strdup(writer->text.arena, rule->launch->key);
+    while (*lines != '\0')
+        put_pin(writer, rule, strsep(&lines, "\n"));
 }
 
 // Launches that were not searched are pinned too, so that their code is recognised in every run.
@@ -86,9 +93,10 @@ static void put_pins(JsonWriter *writer, const OverlayPart *part) {
     for (size_t i = 0; i < part->rules.count; i++) {
         const OverlayRule *rule = &part->rules.items[i];
         const CapturedCode *code = rule->launch->code;
-        if (code->origin == ORIGIN_INDUCTOR ? !map_get(&seen, &code->code, sizeof(Digest))
-                                            : rule->launch->key != NULL)
-            put_pin(writer, rule);
+        if (code->origin == ORIGIN_INDUCTOR && !map_get(&seen, &code->code, sizeof(Digest)))
+            put_pin(writer, rule, NULL);
+        if (rule->launch->key)
+            put_pin_for_each_key(writer, rule);
         map_put(&seen, &code->code, sizeof(Digest), &seen);
     }
     json_end_array(writer);

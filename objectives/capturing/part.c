@@ -43,6 +43,8 @@ static void check_snapshot(JsonReader *json, const cJSON *snapshot, int configs)
 static void check_shape(JsonReader *json, const cJSON *shape, int configs) {
     json_array(json, shape, "grid");
     json_array(json, shape, "scalars");
+    if (part_member(shape, "keys"))
+        check_strings(json, shape, "keys");
     check_count(json, shape, "count");
     if (part_member(shape, "time_ns"))
         check_count(json, shape, "time_ns");

@@ -43,8 +43,9 @@ static bool is_intact(const Seen *seen, const cJSON *snapshot) {
     return true;
 }
 
+// The first stands for the program's own launch of whichever shape, so no other is merged with it.
 static size_t config_index(Seen *seen, SeenKernel *kernel, const cJSON *config) {
-    for (size_t i = 0; i < kernel->configs.count; i++) {
+    for (size_t i = 1; i < kernel->configs.count; i++) {
         if (cJSON_Compare(kernel->configs.items[i], config, true))
             return i;
     }
@@ -94,6 +95,9 @@ static void add_shape(Seen *seen, SeenKernel *kernel, const cJSON *configs, cons
     SeenShape *shape = find_shape(seen, kernel, json);
     int64_t count = part_count(json, "count");
     int64_t time_ns = part_count(json, "time_ns");
+    add_all_once(seen->arena, &shape->keys, part_member(json, "keys"));
+    if (!shape->settings)
+        shape->settings = part_member(json, "settings");
     shape->count += count;
     shape->timed += time_ns > 0 ? count : 0;
     shape->timed_ns += (double)count * (double)time_ns;

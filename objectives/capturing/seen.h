@@ -10,7 +10,9 @@
 #include "base/map.h"
 
 typedef struct {
-    const cJSON *json; // from the first process that launched it
+    const cJSON *json;     // from the first process that launched it
+    Strings keys;          // of @triton.autotune,
+    const cJSON *settings; // and its choice for the first; NULL if there is none
     int64_t count;
     int64_t timed;         // launches of the processes that have a time for it,
     double timed_ns;       // and their time in all

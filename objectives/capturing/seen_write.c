@@ -41,8 +41,9 @@ static void put_members_except(JsonWriter *writer, const cJSON *object, const ch
     }
 }
 
-static void put_strings(JsonWriter *writer, const char *key, const Strings *strings) {
-    json_begin_array(writer, key, JSON_BLOCK);
+static void put_strings(JsonWriter *writer, const char *key, const Strings *strings,
+                        JsonLayout layout) {
+    json_begin_array(writer, key, layout);
     for (size_t i = 0; i < strings->count; i++)
         json_put_string(writer, NULL, strings->items[i]);
     json_end_array(writer);
@@ -50,7 +51,9 @@ static void put_strings(JsonWriter *writer, const char *key, const Strings *stri
 
 static void put_shape(JsonWriter *writer, const SeenShape *shape) {
     json_begin_object(writer, NULL, shape->snapshot ? JSON_BLOCK : JSON_LINE);
-    put_members_except(writer, shape->json, "count time_ns left_out snapshot");
+    put_members_except(writer, shape->json, "keys settings count time_ns left_out snapshot");
+    put_strings(writer, "keys", &shape->keys, JSON_LINE);
+    put_value(writer, "settings", shape->settings, 0);
     json_put_integer(writer, "count", shape->count);
     if (shape->timed > 0)
         json_put_integer(writer, "time_ns", llround(shape->timed_ns / (double)shape->timed));
@@ -82,8 +85,8 @@ Bytes seen_write(const Seen *seen) {
     json_put_integer(&writer, "format", 1);
     json_put_string(&writer, "gpu", seen->gpu);
     json_put_string(&writer, "triton", seen->triton);
-    put_strings(&writer, "notes", &seen->notes);
-    put_strings(&writer, "unselected", &seen->unselected);
+    put_strings(&writer, "notes", &seen->notes, JSON_BLOCK);
+    put_strings(&writer, "unselected", &seen->unselected, JSON_BLOCK);
     json_begin_array(&writer, "kernels", JSON_BLOCK);
     for (size_t i = 0; i < seen->kernels.count; i++)
         put_kernel(&writer, seen->kernels.items[i]);

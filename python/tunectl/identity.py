@@ -62,8 +62,11 @@ def kernel_digest(asm: Asm) -> str:
 
 
 def tuning_key(key: Iterable[object]) -> str:
-    """The key under which `triton.autotune` remembers a configuration, as text."""
-    return ", ".join(map(str, key))
+    """The key under which `triton.autotune` remembers a configuration, as text.
+
+    A tensor's own text would have to be read from the GPU, and would hold the program's data.
+    """
+    return ", ".join(["tensor" if hasattr(item, "data_ptr") else str(item) for item in key])
 
 
 def admitted_configs(tuner: Any, named: dict[str, Any], kwargs: dict[str, Any]) -> list[Any]:

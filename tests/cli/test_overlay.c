@@ -54,11 +54,12 @@ static const char *kernel_json(const char *folder, const char *ptxas, const Seen
         "\"cluster\": 1, \"parameters\": ["
         "{\"kind\": \"pointer\"}, {\"name\": \"n\", \"kind\": \"scalar\", \"type\": \"i32\", "
         "\"argument\": 2}, {\"kind\": \"scalar\", \"type\": \"f32\"}]}], \"shapes\": [{\"grid\": "
-        "[4, 1, 1], \"scalars\": [%d, %d], \"key\": %s, \"count\": %d, \"time_ns\": %d, "
+        "[4, 1, 1], \"scalars\": [%d, %d], \"keys\": %s, \"count\": %d, \"time_ns\": %d, "
         "\"snapshot\": %s}]}",
         seen->name, seen->name, seen->origin ? seen->origin : "jit", seen->source, ptxas,
         store(folder, "ptx", "ptx", ptx), seen->n, seen->real,
-        text_same(seen->origin, "autotune") ? "\"k\"" : "null", seen->count, seen->ns, snapshot);
+        text_same(seen->origin, "autotune") ? "[\"k\", \"\"]" : "null", seen->count, seen->ns,
+        snapshot);
 }
 
 // `kernels` ends with one that has no name.
@@ -133,6 +134,7 @@ static void test_an_overlay_needs_no_snapshots_and_holds_none(void **state) {
         index,
         "{\"function\": \"small\", \"settings\": {\"num_warps\":4,\"MODE\":\"a \\\"b\\\"\"}");
     assert_contains(index, "\"key\": \"k\", \"arguments\": {\"2\": 8}}");
+    assert_contains(index, "\"key\": \"\", \"arguments\": {\"2\": 8}}");
     assert_contains(index, "\"unselected\": [\"other\"]");
 }
 

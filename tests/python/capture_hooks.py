@@ -103,7 +103,7 @@ class Capture(unittest.TestCase):
         self.capture("autotuned")
         kernel, got = self.kernels["column_sums"], self.driver_got()
         (shape,) = kernel["shapes"]
-        self.assertEqual((shape["count"], shape["key"]), (5, ", ".join(got["keys"][0])))
+        self.assertEqual((shape["count"], shape["keys"]), (5, [", ".join(got["keys"][0])]))
         self.assertEqual(self.ran.stdout.count("a hook ran"), len(got["launches"]))
         configs = [kernel["configs"][each["config"]] for each in shape["snapshot"]["launches"]]
         self.assertEqual(

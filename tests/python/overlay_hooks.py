@@ -249,6 +249,28 @@ class OneKey(Case):
         self.assertEqual([each.grid[0] for each in self.launches], [8, 16, 8])
 
 
+class GridSettings(Case):
+    @classmethod
+    def setUpClass(cls):
+        cls.tune("overlay_program.py", "waves", favoured="", passes="false")
+
+    def test_each_key_is_pinned_to_its_own_shapes_settings(self):
+        self.run_program("waves", options=["--strict"], LIKED="2048")
+        self.assertEqual([each.grid[0] for each in self.launches], [8, 16, 8, 16])
+
+    def test_each_shape_is_offered_the_others_settings_and_can_be_pinned_to_them(self):
+        search = ["search", "new/objective.yaml", "-o", "new.json", "--trials", "40"]
+        self.tunectl("capture", "-onew", "--", *PYTHON, "program.py", "waves")
+        self.call(BUILD / "tests/tunectl-double", *search, FAVOURED="WAVES=1")
+        self.tunectl("apply", "new.json", "-o", "overlay")
+        self.run_program("waves", options=["--strict"])
+        self.assertEqual([each.grid[0] for each in self.launches], [8] * 4)
+
+    def test_another_choice_passes_check_without_snapshots(self):
+        said = self.check("waves", status=0, options=["--max-bytes=0"], LIKED="2048")
+        self.assertIn("is fresh", said)
+
+
 class SamePtx(Case):
     @classmethod
     def setUpClass(cls):
@@ -299,8 +321,12 @@ class Inductor(Case):
 class InductorsCallers(Case):
     @classmethod
     def setUpClass(cls):
-        favoured = "num_warps=2"
-        cls.tune("overlay_inductor.py", favoured=favoured, passes="false", LIKED="1", SIZE="128")
+        program = {"LIKED": "2", "SIZE": "128", "WAVES": "1"}
+        cls.tune("overlay_inductor.py", favoured="num_warps=2", passes="false", **program)
+
+    def test_of_configurations_with_one_code_the_captured_one_is_pinned(self):
+        self.run_program(LIKED="1", SIZE="128", WAVES="1", options=["--strict"])
+        self.assertEqual([each.grid[0] for each in self.launches], [16, 16, 2])
 
     def test_the_static_launcher_gets_no_code_that_assumes_more_than_its_kernel(self):
         static = {"TORCHINDUCTOR_STATIC_LAUNCH_USER_DEFINED_TRITON_KERNELS": "1", "LIKED": "1"}

@@ -1,7 +1,8 @@
 """A kernel as Inductor runs it, on the double of a GPU, for overlay_hooks.py.
 
 Its autotuner likes the grid $LIKED best. The program prints what the driver got. With $SIZE, it
-runs kernels instead whose caller depends on that setting of theirs.
+runs kernels instead whose caller depends on that setting of theirs. $WAVES adds one whose
+configurations differ only in their grids.
 """
 
 import json
@@ -48,6 +49,10 @@ def triton_poi_fused_add_0(in_out_ptr0, xnumel, XBLOCK: tl.constexpr):
 def users_own(x, BLOCK: tl.constexpr):
     index = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     tl.store(x + index, tl.load(x + index) + 1)
+
+
+def users_waves(x, WAVES: tl.constexpr):
+    tl.store(x + tl.program_id(0), 1)
 
 
 def triton_per_mixed(x, workspace, xnumel, XBLOCK: tl.constexpr, RSPLIT_SIZE: tl.constexpr):
@@ -108,6 +113,20 @@ def run_users_own(x, size):
     kernel.run(x, len(x) // size, 1, 1, stream=0)
 
 
+def run_users_waves(x):
+    grids = [{"config": {"WAVES": n}, "python": [str(n), "1", "1"]} for n in (1, 2, 3)]
+    kernel = triton_heuristics.user_autotune(
+        configs=[grid["config"] | {"num_warps": 4, "num_stages": 3} for grid in grids],
+        triton_meta=triton_meta(x="*fp32", WAVES="constexpr"),
+        inductor_meta={"grid_type": "PrecomputedGrid", "precomputed_grids": grids}
+        | {"force_disable_caches": True},
+        filename=__file__,
+        custom_kernel=True,
+    )(triton.jit(users_waves))
+    kernel.precompile()
+    kernel.run(x, stream=0)
+
+
 def run_mixed_reduction(x, size):
     types = {"x": "*fp32", "workspace": "*fp32", "xnumel": "i32"}
     kernel = triton_heuristics.cached_autotune(
@@ -140,6 +159,8 @@ def main():
         run_mixed_reduction(x, size)
     else:
         kept = run_pointwise(x)
+    if "WAVES" in os.environ:
+        run_users_waves(x)
     for launch in gpu.launches:
         print(json.dumps({**vars(launch), "saved": saved, "kept": kept}))
 

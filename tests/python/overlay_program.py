@@ -53,6 +53,13 @@ def double(x):
     tl.store(x + i, tl.load(x + i) * 2)
 
 
+@triton.autotune([triton.Config({"WAVES": waves}) for waves in (1, 2)], key=["n", "MODE"])
+@triton.jit
+def persistent(x, n, MODE: tl.constexpr, WAVES: tl.constexpr):
+    for i in range(tl.program_id(0), n, tl.num_programs(0)):
+        tl.store(x + i, tl.load(x + i) * 2)
+
+
 def set_block(arguments):
     arguments["tile"].block_shape = [arguments["ROWS"], 32]
 
@@ -104,6 +111,17 @@ def other_key():
 def two_constants():
     for by in (2, 3, 2):
         call_scale(64, 64, by)
+
+
+def waves():
+    """One PTX, for which the autotuner likes one wave at $LIKED and two at the other size."""
+    liked = int(os.environ.get("LIKED", "1024"))
+    gpu.duration = lambda launch: (
+        1000 + launch.grid[0] * (1 if launch.parameters[1] == liked else -1)
+    )
+    for mode in range(2):
+        for n in (1024, 2048):
+            persistent[lambda meta: (8 * meta["WAVES"],)](x, n, mode)
 
 
 def tensor_grids():

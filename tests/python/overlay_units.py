@@ -5,13 +5,14 @@ import random
 import sys
 import unittest
 from pathlib import Path
+from types import SimpleNamespace
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(ROOT / "python"))
 
 from tunectl import OverlayError  # noqa: E402
-from tunectl.identity import kernel_digest, ptx_text  # noqa: E402
+from tunectl.identity import kernel_digest, ptx_text, tuning_key  # noqa: E402
 from tunectl.overlay import folder  # noqa: E402
 
 PTX = (ROOT / "tests/data/triton/attention.ptx").read_text()
@@ -84,6 +85,9 @@ class Identity(unittest.TestCase):
         self.assertEqual(len({ptx_digest(PTX, ttir=each) for each in others}), len(others))
         renamed = IR.replace("%y", "%other").replace('/a/k.py":3', '/100%/k.py":41')
         self.assertEqual(ptx_digest(PTX, ttir=renamed), ptx_digest(PTX, ttir=IR))
+
+    def test_a_tensor_in_a_key_is_not_read(self):
+        self.assertEqual(tuning_key([64, SimpleNamespace(data_ptr=None)]), "64, tensor")
 
     def test_an_assertions_place_does_not_count_but_other_calls_do(self):
         self.assertEqual(ptx_text(assertion(b"/a.py", 3)), ptx_text(assertion(b"/tmp/b.py", 41)))

@@ -20,6 +20,7 @@ from .store import Store
 from .tuning import Tuning, tuning_of
 
 MAX_WARPS = 32
+VARIED = ("num_warps", "num_stages")  # by neighbours
 
 
 def neighbours(code: Code, settings: Json) -> list[Json]:
@@ -83,7 +84,7 @@ class _Compiler:
         self._leave_the_gpu()
         metadata = self.call.code.metadata
         options = {name: _frozen(value) for name, value in metadata._asdict().items()}
-        options |= self.options | {name: settings[name] for name in ("num_warps", "num_stages")}
+        options |= self.options | {name: settings[name] for name in VARIED}
         code = Code(triton.compile(source, target=metadata.target, options=options))
         own, other = self.call.code.config_json({}, False), code.config_json({}, False)
         if any(own[key] != other[key] for key in ("scratch", "descriptors", "parameters")):
@@ -142,8 +143,8 @@ def add(
     device = triton.runtime.driver.active.get_current_device()
     options = assembler.compatible_options(call.code)
     compiler = _Compiler(store, call, buffers, device, driver.most_shared_bytes(), options)
-    own = kernel.configs[0]["settings"]
     tuning = tuning_of(call.code.compiled)
+    own = tuning.settings() if tuning else kernel.configs[0]["settings"]
     configs = tuning.configs() if tuning else []
     configs = [config for config in configs if identity.config_settings(config) != own]
     declared = [identity.config_settings(config) for config in configs]
@@ -159,6 +160,8 @@ def add(
     results = forks.run(jobs)
     kernel.neighbours = kernel.neighbours or _sort_out(nearby, results[: len(nearby)])
     built, refused = _sort_out(declared, results[len(nearby) :])
-    built += [each | {"launch": snapshot.launches[0]} for each in kernel.neighbours[0]]
+    for config in (each["config"] for each in kernel.neighbours[0]):
+        settings = own | {name: config["settings"][name] for name in VARIED}
+        built.append({"config": config | {"settings": settings}, "launch": snapshot.launches[0]})
     _add_launches(kernel, snapshot, built)
     snapshot.refused = refused + kernel.neighbours[1]

@@ -65,7 +65,7 @@ def new_kernel(code: Code) -> Kernel:
         origin = "autotune" if tuning else "jit"
         name, text = identity.function_name(function), _source_text(function)
         text += repr([identity.config_settings(c) for c in tuning.tuner.configs] if tuning else "")
-        settings = identity.config_settings(tuning.tuner.best_config) if tuning else {}
+        settings = tuning.settings() if tuning else {}
     settings = settings or code.own_settings()
     facts = {
         "name": compiled.name,

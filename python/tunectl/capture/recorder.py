@@ -48,9 +48,7 @@ class Site:
         if key not in self.kernel.shapes:
             scalars = [each for each in self.code.parameters if each.kind == "scalar"]
             values = tuple(scalar_bits(each.type, each.read(arguments)) for each in scalars)
-            tuned = tuning.tuning_of(self.code.compiled)
-            grid = tuple(self.code.grid(key[:3]))
-            self.kernel.shapes[key] = Shape(grid, values, tuned.key() if tuned else None)
+            self.kernel.shapes[key] = Shape(tuple(self.code.grid(key[:3])), values)
         return self.kernel.shapes[key]
 
 
@@ -113,6 +111,8 @@ class Recorder:
                 site = site or self._add_site(compiled)
                 key = x, y, z, site.read_integers(arguments)
                 shape = site.kernel.shapes.get(key) or self._add_shape(site, key, arguments)
+                if (tuned := tuning.tuning_of(compiled)) and shape is not site.kernel.others:
+                    self._add_choice(shape, tuned)
             except Exception as error:
                 broken = True
                 self._note(f"{compiled.name} is left out", error)
@@ -152,6 +152,13 @@ class Recorder:
             return site.kernel.others
         with self._lock:
             return site.add_shape(key, arguments)
+
+    def _add_choice(self, shape: Shape, tuned: tuning.Tuning) -> None:
+        """Several keys may lead to one shape, and several configurations to one kernel."""
+        if (key := tuned.key()) is not None and key not in shape.keys:
+            with self._lock:
+                shape.settings = shape.settings or tuned.settings()
+                shape.keys.append(key)
 
     def _look(
         self, site: Site, shape: Shape, call: Call, stream: int, launch: Callable[[], None]

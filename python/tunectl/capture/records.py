@@ -26,7 +26,8 @@ class Snapshot:
 class Shape:
     grid: tuple[int, ...] = ()
     scalars: tuple[int, ...] = ()
-    key: str | None = None
+    keys: list[str] = field(default_factory=list)  # under which `triton.autotune` chose it
+    settings: Json | None = None  # that it chose for the first of those
     direct: int = 0  # launches outside graphs
     replayed: int = 0
     next_look: float = 0  # the value of `direct` from which the recorder wants to see one again
@@ -46,7 +47,8 @@ class Shape:
         return {
             "grid": self.grid,
             "scalars": [json_integer(scalar) for scalar in self.scalars],
-            "key": self.key,
+            "keys": self.keys,
+            "settings": self.settings,
             "count": max(self.direct + self.replayed, 1),
             "time_ns": self.time_ns(),
             "left_out": None if self.snapshot else self.left_out,
@@ -65,9 +67,10 @@ class Kernel:
     neighbours: tuple[list[Json], list[Json]] | None = None
 
     def config_index(self, config: Json) -> int:
-        if config not in self.configs:
+        """Never 0, which stands for the program's own launch of whichever shape."""
+        if config not in self.configs[1:]:
             self.configs.append(config)
-        return self.configs.index(config)
+        return self.configs.index(config, 1)
 
     def launches(self) -> int:
         return sum(shape.direct + shape.replayed for shape in (self.others, *self.shapes.values()))

@@ -25,6 +25,10 @@ class Tuning(NamedTuple):
         types = [str(value.dtype) for value in named.values() if hasattr(value, "dtype")]
         return identity.tuning_key([*(named[name] for name in tuner.keys if name in named), *types])
 
+    def settings(self) -> dict[str, Any]:
+        """Of the configuration that the tuner chose for the call."""
+        return identity.config_settings(self.tuner.best_config)
+
     def configs(self) -> list[Any]:
         return identity.admitted_configs(self.tuner, self.named_args(), self.kwargs)
 
@@ -38,9 +42,10 @@ _thread = _Thread()
 
 def tuning_of(compiled: Any) -> Tuning | None:
     """For a CompiledKernel that this thread is launching. A tuner's hook may launch others too."""
+    if not (call := _thread.call):
+        return None
     function = getattr(getattr(compiled.src, "fn", None), "fn", None)
-    call = _thread.call
-    return Tuning(*call) if call and call[0].base_fn is function else None
+    return Tuning(*call) if call[0].base_fn is function else None
 
 
 def watch() -> None:

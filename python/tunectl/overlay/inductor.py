@@ -96,10 +96,13 @@ def _compile(module: ModuleType, tuner: Any, pin: Pin) -> Any:
 
 
 def _find_pinned(module: ModuleType, tuner: Any, pins: list[Pin]) -> Any:
-    compiled = {_digest(module, result): result for result in tuner.compile_results}
-    found = next((compiled[pin.ptx] for pin in pins if pin.ptx in compiled), None)
-    if found or not _has_free_blocks(module, tuner):
-        return found
+    compiled = [(_digest(module, result), result) for result in tuner.compile_results]
+    for pin in pins:
+        # Settings that only the grid reads give the same code, so the pin's own come first.
+        if alike := [result for digest, result in compiled if digest == pin.ptx]:
+            return max(alike, key=lambda result: config_settings(result.config) == pin.settings)
+    if not _has_free_blocks(module, tuner):
+        return None
     tried = [config_settings(result.config) for result in tuner.compile_results]
     others = (_compile(module, tuner, pin) for pin in pins if pin.settings not in tried)
     return next(filter(None, others), None)
