@@ -54,10 +54,8 @@ void capture_read_origin(JsonReader *json, const cJSON *kernel, CapturedCode *co
 static void read_choice(JsonReader *json, const cJSON *shape, CapturedLaunch *launch) {
     const cJSON *keys = json_optional(shape, "keys") ? json_array(json, shape, "keys") : NULL;
     const cJSON *key = NULL;
-    Text lines = {.arena = json->arena};
     cJSON_ArrayForEach (key, keys)
-        text_printf(&lines, "%s\n", json_string(json, key, NULL));
-    launch->key = lines.size > 0 ? text_string(&lines) : NULL;
+        PUSH(json->arena, &launch->keys, json_string(json, key, NULL));
     if (!json_optional(shape, "settings"))
         return;
     CapturedCode code = *launch->code;

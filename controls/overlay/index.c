@@ -29,6 +29,7 @@ static void put_variant(JsonWriter *writer, const OverlayRule *rule) {
     json_put_string(writer, "entry", rule->entry);
     json_put_integer(writer, "warps", rule->threads / WARP_THREADS);
     json_put_integer(writer, "shared", rule->shared);
+    json_put_bool(writer, "dependent", rule->dependent);
     if (rule->carveout >= 0)
         json_put_integer(writer, "carveout", rule->carveout);
     json_end_object(writer);
@@ -79,12 +80,6 @@ static void put_pin(JsonWriter *writer, const OverlayRule *rule, const char *key
     json_end_object(writer);
 }
 
-static void put_pin_for_each_key(JsonWriter *writer, const OverlayRule *rule) {
-    char *lines = arena_strdup(writer->text.arena, rule->launch->key);
-    while (*lines != '\0')
-        put_pin(writer, rule, strsep(&lines, "\n"));
-}
-
 // Launches that were not searched are pinned too, so that their code is recognised in every run.
 // Inductor has one configuration for all of a kernel's launches.
 static void put_pins(JsonWriter *writer, const OverlayPart *part) {
@@ -95,8 +90,8 @@ static void put_pins(JsonWriter *writer, const OverlayPart *part) {
         const CapturedCode *code = rule->launch->code;
         if (code->origin == ORIGIN_INDUCTOR && !map_get(&seen, &code->code, sizeof(Digest)))
             put_pin(writer, rule, NULL);
-        if (rule->launch->key)
-            put_pin_for_each_key(writer, rule);
+        for (size_t j = 0; j < rule->launch->keys.count; j++)
+            put_pin(writer, rule, rule->launch->keys.items[j]);
         map_put(&seen, &code->code, sizeof(Digest), &seen);
     }
     json_end_array(writer);

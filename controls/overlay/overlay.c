@@ -15,6 +15,7 @@ static void add_code(Arena *arena, const Controls *controls, const RebuiltVarian
     rule->entry = variant->build.entries.items[0].symbol;
     rule->threads = call.launches[0].block[0];
     rule->shared = call.launches[0].shared;
+    rule->dependent = call.dependent;
     rule->carveout = (int64_t)call.launches[0].carveout - 1;
 }
 

@@ -27,6 +27,7 @@ typedef struct {
     int64_t threads;
     int64_t shared;
     int64_t carveout; // a percentage, or -1
+    bool dependent;   // it may start before the kernel ahead of it has ended
 } OverlayRule;
 
 // The controls of one capture on one GPU.

@@ -127,7 +127,8 @@ static void test_an_overlay_needs_no_snapshots_and_holds_none(void **state) {
         index,
         arena_printf(ARENA,
                      "\"grid\": [4, 1, 1], \"scalars\": [64, 0], \"searched\": true, \"variant\": "
-                     "{\"cubin\": \"%s.cubin\", \"entry\": \"big\", \"warps\": 4, \"shared\": 0}}",
+                     "{\"cubin\": \"%s.cubin\", \"entry\": \"big\", \"warps\": 4, \"shared\": 0, "
+                     "\"dependent\": false}}",
                      digest_of(cubin.data, cubin.size).hex));
     assert_contains(index, "\"scalars\": [8, 0], \"searched\": false}");
     assert_contains(

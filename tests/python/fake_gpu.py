@@ -23,6 +23,7 @@ from ctypes import c_float, c_int, c_uint32, c_uint64, c_void_p
 from types import SimpleNamespace
 
 SHARED_BYTES = 227 << 10
+PROGRAMMATIC_STREAM_SERIALIZATION = 6
 DELAY = "tunectl_delay"
 INVALID_VALUE, NOT_READY, UNSUPPORTED_IN_CAPTURE, UNKNOWN = 1, 600, 900, 999
 
@@ -191,6 +192,9 @@ class Gpu:
         launch = SimpleNamespace(
             **vars(function), grid=sizes[:3], block=sizes[3:6], shared=sizes[6], stream=stream
         )
+        attributes, count = struct.unpack("<QI", ctypes.string_at(config + 40, 12))
+        given = dict(array(c_uint32, attributes + 72 * i, 3)[::2] for i in range(count))
+        launch.dependent = given.get(PROGRAMMATIC_STREAM_SERIALIZATION) == 1
         launch.parameters = values  # unsigned; a tensor map's is its index in `maps`
         self.launches.append(launch)
         if stream not in self.capturing:

@@ -109,7 +109,7 @@ class Triton(Case):
     @classmethod
     def setUpClass(cls):
         winners = ["shift+num_warps=8", "shift+pass.constant", "ROWS=32", "tiles+pass.carveout"]
-        winners += ["grid=32+BLOCK=512", "grid=16+BLOCK=256"]
+        winners += ["grid=32+BLOCK=512", "grid=16+BLOCK=256", "shift+dependent_launch=exit"]
         favoured = " ".join(winners)
         cls.tune("overlay_program.py", "usual", favoured=favoured, passes="[constant, carveout]")
 
@@ -118,6 +118,7 @@ class Triton(Case):
         self.assertEqual(self.summary(), SHIFTS + SCALES + TILES)
         shift, large, small, again, tiles = self.launches[2:]
         self.assertEqual(shift.parameters[1:3], [1008, 0x3FC00000])
+        self.assertEqual([shift.dependent, tiles.dependent], [True, False])
         self.assertIn(CARVEOUT, tiles.attributes)
         self.assertEqual(tiles.attributes[MOST_SHARED], tiles.shared)
         self.assertTrue(large.cubin == again.cubin != small.cubin)  # though their key is the same
@@ -131,6 +132,7 @@ class Triton(Case):
         self.run_program("other_float", "other_shapes", options=["--strict"], status=3)
         missed = [("shift", 4, 128, False), ("shift", 3, 128, False), ("tiles", 2, 128, False)]
         self.assertEqual(self.summary(), SHIFTS[:1] + missed)
+        self.assertEqual([each.dependent for each in self.launches], [True, False, False, False])
         self.assertEqual(self.counts["shift", "miss", "another grid"], 2)
         self.assertIn("--strict: launches missed the overlay", self.errors)
 
@@ -315,6 +317,21 @@ class Inductor(Case):
 
     def test_another_choice_of_inductors_passes_check(self):
         self.assertIn("is fresh", self.check(status=0, LIKED="16"))
+
+
+@unittest.skipUnless(importlib.util.find_spec("torch"), "needs PyTorch")
+class InductorsDependent(Case):
+    @classmethod
+    def setUpClass(cls):
+        cls.tune("overlay_inductor.py", favoured="launch=early", passes="false", LIKED="2")
+
+    def test_only_a_hit_leaves_the_static_launcher_and_starts_early(self):
+        self.run_program(LIKED="2", LAST="2047")
+        _, hit, miss = self.launches
+        self.assertEqual((hit.tuned, hit.dependent, hit.parameters[1:]), (True, True, [2048, 0, 0]))
+        self.assertEqual((hit.grid, hit.block), ([2, 1, 1], [128, 1, 1]))
+        self.assertEqual((miss.tuned, miss.static), (False, True))
+        self.assertEqual(self.errors, "")
 
 
 @unittest.skipUnless(importlib.util.find_spec("torch"), "needs PyTorch")

@@ -35,6 +35,7 @@ LAUNCH = {
     "searched": True,
 }
 VARIANT = {"cubin": "c.cubin", "entry": "k", "warps": 4, "shared": 0, "carveout": 50}
+VARIANT["dependent"] = False
 PIN = {"function": "k", "settings": {"B": 64}, "ptx": "a", "key": "1", "arguments": {"2": 1}}
 PART = {"gpu": "G", "unselected": ["u"], "launches": [LAUNCH | {"variant": VARIANT}], "pins": [PIN]}
 INDEX = json.dumps({"overlay": 1, "parts": [PART]}, indent=2)

@@ -19,6 +19,7 @@ class Variant:
     warps: int
     shared: int
     carveout: int | None
+    dependent: bool  # it waits for the kernel before it, and so may be started early
 
     def read(self) -> bytes:
         try:
@@ -58,7 +59,8 @@ class Tuning:
 def _variant(folder: Path, row: Any) -> Variant:
     carveout = int(row["carveout"]) if "carveout" in row else None
     cubin = folder / row["cubin"]
-    return Variant(cubin, str(row["entry"]), int(row["warps"]), int(row["shared"]), carveout)
+    sizes = int(row["warps"]), int(row["shared"])
+    return Variant(cubin, str(row["entry"]), *sizes, carveout, bool(row["dependent"]))
 
 
 def _add_launch(folder: Path, row: Any, tuning: Tuning) -> None:

@@ -5,7 +5,7 @@ Only launchers are changed. Inductor never stores those, so its caches stay as t
 
 import copy
 from pathlib import Path
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from .. import hooks
@@ -19,6 +19,7 @@ from .routes import Kernel, Overlay
 # How the static launcher spells the types of scalars.
 SCALAR_TYPES = {"b": "i8", "h": "i16", "i": "i32", "l": "i64", "f": "f32", "d": "f64"}
 SCALAR_TYPES |= {"B": "u8", "H": "u16", "I": "u32", "K": "u64"}
+TRITON_TYPES = SCALAR_TYPES | {"f": "fp32", "d": "fp64", "O": "*u8"}
 
 
 def _asm(module: ModuleType, result: Any) -> Asm:
@@ -35,8 +36,27 @@ def _digest(module: ModuleType, result: Any) -> str | None:
     return kernel_digest(asm) if "ptx" in asm else None
 
 
+def _dependent_launch(types: str, variant: Variant, function: int) -> Launch:
+    """The static launcher cannot start a kernel early, so Triton's own stands in for it."""
+    from triton.runtime import driver
+
+    signature = {f"_{i}": TRITON_TYPES[code] for i, code in enumerate(types)}
+    metadata = SimpleNamespace(launch_pdl=True, launch_cooperative_grid=False)
+    for kind in ("global", "profile"):  # the static launcher takes no kernel with scratch memory
+        vars(metadata).update({f"{kind}_scratch_size": 0, f"{kind}_scratch_align": 1})
+    launcher = driver.active.launcher_cls(SimpleNamespace(signature=signature), metadata)
+    sizes = variant.warps, 1, variant.shared
+
+    def launch(x: int, y: int, z: int, stream: int, *arguments: Any) -> None:
+        launcher(x, y, z, stream, function, sizes, None, None, None, *arguments)
+
+    return launch
+
+
 def _describe_static(module: ModuleType, result: Any, original: Launch) -> Kernel:
     def bind(variant: Variant, function: int) -> tuple[Launch, tuple[()]]:
+        if variant.dependent and set(result.kernel.arg_tys) <= TRITON_TYPES.keys():
+            return _dependent_launch(result.kernel.arg_tys, variant, function), ()
         kernel = copy.copy(result.kernel)
         kernel.function, kernel.num_warps, kernel.shared = function, variant.warps, variant.shared
         return kernel.run, ()

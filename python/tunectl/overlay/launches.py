@@ -1,5 +1,6 @@
 """Puts the overlay between Triton's compiled kernels and their launchers."""
 
+import copy
 from typing import Any
 
 from .. import hooks
@@ -13,7 +14,11 @@ def _describe(compiled: Any, original: Launch) -> Kernel:
     blocks = compiled.metadata.num_ctas
 
     def bind(variant: Variant, function: int) -> tuple[Launch, tuple[Any, ...]]:
-        return original, (function, (variant.warps, blocks, variant.shared))
+        launch: Any = original
+        if variant.dependent:
+            launch = copy.copy(original)
+            launch.launch_pdl = True
+        return launch, (function, (variant.warps, blocks, variant.shared))
 
     asm = compiled.asm
     scalars = [parameter for parameter in parameters_of(compiled) if parameter.kind == "scalar"]
