@@ -4,6 +4,7 @@ python3 bench/capture/overhead.py -o FOLDER
 """
 
 import argparse
+import os
 from pathlib import Path
 
 import route
@@ -15,6 +16,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=2, help="of search for each shape")
     parser.add_argument("--runs", type=int, default=3, help="of each side, in turns")
     options = parser.parse_args()
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # a pool of compilers would load the host
     program = route.python("launches.py")
     captured = route.capture(options.output, program)
     runs = {"captured": [route.result(captured)]}

@@ -128,6 +128,13 @@ class Triton(Case):
         hits = {"shift": 3, "scale": 3, "tiles": 1}
         self.assertEqual(self.counts, {(name, "hit", "ran tuned"): n for name, n in hits.items()})
 
+    def test_calls_that_go_past_the_autotuner_get_the_same(self):
+        self.run_program("usual", "usual", options=["--strict"])
+        self.assertEqual(self.summary(), (SHIFTS + SCALES + TILES) * 2)
+        cubins = [each.cubin for each in self.launches]
+        self.assertEqual(cubins[:7], cubins[7:])
+        self.assertEqual((self.launches[-1].box, self.errors), ([32, 32], ""))
+
     def test_other_integers_get_the_original_and_other_floats_do_not_matter(self):
         self.run_program("other_float", "other_shapes", options=["--strict"], status=3)
         missed = [("shift", 4, 128, False), ("shift", 3, 128, False), ("tiles", 2, 128, False)]

@@ -1,6 +1,7 @@
 """Pins the configurations of `@triton.autotune`, so that it has nothing to time.
 
-Triton then makes the launch as it always does, with the program's own grid, heuristics and hooks.
+The launch keeps the program's own grid, heuristics and hooks. Once a kind of call is known, it is
+handed past the autotuner, which takes longer to work out its key than the overlay's hooks do.
 """
 
 import functools
@@ -15,6 +16,7 @@ from .routes import Overlay
 
 Key = tuple[Any, ...]
 Call = tuple[tuple[Any, ...], dict[str, Any]]
+Named = dict[str, Any]  # all of a call's arguments
 
 
 def _getter(names: Collection[str]) -> Callable[[dict[str, Any]], Any]:
@@ -46,17 +48,24 @@ class _Choice:
             values = {name: pin.arguments.get(position, 1) for name, position in names.items()}
             self._by_integers.setdefault(self._integers(values), []).append(pin)
 
-    def config(self, call: Call) -> Any:
-        """That of the call's own pin, or else of the heaviest. None if no pin holds."""
-        given = self._tuner.nargs | call[1]
+    def _kind(self, given: Named) -> tuple[Any, Any]:
         try:
             integers, constexprs = self._integers(given), self._constexprs(given)
         except KeyError:  # this call leaves one to its default
-            integers = constexprs = None
-        kind = integers if integers in self._by_integers else None, constexprs
+            return None, None
+        return integers if integers in self._by_integers else None, constexprs
+
+    def config(self, call: Call) -> Any:
+        """That of the call's own pin, or else of the heaviest. None if no pin holds."""
+        kind = self._kind(self._tuner.nargs | call[1])
         if kind not in self._settled:
-            self._settled[kind] = self._settle(self._by_integers.get(integers, self._pins), call)
+            self._settled[kind] = self._settle(self._by_integers.get(kind[0], self._pins), call)
         return self._settled[kind]
+
+    def recall(self, given: Named, unpinned: Any) -> Any:
+        """The same, or `unpinned` if no pin holds. None if `config` has met no such call."""
+        kind = self._kind(given)
+        return self._settled[kind] or unpinned if kind in self._settled else None
 
     def _settle(self, pins: list[Pin], call: Call) -> Any:
         """The first pinned configuration that the tuner offers, and that compiles as captured."""
@@ -89,17 +98,32 @@ class _PinnedCache(dict[Key, Any]):
         self._pins = pins
         self._choices: dict[Key, _Choice] = {}
         self._decided: set[Key] = set()  # keys for which there is no more to choose
+        self._keys: dict[Key, Key] = {}  # Triton's, by `_brief`
+
+    def _brief(self, given: Named) -> Key:
+        """Calls that agree in this have the same key."""
+        types = [getattr(value, "dtype", None) for value in given.values()]
+        return *map(given.get, self._tuner.keys), *types
+
+    def recall(self, given: Named) -> Any:
+        """The configuration that the autotuner would take. None if it must be asked."""
+        if (key := self._keys.get(self._brief(given))) is None:
+            return None
+        config = self.get(key)
+        return config if key in self._decided else self._choices[key].recall(given, config)
 
     def __contains__(self, key: Any, /) -> bool:
         known = dict.__contains__(self, key)
-        if key in self._decided or not self.call:
+        if not self.call:
             return known
         try:
-            return self._pin(key, self.call, known) or known
+            if key not in self._decided:
+                known = self._pin(key, self.call, known) or known
+            self._keys[self._brief(self._tuner.nargs | self.call[1])] = key
         except Exception as error:  # Triton meets it again, if it is the program's
             warn(f"{self._tuner.base_fn.__name__} is not pinned: {error!r}")
             self._decided.add(key)
-            return known
+        return known
 
     def _pin(self, key: Key, call: Call, known: bool) -> bool:
         tuner, choice = self._tuner, self._choices.get(key)
@@ -137,8 +161,14 @@ def hook(overlay: Overlay) -> None:
             except Exception as error:  # as under Triton's interpreter, which has no driver
                 warn(f"{tuner.base_fn.__name__} is not pinned: {error!r}")
         cache = tuner.cache
-        if type(cache) is not _PinnedCache:
+        if type(cache) is not _PinnedCache or len(tuner.configs) < 2:
             return original(tuner, *args, **kwargs)
+        given = dict(zip(tuner.arg_names, args, strict=False), **kwargs)
+        if (config := cache.recall(given)) is not None:
+            tuner.best_config, settings = config, config.all_kwargs()
+            if config.pre_hook:
+                config.pre_hook(given | settings)
+            return tuner.fn.run(*args, **kwargs, **settings)
         cache.call = args, kwargs
         try:
             return original(tuner, *args, **kwargs)
