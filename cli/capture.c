@@ -54,11 +54,15 @@ static bool finish(CaptureFolder *folder, const Args *args, int wait_status, Err
     CaptureSummary summary = {0};
     if (!capture_folder_finish(folder, &summary, error))
         return false;
-    if (args->json)
-        capture_print_json(folder, &summary);
-    else
+    bool outdated = summary.kernels.count == 0 &&
+                    file_exists(path_join(folder->arena, folder->path, "capture.json"));
+    if (!args->json)
         capture_print(folder, &summary, wait_status != 0);
-    return true;
+    else if (!outdated)
+        capture_print_json(folder, &summary);
+    return !outdated ||
+           FAIL(error, STATUS_FAILED, "%s still holds the earlier capture, since this one is empty",
+                folder->path);
 }
 
 // For a program that never started.

@@ -7,6 +7,7 @@ import argparse
 import os
 import shutil
 import statistics
+import sys
 from pathlib import Path
 
 import route
@@ -40,6 +41,7 @@ def main() -> None:
     program = route.python("model.py", *options.model)
     warm = caches(options.output / "caches")
     first = route.result(program, warm)
+    print(f"From empty caches: {first}", file=sys.stderr)
     route.output(route.capture(options.output, program), warm)
     tuned = route.under(route.tune(options.output, options.seconds), program)
     runs = [[route.result(side, warm) for side in (program, tuned)] for _ in range(options.runs)]

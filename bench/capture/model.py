@@ -12,6 +12,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
+from torch.autograd import DeviceType
 from transformers import LlamaConfig, LlamaModel
 
 ROUNDS = 15
@@ -34,13 +35,21 @@ def step_microseconds(step: Callable[[], Tensor]) -> float:
 
 
 def triton_microseconds(step: Callable[[], Tensor]) -> float:
-    """Of one step, by the profiler. A pass may have put a prefix before a kernel's name."""
+    """Of one step, by the profiler. A pass may have put a prefix before a kernel's name.
+
+    A kernel that starts early counts from the end of the one before it.
+    """
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
         for _ in range(PROFILED_STEPS):
             step()
         torch.cuda.synchronize()
-    events = [event for event in profile.key_averages() if "triton_" in event.key]
-    return float(sum(event.self_device_time_total for event in events)) / PROFILED_STEPS
+    kernels = [event for event in profile.events() if event.device_type == DeviceType.CUDA]
+    total = ended = 0.0
+    for kernel in sorted(kernels, key=lambda event: event.time_range.end):
+        if "triton_" in kernel.name:
+            total += kernel.time_range.end - max(kernel.time_range.start, ended)
+        ended = kernel.time_range.end
+    return total / PROFILED_STEPS
 
 
 def main() -> None:

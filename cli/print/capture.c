@@ -99,7 +99,7 @@ static void print_nothing(Arena *arena, const CaptureSummary *summary, bool fail
         fprintf(stderr,
                 "No launch of a Triton kernel was seen. A Python process is seen only if it "
                 "inherits the environment and heeds PYTHONPATH, which python -I, -E and -S "
-                "do not.\n");
+                "do not, and only if it can write to the folder.\n");
 }
 
 void capture_print(const CaptureFolder *folder, const CaptureSummary *summary, bool failed) {

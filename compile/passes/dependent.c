@@ -12,24 +12,26 @@ static bool parse(Arena *arena, const char *text, const void **setting, Error *e
            REFUSE(error, "expected " TRIGGER_EARLY " or " TRIGGER_EXIT);
 }
 
-static const PtxStatement *find_read_only_load(const PtxCalls *calls) {
-    for (size_t i = 0; i < calls->functions.count; i++) {
-        const PtxStatements *body = &calls->functions.items[i]->body;
-        for (const PtxStatement *at = body->items; at < body->items + body->count; at++) {
-            if (ptx_is(at, "ldu tex tld4") || (ptx_is(at, "ld") && ptx_has(at, "nc")))
-                return at;
-        }
+// ptxas may move an nc load above the wait. libdevice's sine has some.
+static void make_loads_coherent(Arena *arena, const PtxFunction *function, PtxWriter *writer) {
+    const PtxStatements *body = &function->body;
+    for (const PtxStatement *at = body->items; at < body->items + body->count; at++) {
+        if (!ptx_is(at, "ld") || !ptx_has(at, "nc"))
+            continue;
+        PtxStatement load = *at;
+        const char *nc = strstr(at->opcode, ".nc");
+        load.opcode =
+            arena_printf(arena, "%.*s%s", (int)(nc - at->opcode), at->opcode, nc + strlen(".nc"));
+        ptx_replace(writer, at, ptx_format(arena, &load));
     }
-    return NULL;
 }
 
 static bool rewrite(Arena *arena, const PassKernel *kernel, const void *setting, PassEdits *edits,
                     Error *error) {
-    (void)arena;
     const PtxStatement *own = ptx_calls_find(&kernel->calls, "griddepcontrol");
     if (own)
         return REFUSE(error, "it has a griddepcontrol of its own at line %zu", own->line);
-    const PtxStatement *load = find_read_only_load(&kernel->calls);
+    const PtxStatement *load = ptx_calls_find(&kernel->calls, "ldu tex tld4");
     if (load)
         return REFUSE(error, "the read-only load at line %zu may move above a wait", load->line);
     bool early = strcmp(setting, TRIGGER_EARLY) == 0;
@@ -41,6 +43,8 @@ static bool rewrite(Arena *arena, const PassKernel *kernel, const void *setting,
     ptx_insert_first(&edits->writer, kernel->entry,
                      early ? "griddepcontrol.wait;\ngriddepcontrol.launch_dependents;"
                            : "griddepcontrol.wait;");
+    for (size_t i = 0; i < kernel->calls.functions.count; i++)
+        make_loads_coherent(arena, kernel->calls.functions.items[i], &edits->writer);
     return true;
 }
 
@@ -48,7 +52,7 @@ const Pass DEPENDENT_PASS = {
     .name = DEPENDENT_FLAG,
     .version = 1,
     .form = TRIGGER_EARLY " or " TRIGGER_EXIT,
-    .condition = "it has no griddepcontrol and no read-only load",
+    .condition = "it has no griddepcontrol and reads no texture or uniform",
     .parse = parse,
     .rewrite = rewrite,
 };

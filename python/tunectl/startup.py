@@ -3,6 +3,7 @@
 Those commands put boot/ on PYTHONPATH and set a variable, so child processes inherit both.
 """
 
+import functools
 import importlib
 import os
 
@@ -11,6 +12,7 @@ import os
 STARTERS = {"TUNECTL_CAPTURE": "tunectl.capture", "TUNECTL_OVERLAY": "tunectl.overlay"}
 
 
+@functools.cache  # one command may run under another, and each puts a boot/ on the path
 def start() -> None:
     for variable, module in STARTERS.items():
         if value := os.environ.get(variable):

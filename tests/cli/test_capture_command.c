@@ -186,6 +186,8 @@ static void only_force_replaces_a_capture_and_it_keeps_the_users_files(void **st
     assert_exit(TUNECTL("capture", "-o", "my traffic", "--force", "--", "./missing"), 2);
     Run failed = assert_exit(TUNECTL("capture", "-o", "my traffic", "--force", "--", "false"), 1);
     assert_contains(failed.err, "The program failed");
+    Run empty = assert_exit(TUNECTL("capture", "-o", "my traffic", "--force", "--", "true"), 1);
+    assert_contains(empty.err, "my traffic still holds the earlier capture");
     assert_exit(TUNECTL("capture", "-o", "my traffic", "--force", "sh", "-c", "kill -KILL $PPID"),
                 128 + SIGKILL);
     assert_contains(assert_exit(capture_then("true"), 2).err, "holds a capture");

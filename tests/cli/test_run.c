@@ -110,7 +110,7 @@ static void test_counts_are_summed(void **state) {
     assert_contains(assert_exit(run, 3).err, "overlay: 600 hits, 2 misses, 0 untuned\n");
     assert_contains(run.err, "  4  hit     kernel99 ");
     assert_contains(run.err, "  2  hit     kernel199 ");
-    assert_contains(run.err, "x  other code than was captured\n");
+    assert_contains(run.err, "x  other code or another configuration than was captured\n");
     assert_null(strstr(run.err, "never"));
 }
 

@@ -14,7 +14,7 @@ static bool apply(const char *ptx, const char *trigger, PassResult *result) {
 
 // Gives the statements from the wait on.
 static const PtxStatement *wait_of(const char *body, const char *trigger) {
-    PassResult result;
+    PassResult result = {0};
     assert_ok(apply(sample_wrap("", "", body), trigger, &result));
     const PtxStatement *wait =
         ptx_find(&sample_kernel(result.ptx, 1300).entry->body, "griddepcontrol");
@@ -33,10 +33,19 @@ static void the_wait_comes_first_and_then_any_trigger(void **state) {
     assert_string_equal(wait[2].opcode, "ld.param.u64");
 }
 
+static void read_only_loads_become_ordinary_ones(void **state) {
+    (void)state;
+    const PtxStatement *wait = wait_of("@%p1 ld.global.nc.L2::128B.u32 %r1, [%rd1];\n", "exit");
+    assert_string_equal(ptx_format(ARENA, &wait[1]), "@%p1 ld.global.L2::128B.u32 %r1, [%rd1];");
+    PassResult result = {0};
+    const char *callee = ".func f() { .reg .b32 %x; .reg .b64 %y; ld.global.nc.u32 %x, [%y]; }";
+    assert_ok(apply(sample_wrap(callee, "", "call f;\n"), "exit", &result));
+    assert_contains(result.ptx, "ld.global.u32 %x");
+}
+
 static void what_would_not_be_safe_is_refused(void **state) {
     (void)state;
     static const char *const CASES[][3] = {
-        {"", ADDRESS "ld.global.nc.u32 %r1, [%rd1];\n", "read-only load"},
         {".func f() { .reg .b32 %x; .reg .b64 %y; ldu.global.u32 %x, [%y]; ret; }", "call f;\n",
          "read-only load"},
         {"", "griddepcontrol.launch_dependents;\n", "of its own"},
@@ -52,7 +61,7 @@ static void what_would_not_be_safe_is_refused(void **state) {
 
 static void ptxas_keeps_the_wait(void **state) {
     (void)state;
-    PassResult result;
+    PassResult result = {0};
     assert_ok(apply(sample_wrap("", "", ADDRESS STORE), "exit", &result));
     Build build = sample_assemble(result.ptx);
     const char *detail = NULL;
@@ -62,6 +71,7 @@ static void ptxas_keeps_the_wait(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(the_wait_comes_first_and_then_any_trigger),
+        TEST(read_only_loads_become_ordinary_ones),
         TEST(what_would_not_be_safe_is_refused),
         TEST(ptxas_keeps_the_wait),
     };

@@ -135,6 +135,18 @@ class Triton(Case):
         self.assertEqual(cubins[:7], cubins[7:])
         self.assertEqual((self.launches[-1].box, self.errors), ([32, 32], ""))
 
+    def test_a_launch_that_has_become_cooperative_is_left_alone(self):
+        self.edit("1008, 2.5)", "1008, 2.5, launch_cooperative_grid=True)")
+        self.run_program("other_float")
+        self.assertEqual(self.summary(), ORIGINAL_SHIFTS[:1])
+        self.assertEqual(self.counts, {("shift", "untuned", "was captured,"): 1})
+
+    def test_a_capture_under_run_counts_each_launch_once(self):
+        inner = [BUILD / "tunectl", "capture", "-onew", "--max-bytes=0", "--", *PYTHON]
+        self.tunectl("run", "overlay", "--", *inner, "program.py", "other_float")
+        (kernel,) = json.loads(Path("new/capture.json").read_text())["kernels"]
+        self.assertEqual([shape["count"] for shape in kernel["shapes"]], [1])
+
     def test_other_integers_get_the_original_and_other_floats_do_not_matter(self):
         self.run_program("other_float", "other_shapes", options=["--strict"], status=3)
         missed = [("shift", 4, 128, False), ("shift", 3, 128, False), ("tiles", 2, 128, False)]

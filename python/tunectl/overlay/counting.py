@@ -25,7 +25,7 @@ class Outcome(enum.Enum):
     ORIGINAL = "hit", "Triton's own code was the fastest"
     UNTUNED = "untuned", "was captured, but not searched"
     OTHER_SHAPE = "miss", "another grid or other integers than were captured"
-    OTHER_CODE = "miss", "other code than was captured"
+    OTHER_CODE = "miss", "other code or another configuration than was captured"
     OTHER_KERNEL = "miss", "was not captured"
     OTHER_GPU = "miss", "another GPU than was tuned"
     UNUSABLE = "miss", "the overlay could not be loaded"

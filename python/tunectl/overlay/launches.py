@@ -26,4 +26,9 @@ def _describe(compiled: Any, original: Launch) -> Kernel:
 
 
 def hook(overlay: Overlay) -> None:
-    hooks.on_load(lambda compiled, launch: overlay.route(_describe(compiled, launch)))
+    def wrap(compiled: Any, launch: Launch) -> Launch:
+        # A cooperative launch needs all of its blocks at once, and a variant's may not fit.
+        tunable = not compiled.metadata.launch_cooperative_grid
+        return overlay.route(_describe(compiled, launch), tunable)
+
+    hooks.on_load(wrap)

@@ -89,12 +89,12 @@ class Overlay:
                 outcome = Outcome.UNUSABLE
         return self.counts.counter(kernel.name, outcome), kernel.launch, ()
 
-    def route(self, kernel: Kernel) -> Launch:
+    def route(self, kernel: Kernel, tunable: bool = True) -> Launch:
         """A launcher in place of the kernel's own.
 
         Variants are loaded now, with the original, so that a launch in a CUDA graph loads nothing.
         """
-        rules, otherwise = self._rules(kernel)
+        rules, otherwise = self._rules(kernel) if tunable else ([], Outcome.UNTUNED)
         routes: dict[tuple[Any, ...], _Route] = {}
         for rule in rules:
             if (key := _key(kernel, rule)) not in routes:
