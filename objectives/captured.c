@@ -60,7 +60,6 @@ static bool add_launch(Arena *arena, const CapturedLaunch *launch, const Capture
 bool objective_read_launches(Arena *arena, Objective *objective, Error *error) {
     Capture *capture = NEW(arena, Capture);
     CapturedOptions options = {.configurations = true,
-                               .dependent = true,
                                .relaxed = objective->workload.numerics == NUMERICS_RELAXED,
                                .tolerance = -1};
     // The kernels keep parts of the tree, so it is read into the lasting arena.

@@ -85,10 +85,10 @@ static void the_objective_limits_the_passes(void **state) {
                     "objective.yaml:4: passes:");
 }
 
-static void the_objective_can_rule_out_dependent_launch(void **state) {
+static void dependent_forms_are_tried_only_on_request(void **state) {
     (void)state;
     for (int wanted = 0; wanted < 2; wanted++) {
-        capture_project_write(ARCH, "tally", wanted ? "" : "dependent_launch: false\n");
+        capture_project_write(ARCH, "tally", wanted ? "dependent_launch: true\n" : "");
         assert_exit(DOUBLE("search", CAPTURED_OBJECTIVE, "-o", "controls.json", "--force",
                            "--trials", "4", "--record", "recording.csv"),
                     0);
@@ -122,7 +122,7 @@ int main(void) {
         TEST(reports_name_launches_and_have_no_vendor),
         TEST(a_replay_needs_no_snapshots),
         TEST(the_objective_limits_the_passes),
-        TEST(the_objective_can_rule_out_dependent_launch),
+        TEST(dependent_forms_are_tried_only_on_request),
         TEST(what_does_not_apply_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -28,7 +28,7 @@ DELAY = "tunectl_delay"
 INVALID_VALUE, NOT_READY, UNSUPPORTED_IN_CAPTURE, UNKNOWN = 1, 600, 900, 999
 
 # These succeed and do nothing.
-IDLE = """cuCtxGetLimit cuCtxSetCurrent cuCtxSetLimit cuDevicePrimaryCtxRetain cuDriverGetVersion
+IDLE = """cuCtxGetLimit cuCtxSetCurrent cuCtxSetLimit cuDevicePrimaryCtxRetain
 cuEventDestroy_v2 cuFuncSetCacheConfig cuModuleUnload cuOccupancyMaxActiveClusters
 cuPointerGetAttributes cuTensorMapEncodeIm2col""".split()  # noqa: SIM905
 
@@ -180,6 +180,9 @@ class Gpu:
     def cuLaunchKernel(self, function):
         assert self._objects[function].entry == DELAY
         self.clock += 100_000
+
+    def cuDriverGetVersion(self, version):
+        put(c_int, version, int(os.environ.get("DRIVER_VERSION", "13000")))
 
     def cuLaunchKernelEx(self, config, function, parameters):
         *sizes, stream = struct.unpack("<7I4xQ", ctypes.string_at(config, 40))

@@ -47,7 +47,7 @@ class Case(unittest.TestCase):
         shutil.copy(HERE / program, "program.py")
         cls.tunectl("capture", "-otraffic", "--", *PYTHON, "program.py", *arguments, **environment)
         with open("traffic/objective.yaml", "a") as objective:
-            objective.write(f"passes: {passes}\n")
+            objective.write(f"passes: {passes}\ndependent_launch: {'launch=' in favoured}\n")
         search = ["search", "traffic/objective.yaml", "-o", "controls.json", "--trials", "80"]
         cls.call(BUILD / "tests/tunectl-double", *search, FAVOURED=favoured)
         shutil.rmtree("traffic/buffers")
@@ -146,6 +146,10 @@ class Triton(Case):
         self.tunectl("run", "overlay", "--", *inner, "program.py", "other_float")
         (kernel,) = json.loads(Path("new/capture.json").read_text())["kernels"]
         self.assertEqual([shape["count"] for shape in kernel["shapes"]], [1])
+
+    def test_an_old_driver_gets_an_ordinary_launch(self):
+        self.run_program("other_float", DRIVER_VERSION="12020")
+        self.assertEqual([(each.tuned, each.dependent) for each in self.launches], [(True, False)])
 
     def test_other_integers_get_the_original_and_other_floats_do_not_matter(self):
         self.run_program("other_float", "other_shapes", options=["--strict"], status=3)

@@ -62,7 +62,7 @@ void check_configurations_are_judged(const char *arch) {
 
 // Warm timing has the fewest copies, so each is used many times.
 void check_work_in_place_is_restored(const char *arch) {
-    capture_project_write(arch, "tally", "cache: warm\n");
+    capture_project_write(arch, "tally", "cache: warm\ndependent_launch: true\n");
     Run run = search("12");
     assert_no_failures(run);
     assert_contains(run.out, "Passes were in");

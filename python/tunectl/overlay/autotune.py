@@ -5,9 +5,10 @@ handed past the autotuner, which takes longer to work out its key than the overl
 """
 
 import functools
+import threading
 from collections.abc import Callable, Collection, Container
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..identity import admitted_configs, config_settings, kernel_digest, tuning_key
 from ..messages import warn
@@ -15,8 +16,17 @@ from .folder import Pin
 from .routes import Overlay
 
 Key = tuple[Any, ...]
-Call = tuple[tuple[Any, ...], dict[str, Any]]
-Named = dict[str, Any]  # all of a call's arguments
+Named = dict[str, Any]
+
+
+class Call(NamedTuple):
+    args: tuple[Any, ...]
+    kwargs: Named
+    given: Named  # both kinds. The tuner's `nargs` may be another thread's
+
+
+class _Thread(threading.local):
+    call: Call | None = None  # that an autotuner is being asked about
 
 
 def _getter(names: Collection[str]) -> Callable[[dict[str, Any]], Any]:
@@ -57,7 +67,7 @@ class _Choice:
 
     def config(self, call: Call) -> Any:
         """That of the call's own pin, or else of the heaviest. None if no pin holds."""
-        kind = self._kind(self._tuner.nargs | call[1])
+        kind = self._kind(call.given)
         if kind not in self._settled:
             self._settled[kind] = self._settle(self._by_integers.get(kind[0], self._pins), call)
         return self._settled[kind]
@@ -69,7 +79,8 @@ class _Choice:
 
     def _settle(self, pins: list[Pin], call: Call) -> Any:
         """The first pinned configuration that the tuner offers, and that compiles as captured."""
-        configs = admitted_configs(self._tuner, self._tuner.nargs, call[1])
+        positional = dict(zip(self._tuner.arg_names, call.args, strict=False))
+        configs = admitted_configs(self._tuner, positional, call.kwargs)
         offered = [(config_settings(each), each) for each in configs]
         compile_once = functools.cache(lambda index: self._compile(offered[index][1], call))
         for pin in pins:
@@ -79,10 +90,10 @@ class _Choice:
         return None
 
     def _compile(self, config: Any, call: Call) -> str:
-        options = call[1] | config.all_kwargs()
+        options = call.kwargs | config.all_kwargs()
         if config.pre_hook:  # it may set the blocks of tensor descriptors
-            config.pre_hook(self._tuner.nargs | options)
-        kernel = self._tuner.fn.run(*call[0], **options | {"warmup": True})
+            config.pre_hook(call.given | options)
+        kernel = self._tuner.fn.run(*call.args, **options | {"warmup": True})
         if kernel.hash not in self._digests:
             self._digests[kernel.hash] = kernel_digest(kernel.asm)
         return self._digests[kernel.hash]
@@ -93,7 +104,7 @@ class _PinnedCache(dict[Key, Any]):
 
     def __init__(self, tuner: Any, pins: dict[str, list[Pin]]) -> None:
         super().__init__(tuner.cache)
-        self.call: Call | None = None
+        self.thread = _Thread()
         self._tuner = tuner
         self._pins = pins
         self._choices: dict[Key, _Choice] = {}
@@ -103,7 +114,7 @@ class _PinnedCache(dict[Key, Any]):
     def _brief(self, given: Named) -> Key:
         """Calls that agree in this have the same key."""
         types = [getattr(value, "dtype", None) for value in given.values()]
-        return *map(given.get, self._tuner.keys), *types
+        return *[given.get(name, ...) for name in self._tuner.keys], *types
 
     def recall(self, given: Named) -> Any:
         """The configuration that the autotuner would take. None if it must be asked."""
@@ -114,12 +125,12 @@ class _PinnedCache(dict[Key, Any]):
 
     def __contains__(self, key: Any, /) -> bool:
         known = dict.__contains__(self, key)
-        if not self.call:
+        if not (call := self.thread.call):
             return known
         try:
             if key not in self._decided:
-                known = self._pin(key, self.call, known) or known
-            self._keys[self._brief(self._tuner.nargs | self.call[1])] = key
+                known = self._pin(key, call, known) or known
+            self._keys[self._brief(call.given)] = key
         except Exception as error:  # Triton meets it again, if it is the program's
             warn(f"{self._tuner.base_fn.__name__} is not pinned: {error!r}")
             self._decided.add(key)
@@ -131,11 +142,11 @@ class _PinnedCache(dict[Key, Any]):
             if not (pins := self._pins.get(tuning_key(key))):
                 self._decided.add(key)
                 return False
-            choice = self._choices[key] = _Choice(tuner, pins, tuner.nargs | call[1])
+            choice = self._choices[key] = _Choice(tuner, pins, call.given)
         if (config := choice.config(call)) is None:
             return False
         if not known:  # Triton applies reset_to_zero when it has tuned a key
-            tuner.pre_hook(tuner.nargs | call[1] | config.all_kwargs(), reset_only=True)
+            tuner.pre_hook(call.given | config.all_kwargs(), reset_only=True)
         if choice.unanimous:
             self._decided.add(key)
         self[key] = config
@@ -169,11 +180,11 @@ def hook(overlay: Overlay) -> None:
             if config.pre_hook:
                 config.pre_hook(given | settings)
             return tuner.fn.run(*args, **kwargs, **settings)
-        cache.call = args, kwargs
+        cache.thread.call = Call(args, kwargs, given)
         try:
             return original(tuner, *args, **kwargs)
         finally:
-            cache.call = None
+            cache.thread.call = None
 
     Autotuner._tunectl_seen = False
     Autotuner.run = run

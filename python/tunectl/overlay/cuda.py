@@ -10,6 +10,8 @@ from .folder import REMEDY, Variant
 MAX_DYNAMIC_SHARED_SIZE_BYTES = 8
 PREFERRED_SHARED_MEMORY_CARVEOUT = 9
 
+DEPENDENT_DRIVER = 12030
+
 
 def _call(function: str, *arguments: object) -> None:
     if result := getattr(ctypes.CDLL("libcuda.so.1"), function)(*arguments):
@@ -20,6 +22,14 @@ def current_device() -> int:
     from triton.runtime import driver
 
     return int(driver.active.get_current_device())
+
+
+@functools.cache
+def starts_early() -> bool:
+    """Whether graphs take a dependent launch. Its kernel is just as right in an ordinary one."""
+    version = ctypes.c_int()
+    _call("cuDriverGetVersion", ctypes.byref(version))
+    return version.value >= DEPENDENT_DRIVER
 
 
 @functools.cache

@@ -13,6 +13,7 @@ from ..hooks import Launch
 from ..identity import STAGES, Asm, config_settings, kernel_digest
 from ..messages import warn
 from ..parameters import parameter_at
+from . import cuda
 from .folder import Pin, Variant
 from .routes import Kernel, Overlay
 
@@ -55,8 +56,9 @@ def _dependent_launch(types: str, variant: Variant, function: int) -> Launch:
 
 def _describe_static(module: ModuleType, result: Any, original: Launch) -> Kernel:
     def bind(variant: Variant, function: int) -> tuple[Launch, tuple[()]]:
-        if variant.dependent and set(result.kernel.arg_tys) <= TRITON_TYPES.keys():
-            return _dependent_launch(result.kernel.arg_tys, variant, function), ()
+        types = result.kernel.arg_tys
+        if variant.dependent and cuda.starts_early() and set(types) <= TRITON_TYPES.keys():
+            return _dependent_launch(types, variant, function), ()
         kernel = copy.copy(result.kernel)
         kernel.function, kernel.num_warps, kernel.shared = function, variant.warps, variant.shared
         return kernel.run, ()

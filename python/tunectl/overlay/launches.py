@@ -6,6 +6,7 @@ from typing import Any
 from .. import hooks
 from ..hooks import Launch
 from ..parameters import parameters_of
+from . import cuda
 from .folder import Variant
 from .routes import Kernel, Overlay
 
@@ -15,7 +16,7 @@ def _describe(compiled: Any, original: Launch) -> Kernel:
 
     def bind(variant: Variant, function: int) -> tuple[Launch, tuple[Any, ...]]:
         launch: Any = original
-        if variant.dependent:
+        if variant.dependent and cuda.starts_early():
             launch = copy.copy(original)
             launch.launch_pdl = True
         return launch, (function, (variant.warps, blocks, variant.shared))
