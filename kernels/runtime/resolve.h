@@ -63,7 +63,7 @@ static inline const char *tc_resolve_buffer(tc_resolver *resolver) {
         return TC_MALFORMED;
     size_t index = call->buffer_count++;
     const char *reason = tc_reserve(call, resolver->values[0], &call->buffer_offsets[index]);
-    if (reason || resolver->count == 1)
+    if (reason || resolver->count < 2)
         return reason;
     return tc_add_fill(call, TC_MAX_OPERANDS + (int64_t)index, resolver->values[0],
                        resolver->values[1]);

@@ -143,6 +143,7 @@ static CUresult fake_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f
     text_printf(&gpu.log, ":");
     Sizes sizes = plan_argument_sizes(ARENA, &gpu.plan, (size_t)(name[0] - '0'));
     for (size_t i = 0; i < sizes.count; i++) {
+        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Branch): the plan gives their count
         if (!arguments[i])
             return CUDA_ERROR_INVALID_VALUE;
         if (sizes.items[i] == sizeof(CUtensorMap)) {
