@@ -8,5 +8,5 @@
 // `code` must have its architecture.
 void capture_read_origin(JsonReader *json, const cJSON *kernel, CapturedCode *code);
 
-// `launch` must have its code and its scalars. Its `key` gets a line for each of the shape's keys.
+// `launch` must have its code and its scalars. It gets a copy of that code if its settings differ.
 void capture_read_call(JsonReader *json, const cJSON *shape, CapturedLaunch *launch);
