@@ -118,6 +118,7 @@ def tutorial_attention(causal: bool, head_dim: int, tile: int) -> Call:
 
 
 def tutorial_gemm(persistent: bool) -> Call:
+    """Both multiply by the transpose of `b`, as a linear layer does."""
     a, b = (normal(4096, 4096, dtype=torch.float16) for _ in range(2))
     tiles = {"BLOCK_SIZE_M": 128, "BLOCK_SIZE_N": 256, "BLOCK_SIZE_K": 64}
     tiles |= {"num_warps": 8, "num_stages": 3}
@@ -127,7 +128,7 @@ def tutorial_gemm(persistent: bool) -> Call:
             kernels.fix(kernels.tma.matmul_kernel_tma_persistent, **tiles)
             return kernels.tma.matmul_tma_persistent(a, b, False)
         kernels.fix(kernels.gemm.matmul_kernel, **tiles)
-        return kernels.gemm.matmul(a, b)
+        return kernels.gemm.matmul(a, b.T)
 
     return call
 

@@ -1,9 +1,13 @@
 """Prints the host's microseconds for each way to launch a tiny kernel, as JSON.
 
+It measures again for each line on its input, so that several processes can take turns.
+
 python3 bench/capture/launches.py
 """
 
 import json
+import os
+import sys
 import time
 from collections.abc import Callable
 
@@ -13,7 +17,7 @@ import triton.language as tl
 from torch import Tensor
 
 BATCH = 200  # launches, which must fit in the driver's queue
-ROUNDS = 50
+ROUNDS = 10
 SIZE = 4096
 
 
@@ -50,15 +54,21 @@ def main() -> None:
     def autotuned() -> None:
         tuned[lambda config: (SIZE // config["BLOCK"],)](x, y, SIZE)
 
-    times = {
-        "`@triton.jit`": host_microseconds(plain),
-        "`@triton.autotune`": host_microseconds(autotuned),
-        "torch.compile": host_microseconds(lambda: compiled(x)),
-    }
+    plain()
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         plain()
-    print(json.dumps(times | {"A graph's replay": host_microseconds(graph.replay)}))
+    ways: dict[str, Callable[[], object]] = {
+        "`@triton.jit`": plain,
+        "`@triton.autotune`": autotuned,
+        "torch.compile": lambda: compiled(x),
+        "A graph's replay": graph.replay,
+    }
+    while True:
+        print(json.dumps({way: host_microseconds(ways[way]) for way in ways}), flush=True)
+        if not sys.stdin.readline():
+            break
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # cores differ in speed
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ def under(overlay: Path, program: list[object]) -> list[object]:
 
 def output(command: list[object], environment: dict[str, str] | None = None) -> str:
     words = [str(word) for word in command]
-    done = subprocess.run(words, stdout=subprocess.PIPE, text=True, env=environment)
+    done = subprocess.run(words, input="", stdout=subprocess.PIPE, text=True, env=environment)
     if done.returncode != 0:
         sys.exit(f"{done.stdout}{' '.join(words)} ended with {done.returncode}")
     return done.stdout

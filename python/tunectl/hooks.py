@@ -10,6 +10,7 @@ from typing import Any
 from .messages import warn
 
 TRITON_RELEASES = ("3.6", "3.7", "3.8", "3.9")
+INDUCTOR_RUNTIME = "torch._inductor.runtime.triton_heuristics"
 
 # Takes the grid's three sizes, the stream, the function, the packed metadata, the launch metadata,
 # two hooks, and then the kernel's arguments, with its constexprs among them.

@@ -17,9 +17,7 @@ class _Thread(threading.local):
 thread = _Thread()
 
 
-def _mark_as_trial(owner: type, name: str) -> None:
-    method: Callable[..., Any] = getattr(owner, name)
-
+def _as_trial(method: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(method)
     def trial(*args: Any, **kwargs: Any) -> Any:
         before, thread.is_trial = thread.is_trial, True
@@ -28,33 +26,48 @@ def _mark_as_trial(owner: type, name: str) -> None:
         finally:
             thread.is_trial = before
 
-    setattr(owner, name, trial)
+    return trial
 
 
-def _watch_inductor_runs(heuristics: ModuleType) -> None:
+def _watch_inductor(heuristics: ModuleType) -> None:
     from torch._guards import CompileContext
 
+    tuner = heuristics.CachingAutotuner
+    original, trial, compiling = tuner.run, _as_trial(tuner.run), CompileContext.try_get
+
+    @functools.wraps(original)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        if kwargs.get("benchmark_run") or compiling() is not None:
+            return trial(*args, **kwargs)
+        return original(*args, **kwargs)
+
+    tuner.run, tuner.bench = run, _as_trial(tuner.bench)
+
+
+def _note_inductor(heuristics: ModuleType) -> None:
     original = heuristics.CachingAutotuner.run
-    compiling = CompileContext.try_get
 
     @functools.wraps(original)
     def run(tuner: Any, /, *args: Any, **kwargs: Any) -> Any:
-        was_trial, thread.inductor = thread.is_trial, tuner
-        if kwargs.get("benchmark_run") or compiling() is not None:
-            thread.is_trial = True
+        thread.inductor = tuner
         try:
             return original(tuner, *args, **kwargs)
         finally:
-            thread.is_trial, thread.inductor = was_trial, None
+            thread.inductor = None
 
     heuristics.CachingAutotuner.run = run
-    _mark_as_trial(heuristics.CachingAutotuner, "bench")
 
 
 @functools.cache
 def watch() -> None:
-    """Keeps `thread` current from now on. Triton must be imported."""
+    """Keeps `thread.is_trial` current from now on. Triton must be imported."""
     from triton.runtime.autotuner import Autotuner
 
-    _mark_as_trial(Autotuner, "_bench")
-    hooks.after_import("torch._inductor.runtime.triton_heuristics", _watch_inductor_runs)
+    Autotuner._bench = _as_trial(Autotuner._bench)
+    hooks.after_import(hooks.INDUCTOR_RUNTIME, _watch_inductor)
+
+
+@functools.cache
+def watch_tuners() -> None:
+    """Likewise for `thread.inductor`, which costs every launch some time."""
+    hooks.after_import(hooks.INDUCTOR_RUNTIME, _note_inductor)

@@ -73,10 +73,11 @@ class Recorder:
         os.register_at_fork(after_in_child=self._reset)
         atexit.register(self._finish)
         trials.watch()
+        trials.watch_tuners()
         tuning.watch()
         self._graphs.watch()
         hooks.on_load(self._wrap)
-        hooks.after_import("torch._inductor.runtime.triton_heuristics", self._watch_static_launcher)
+        hooks.after_import(hooks.INDUCTOR_RUNTIME, self._watch_static_launcher)
 
     def _watch_static_launcher(self, heuristics: ModuleType) -> None:
         """It is turned off, but the program or a cache of its own may bring it back."""

@@ -169,5 +169,4 @@ def _hook_module(overlay: Overlay, module: ModuleType) -> None:
 
 
 def hook(overlay: Overlay) -> None:
-    name = "torch._inductor.runtime.triton_heuristics"
-    hooks.after_import(name, lambda module: _hook_module(overlay, module))
+    hooks.after_import(hooks.INDUCTOR_RUNTIME, lambda module: _hook_module(overlay, module))

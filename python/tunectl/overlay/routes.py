@@ -117,6 +117,8 @@ class Overlay:
                     counter.cell[0] += 1
                     raise OverlayError(counter.miss)
             counter.cell[0] += 1
-            return launch(*((x, y, z, stream) + replaced + rest[len(replaced) :]))
+            if replaced:
+                rest = replaced + rest[len(replaced) :]
+            return launch(*((x, y, z, stream) + rest))
 
         return routed
