@@ -5,6 +5,7 @@ python3 bench/capture/kernels.py SOURCES -o FOLDER
 
 import argparse
 import statistics
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,7 @@ def main() -> None:
     parser.add_argument("--no-tiles", action="store_true", help="leave out the second search")
     options = parser.parse_args()
     same = measure(options, tiles=False)
+    print(f"With the same tiles: {same}", file=sys.stderr)
     tiles = {} if options.no_tiles else measure(options, tiles=True)
     print_table(same, tiles)
     missed = [name for results in (same, tiles) for name, row in results.items() if not row["hit"]]
