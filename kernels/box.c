@@ -28,6 +28,16 @@ Box box_around(const Box *a, const Box *b) {
     return around;
 }
 
+Shape box_diagonal(const Box *box, double share) {
+    Shape shape = box->from;
+    for (size_t i = 0; i < MAX_FIELDS; i++) {
+        double from = (double)box->from.field[i];
+        if (box->to.field[i] != box->from.field[i])
+            shape.field[i] = llround(from * pow((double)box->to.field[i] / from, share));
+    }
+    return shape;
+}
+
 double box_count(const Box *box) {
     double count = 1;
     for (size_t i = 0; i < MAX_FIELDS; i++)

@@ -17,6 +17,9 @@ bool box_overlaps(const Box *a, const Box *b);
 // The smallest box that holds both.
 Box box_around(const Box *a, const Box *b);
 
+// The shape on its diagonal that is a `share` of the way up, on a logarithmic scale.
+Shape box_diagonal(const Box *box, double share);
+
 // How many shapes it holds.
 double box_count(const Box *box);
 

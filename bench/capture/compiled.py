@@ -35,6 +35,7 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FOLDER")
     parser.add_argument("--seconds", type=float, default=5, help="of search for each shape")
     parser.add_argument("--runs", type=int, default=3, help="of each side, in turns")
+    parser.add_argument("--tolerance", default="0", help="for other configurations, such as 1.5%%")
     parser.add_argument("--cold", action="store_true", help="also start the overlay without caches")
     parser.add_argument("model", nargs="*", help="options of model.py")
     options = parser.parse_args()
@@ -42,9 +43,14 @@ def main() -> None:
     warm = caches(options.output / "caches")
     first = route.result(program, warm)
     print(f"From empty caches: {first}", file=sys.stderr)
+    objective = options.output / "traffic/objective.yaml"
+    objective.unlink(missing_ok=True)
     route.output(route.capture(options.output, program), warm)
+    with objective.open("a") as file:
+        print(f"tolerance: {options.tolerance}", file=file)
     tuned = route.under(route.tune(options.output, options.seconds), program)
     runs = [[route.result(side, warm) for side in (program, tuned)] for _ in range(options.runs)]
+    print(f"Without and with the overlay: {runs}", file=sys.stderr)
     print("| | Without the overlay | With it | Ratio |\n|---|--:|--:|--:|")
     for key, title in ROWS.items():
         print_row(title, *(statistics.median(run[side][key] for run in runs) for side in (0, 1)))

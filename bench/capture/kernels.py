@@ -6,6 +6,8 @@ python3 bench/capture/kernels.py SOURCES -o FOLDER
 import argparse
 import statistics
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +17,24 @@ import route
 Results = dict[str, dict[str, Any]]
 
 
-def measure(options: argparse.Namespace, tiles: bool) -> Results:
-    folder = options.output / ("tiles" if tiles else "same")
-    arguments = [options.sources, "--only", *options.only, *(["--autotune"] if tiles else [])]
+def folder_of(options: argparse.Namespace, tiles: bool) -> Path:
+    return Path(options.output, "tiles" if tiles else "same")
+
+
+def program(script: str, options: argparse.Namespace, tiles: bool) -> list[object]:
+    autotune = ["--autotune"] if tiles else []
+    return route.python(script, options.sources, "--only", *options.only, *autotune)
+
+
+def capture(options: argparse.Namespace, tiles: bool) -> None:
     limit = [] if tiles else ["--no-configurations"]
-    route.output(route.capture(folder, route.python("cases.py", *arguments), *limit))
-    overlay = route.tune(folder, options.seconds)
-    return dict(route.result(route.python("race.py", *arguments, "--overlay", overlay)))
+    command = program("cases.py", options, tiles)
+    route.output(route.capture(folder_of(options, tiles), command, *limit))
+
+
+def measure(options: argparse.Namespace, tiles: bool) -> Results:
+    overlay = route.tune(folder_of(options, tiles), options.seconds)
+    return dict(route.result([*program("race.py", options, tiles), "--overlay", overlay]))
 
 
 def gain(ratio: float) -> str:
@@ -48,6 +61,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=20, help="of search for each case")
     parser.add_argument("--no-tiles", action="store_true", help="leave out the second search")
     options = parser.parse_args()
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(partial(capture, options), [False] if options.no_tiles else [False, True]))
     same = measure(options, tiles=False)
     print(f"With the same tiles: {same}", file=sys.stderr)
     tiles = {} if options.no_tiles else measure(options, tiles=True)

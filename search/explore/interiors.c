@@ -90,17 +90,6 @@ static void add_fits(Search *search, Interiors *interiors, KernelSearch *kernel_
     arena_free(&scratch);
 }
 
-// On the diagonal, and a `share` of the way up on a logarithmic scale.
-static Shape shape_within(const Box *box, double share) {
-    Shape shape = box->from;
-    for (size_t i = 0; i < MAX_FIELDS; i++) {
-        double from = (double)box->from.field[i];
-        if (box->to.field[i] != box->from.field[i])
-            shape.field[i] = llround(from * pow((double)box->to.field[i] / from, share));
-    }
-    return shape;
-}
-
 // No setting gets faster as the sizes grow, so one that is best stays so until its estimate rises.
 static void walk(Search *search, Interiors *interiors, KernelSearch *kernel_search) {
     static const double STRIDE = 0.025; // which is less than from one width of tile to the next
@@ -112,7 +101,7 @@ static void walk(Search *search, Interiors *interiors, KernelSearch *kernel_sear
     Candidate best = kernel_search->best->candidate;
     double level = -1;
     for (size_t step = 0; step < steps; step++) {
-        Shape shape = shape_within(&box, (double)step / (double)steps);
+        Shape shape = box_diagonal(&box, (double)step / (double)steps);
         if (estimate_on(search, &best, &shape) <= RISE * level)
             continue;
         best = kernel_search->best->candidate;

@@ -59,9 +59,16 @@ static bool speedup_on_side(Band *band, Contender *contender, const Shape *shape
     return true;
 }
 
+static void note_speedup(Sides *sides, double speedup) {
+    if (speedup > 0 && (sides->lowest == 0 || speedup < sides->lowest))
+        sides->lowest = speedup;
+}
+
 // A narrow lead on the diagonal may be a loss beside it: few sequences of many keys, say, fill the
 // GPU as badly as the small corner does, and gain as little from a quick start as the large one.
 // So such a row is also probed on its large corner with each size in turn at its smallest.
+// Such rows are wide, and the vendor library may be slow on all of their corners, so the centre is
+// probed too.
 static bool probe_sides(Band *band, Span *span, Error *error) {
     static const double NARROW = 1.05;
     double large = probed_report(span->to, span->choice)->speedup;
@@ -77,13 +84,20 @@ static bool probe_sides(Band *band, Span *span, Error *error) {
             continue;
         if (!speedup_on_side(band, span->choice, &shape, &speedup, error))
             return false;
-        if (speedup > 0 && (span->sides.lowest == 0 || speedup < span->sides.lowest))
-            span->sides.lowest = speedup;
+        note_speedup(&span->sides, speedup);
         if (speedup > 0 && fabs(log(speedup / large)) > steepest) {
             steepest = fabs(log(speedup / large));
             span->sides.field = i;
         }
     }
+    if (span->sides.lowest == 0 || !span_wins(span))
+        return true;
+    Box box = span_box(span);
+    Shape centre = box_diagonal(&box, 0.5);
+    double speedup = 0;
+    if (!speedup_on_side(band, span->choice, &centre, &speedup, error))
+        return false;
+    note_speedup(&span->sides, speedup);
     return true;
 }
 

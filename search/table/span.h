@@ -13,7 +13,7 @@ typedef struct {
     LIST(const Probed *) sides; // of any row, since its halves may have the same
 } Band;
 
-// What the row's variant did on the other corners of a box with several ranges.
+// What the row's variant did on the other corners and in the centre of a box with several ranges.
 typedef struct {
     double lowest; // speedup; 0 if none was probed
     size_t field;  // that moves the speedup most

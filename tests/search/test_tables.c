@@ -351,8 +351,7 @@ static double slow_beside_the_diagonal(const Candidate *candidate, const Shape *
     return vendor_time(shape->field[ATTENTION_BATCH]) * (slow ? 1.1 : 0.98);
 }
 
-static void a_loss_beside_the_diagonal_is_handed_over(void **state) {
-    (void)state;
+static const BandTable *tune_two_ranges(double (*time_ns)(const Candidate *, const Shape *)) {
     write_text("k.cu", "extern \"C\" __global__ void k(const void *q, const void *k, "
                        "const void *v, void *o) {}\n");
     write_text("k.yaml", "name: k\nop: attention\nsource: k.cu\nentry: k\ndtype: f16\n"
@@ -362,10 +361,14 @@ static void a_loss_beside_the_diagonal_is_handed_over(void **state) {
                "name: k\nop: attention\nkernel: k.yaml\ndtype: f16\nshapes:\n"
                "  - {batch: 17..24, q_len: 1, kv_len: 257..304, heads: 1, head_dim: 64}\n");
     ModelGpu *gpu = wave_gpu();
-    gpu->time_ns = slow_beside_the_diagonal;
+    gpu->time_ns = time_ns;
     gpu->outcome = NULL;
-    const Controls *controls = &tune(gpu)->result.controls;
-    const BandTable *table = &controls->dispatch[0].table;
+    return &tune(gpu)->result.controls.dispatch[0].table;
+}
+
+static void a_loss_beside_the_diagonal_is_handed_over(void **state) {
+    (void)state;
+    const BandTable *table = tune_two_ranges(slow_beside_the_diagonal);
     double won = 0;
     for (const TableRow *row = table->rows.items; row < table->rows.items + table->rows.count;
          row++) {
@@ -376,6 +379,23 @@ static void a_loss_beside_the_diagonal_is_handed_over(void **state) {
         won += row->wins ? box_count(&row->box) : 0;
     }
     assert_true(won >= 6 * 48);
+}
+
+static double slow_in_the_middle(const Candidate *candidate, const Shape *shape) {
+    (void)candidate;
+    int64_t batch = shape->field[ATTENTION_BATCH];
+    return vendor_time(batch) * (batch == 20 ? 1.1 : 0.97);
+}
+
+static void a_loss_within_the_corners_is_handed_over(void **state) {
+    (void)state;
+    const BandTable *table = tune_two_ranges(slow_in_the_middle);
+    assert_true(table->rows.count > 1);
+    for (size_t i = 0; i < table->rows.count; i++) {
+        const Box *box = &table->rows.items[i].box;
+        bool loses = box->from.field[ATTENTION_BATCH] <= 20 && box->to.field[ATTENTION_BATCH] >= 20;
+        assert_int_equal(table->rows.items[i].wins, !loses);
+    }
 }
 
 static Outcome wrong_on_odd_sizes(Stage stage, const Candidate *candidate, const Shape *shape) {
@@ -637,6 +657,7 @@ int main(void) {
         TEST(a_form_that_never_met_its_base_wins_no_anchor),
         TEST(a_search_without_the_cache_keeps_a_variant_that_only_a_table_has),
         TEST(a_loss_beside_the_diagonal_is_handed_over),
+        TEST(a_loss_within_the_corners_is_handed_over),
         TEST(a_loss_between_narrow_wins_is_handed_over),
         TEST(a_wasted_wave_promises_no_more_than_the_estimate),
         TEST(a_runner_up_that_fails_a_check_or_a_limit_does_not_ship),
