@@ -64,7 +64,7 @@ static int64_t read_field(JsonReader *reader, const cJSON *object, const Field *
                           int64_t fallback) {
     if (!field->required && !cJSON_GetObjectItemCaseSensitive(object, field->name))
         return fallback;
-    if (!field->choices)
+    if (!field->choices && field->kind != FIELD_REAL)
         return json_integer(reader, object, field->name, 1);
     const cJSON *value = json_member(reader, object, field->name);
     const char *text = NULL;

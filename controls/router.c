@@ -37,6 +37,7 @@ typedef struct {
     Map rivalled; // the forms on which the vendor library was raced
     Map losses;   // for each family, the tuned shapes so far that lost to it, in ascending order
     LIST(SortedRow) rows;
+    uint32_t arguments; // as tc_model has them
 } Builder;
 
 const Shape **router_examples(Arena *arena, const Controls *controls) {
@@ -115,6 +116,10 @@ static bool is_refuted(const Losses *losses, const Box *below) {
 static void add_row(Builder *builder, RowKind kind, size_t owner, TableRow row) {
     SortedRow sorted = {shape_family(builder->op, &row.box.to), kind, builder->rows.count, owner,
                         row};
+    for (size_t i = 0; i < builder->op->field_count; i++) {
+        if (builder->arguments >> i & 1)
+            sorted.family.field[i] = 0;
+    }
     PUSH(builder->arena, &builder->rows, sorted);
 }
 
@@ -128,7 +133,9 @@ static void add_rows_of(Builder *builder, size_t index) {
         map_put(&builder->rivalled, &form, sizeof form, builder);
     Losses *losses = losses_of(builder, &entry->shape);
     TableRow tuned = router_tuned_row(controls, index);
-    add_row(builder, ROW_TUNED, index, tuned);
+    // A row holds calls with any arguments, and such a variant was verified with only these.
+    if (builder->arguments == 0 || router_uses_row(controls, &tuned))
+        add_row(builder, ROW_TUNED, index, tuned);
     if (!tuned.wins)
         PUSH(builder->arena, losses, &entry->shape);
     for (size_t i = 0; i < rule->table.rows.count; i++) {
@@ -292,7 +299,9 @@ Router router_make(Arena *arena, const Controls *controls, const RoutedVariant *
     for (size_t i = 0; i < workload->op->field_count; i++) {
         router.model.choices |= (uint32_t)(workload->op->fields[i].choices != NULL) << i;
         router.model.varying |= (uint32_t)workload->op->fields[i].varies << i;
+        builder.arguments |= (uint32_t)(workload->op->fields[i].kind != FIELD_SIZE) << i;
     }
+    router.model.arguments = builder.arguments;
     for (size_t i = 0; i < workload->shapes.count; i++)
         add_rows_of(&builder, i);
     make_rows(&builder, make_variants(&builder, variants, &router), &router);

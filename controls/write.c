@@ -6,6 +6,7 @@
 #include "controls/launches.h"
 #include "controls/seal.h"
 #include "controls/shard.h"
+#include "kernels/shape.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -32,13 +33,18 @@ static void put_choice(JsonWriter *writer, const Field *field, int64_t value) {
         json_put_string(writer, field->name, choice);
 }
 
-// A form has no sizes.
+// A form has no numbers. An argument that is not given is left out, and a real one is text.
 static void put_fields(JsonWriter *writer, const Operation *op, const Shape *shape, bool sizes) {
     for (size_t i = 0; i < op->field_count; i++) {
         const Field *field = &op->fields[i];
         if (field->choices)
             put_choice(writer, field, shape->field[i]);
-        else if (sizes)
+        else if (!sizes || shape->field[i] == 0)
+            continue;
+        else if (field->kind == FIELD_REAL)
+            json_put_string(writer, field->name,
+                            field_format(writer->text.arena, field, shape->field[i]));
+        else
             json_put_integer(writer, field->name, shape->field[i]);
     }
 }

@@ -68,13 +68,17 @@ extern "C" __global__ void poison_rows(unsigned char *data, const bool *unused, 
     }
 }
 
+// Where the reference has left poison, as between strided rows, the result must have too.
 extern "C" __global__ void compare(const void *result, const float *reference, i64 count, int dtype,
                                    float relative, float absolute, Findings *findings) {
     u64 unwritten = 0, nan = 0, wrong = 0, last_bad = 0;
     FOR_EACH(i, count) {
         float value = load_element(result, i, dtype);
         float expected = reference[i];
-        if (fabsf(value - expected) <= relative * fabsf(expected) + absolute)
+        bool close = fabsf(value - expected) <= relative * fabsf(expected) + absolute;
+        if (is_poison(reference, i, F32) ? is_poison(result, i, dtype)
+            : isinf(expected)            ? value == expected
+                                         : close)
             continue;
         last_bad = i + 1;
         if (is_poison(result, i, dtype))
@@ -149,7 +153,7 @@ struct Sample {
 
 // As Samples in harness.c.
 struct Samples {
-    Sample inputs[8], results[2];
+    Sample inputs[16], results[2];
 };
 
 // Inverts the sampled bits of the inputs, so that a second call puts them back, and poisons the

@@ -6,7 +6,7 @@
     ROW(DTYPE_BF16, "bf16", "bfloat16 __nv_bfloat16 nv_bfloat16", 2, 0x1p-8)                       \
     ROW(DTYPE_F16, "f16", "fp16 float16 half __half", 2, 0x1p-11)                                  \
     ROW(DTYPE_F32, "f32", "fp32 float32 float single", 4, 0x1p-24)                                 \
-    ROW(DTYPE_E4M3, "e4m3", "fp8 f8 e4m3fn fp8_e4m3 fp8e4m3 float8_e4m3 float8_e4m3fn", 1, 0x1p-4)
+    ROW(DTYPE_E4M3, "e4m3", E4M3_SPELLINGS, 1, 0x1p-4)
 
 #define AS_CHOICE(dtype, name, spellings, size, rounding) [dtype] = {name, spellings},
 #define AS_NUMBERS(dtype, name, spellings, size, rounding) [dtype] = {size, rounding},

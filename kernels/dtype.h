@@ -20,6 +20,8 @@ typedef struct {
     const char *spellings; // other accepted names, separated by spaces; may be NULL
 } Choice;
 
+#define E4M3_SPELLINGS "fp8 f8 e4m3fn fp8_e4m3 fp8e4m3 float8_e4m3 float8_e4m3fn"
+
 // The values of a shape's `dtype` are the first DTYPE_COUNT types, and then these pairs of the
 // inputs' type and the result's. Only GEMM has the pairs. Append only.
 enum {

@@ -5,7 +5,7 @@
 // functions give a shape's operands, its cost, and the data and tolerance that results are checked
 // with. So the search, the worker and the controls serve every operation alike.
 //
-// Each operation has a folder, gemm/ or attention/, with its definition, its reference kernel and
+// Each operation has a folder, such as gemm/, with its definition, its reference kernel and
 // its built-in kernels, and a row in operations.c. The .cuh files here are shared by those kernels.
 // capture.h makes an operation of the launches that a program was seen to make.
 // dtype.h has the types of elements, device.h describes a GPU, peak.h has the published rates of
@@ -20,10 +20,19 @@
 
 #include <stdint.h>
 
-// A size is a positive integer. A choice is an index into `choices`.
+// What a field is that has no choices. Only a size has a say in which variant a call gets. The
+// others are zero unless they are given, which stands for what their summary says.
+typedef enum {
+    FIELD_SIZE,    // a positive integer
+    FIELD_INTEGER, // an argument such as a stride
+    FIELD_REAL,    // an argument that is the bits of an f32, and not negative
+    FIELD_TRAFFIC, // an integer that describes the data to tune on, and that callers do not give
+} FieldKind;
+
+// A number of some kind, or a choice, which is an index into `choices`.
 typedef struct {
     const char *name;
-    const Choice *choices; // NULL for a size
+    const Choice *choices; // NULL for a number
     size_t choice_count;
     bool required;
     int64_t fallback;    // when it is not required and not given
@@ -32,15 +41,17 @@ typedef struct {
     // If not NULL, what each choice is in expressions, in JSON and to a launcher's caller.
     const int64_t *numbers;
     bool varies; // a size that follows the traffic, and so may be a range; MAX_VARYING at most
+    FieldKind kind;
+    const char *summary; // for the generated struct; may be NULL for a size or a choice
 } Field;
 
 // For reading the name of one type, where a pair has no meaning.
 extern const Field ELEMENT_TYPE;
 
 enum {
-    MAX_FIELDS = 12,
+    MAX_FIELDS = 32,
     MAX_VARYING = 3,
-    MAX_OPERANDS = 8,
+    MAX_OPERANDS = 16,
     MAX_RAGGED = 12
 };
 
@@ -54,15 +65,16 @@ typedef struct {
     const char *member; // in the generated struct
     const char *summary;
     bool output;
-    // A single f32 that a caller may leave null. A kernel takes all of these or none.
-    bool optional;
+    bool optional; // a caller may leave it null. A kernel takes all of these or none
+    int64_t align; // in bytes, in place of the manifest's; 0 if that holds
 } Operand;
 
-// A dense array. No elements means that this shape does not use the operand.
+// An array, with any gaps that its strides leave. No elements means that this shape does not use
+// the operand.
 typedef struct {
     Dtype dtype;
     int64_t elements;
-    bool pool; // a caller's may have another size, which a launch is not told
+    bool pool; // a caller's may have another size, or it has strides: no tensor map describes it
 } Extent;
 
 // The data that a result is checked on.
@@ -97,9 +109,9 @@ typedef struct {
     const char *name;
     const Field *fields;
     size_t field_count;
-    const Operand *operands; // exactly one is the output
+    const Operand *operands; // the first output is the result, and any others are side results
     size_t operand_count;
-    const char *reference;  // embedded manifest of the plain kernel, whose output is always f32
+    const char *reference;  // embedded manifest of the plain kernel, whose outputs are always f32
     const char *sharp_data; // what messages call DATA_SHARP
     const char *vendor;     // the library that is the baseline; NULL if there is none
 
@@ -113,6 +125,9 @@ typedef struct {
     // Sets what applies in `operands`, which start as zeros. NULL if there are no indices.
     void (*arrange)(Arena *arena, const Shape *shape, DataKind data, uint64_t seed,
                     Arrangement operands[MAX_OPERANDS]);
+
+    // Of every output but the first.
+    Tolerance side_tolerance;
 
     // The typical size of an output element, on the kind of data where that is largest.
     double (*magnitude)(const Shape *shape);
@@ -143,7 +158,7 @@ bool operation_same(const Operation *a, const Operation *b);
 // The index of a field, in any letter case; -1 if there is none.
 int operation_field(const Operation *op, const char *name);
 
-// The index of the operand that is written.
+// The index of the first operand that is written.
 size_t operation_output(const Operation *op);
 
 // A bit for each optional operand that the shape has.

@@ -299,10 +299,44 @@ template <int RUNNING> __device__ __forceinline__ void copy_wait() {
     asm volatile("cp.async.wait_group %0;" ::"n"(RUNNING) : "memory");
 }
 
+// Arrives at the barrier once this thread's copies so far are done.
+__device__ __forceinline__ void copy_arrive(u32 barrier) {
+    asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
+}
+
+// Plain accesses of 16 bytes
+
+__device__ __forceinline__ uint4 load_shared(u32 address) {
+    uint4 words;
+    asm volatile("ld.shared.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words.x), "=r"(words.y), "=r"(words.z), "=r"(words.w)
+                 : "r"(address)
+                 : "memory");
+    return words;
+}
+
+__device__ __forceinline__ void store_shared(u32 address, uint4 words) {
+    asm volatile("st.shared.v4.u32 [%0], {%1, %2, %3, %4};" ::"r"(address), "r"(words.x),
+                 "r"(words.y), "r"(words.z), "r"(words.w)
+                 : "memory");
+}
+
+// For a pointer that the compiler cannot tell to be global, as after a shuffle.
+__device__ __forceinline__ void store_global(void *to, uint4 words) {
+    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(to), "r"(words.x), "r"(words.y),
+                 "r"(words.z), "r"(words.w)
+                 : "memory");
+}
+
 // Fragments
 
 __device__ __forceinline__ float exp2_fast(float x) {
     asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+__device__ __forceinline__ float reciprocal_fast(float x) {
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
     return x;
 }
 
@@ -340,6 +374,23 @@ __device__ __forceinline__ u32 pack_f16(float low, float high) {
     u32 pair;
     asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
     return pair;
+}
+
+__device__ __forceinline__ float unpack_f16(u16 bits) {
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+}
+
+// Of pairs, with subnormal numbers. Before sm_90, bf16 has only fma.
+__device__ __forceinline__ u32 multiply_bf16(u32 a, u32 b) {
+    asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(0x80008000));
+    return a;
+}
+
+__device__ __forceinline__ u32 multiply_f16(u32 a, u32 b) {
+    asm("mul.rn.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
 }
 
 // Stores a 16 x 16 block. Lane l gives the address of row l % 16, column 8 * (l / 16).

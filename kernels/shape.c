@@ -3,8 +3,10 @@
 #include "base/formats/number.h"
 #include "kernels/capture.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -23,11 +25,49 @@ static const char *without_module(const char *text) {
     return text;
 }
 
+bool field_is_size(const Field *field) {
+    return !field->choices && field->kind == FIELD_SIZE;
+}
+
+float field_real(int64_t value) {
+    uint32_t bits = (uint32_t)value;
+    float real = 0;
+    memcpy(&real, &bits, sizeof real);
+    return real;
+}
+
+int64_t field_from_real(float real) {
+    uint32_t bits = 0;
+    memcpy(&bits, &real, sizeof bits);
+    return bits;
+}
+
+static bool parse_real(const char *text, int64_t *value, Error *error) {
+    double real = 0;
+    if (!number_real(text, &real, error))
+        return false;
+    if (real != 0 && (real < FLT_MIN || real > FLT_MAX))
+        return FAIL(error, STATUS_BAD_INPUT, "must be 0, or positive and within f32, not %s", text);
+    *value = field_from_real((float)fabs(real));
+    return true;
+}
+
+// The shortest that reads back as the same.
+static const char *format_real(Arena *arena, float real) {
+    const char *text = NULL;
+    for (int digits = FLT_DIG; !text || strtof(text, NULL) != real; digits++)
+        text = arena_printf(arena, "%.*g", digits, real);
+    return text;
+}
+
 bool field_parse(const Field *field, const char *text, int64_t *value, Error *error) {
+    if (field->kind == FIELD_REAL)
+        return parse_real(text, value, error);
     if (!field->choices) {
-        if (!number_integer(text, value, error))
-            return false;
-        return *value > 0 || FAIL(error, STATUS_BAD_INPUT, "must be 1 or more, not %s", text);
+        int least = field_is_size(field);
+        return number_integer(text, value, error) &&
+               (*value >= least ||
+                FAIL(error, STATUS_BAD_INPUT, "must be %d or more, not %s", least, text));
     }
     for (size_t i = 0; i < field->choice_count; i++) {
         if (is_spelling(&field->choices[i], without_module(text))) {
@@ -48,6 +88,8 @@ bool field_parse(const Field *field, const char *text, int64_t *value, Error *er
 }
 
 const char *field_format(Arena *arena, const Field *field, int64_t value) {
+    if (field->kind == FIELD_REAL)
+        return format_real(arena, field_real(value));
     return field->choices ? field->choices[value].name : arena_printf(arena, "%" PRId64, value);
 }
 
@@ -128,7 +170,7 @@ Shape shape_form(const Operation *op, const Shape *shape) {
 double shape_distance(const Operation *op, const Shape *a, const Shape *b) {
     double distance = 0;
     for (size_t i = 0; i < op->field_count; i++) {
-        if (a->field[i] == b->field[i])
+        if (a->field[i] == b->field[i] || op->fields[i].kind != FIELD_SIZE)
             continue;
         if (op->fields[i].choices || op->capture)
             return INFINITY;

@@ -3,7 +3,14 @@
 
 #include "kernels/operation.h"
 
-// A positive size, or a choice by any of its spellings. STATUS_BAD_INPUT, without a place.
+bool field_is_size(const Field *field);
+
+// The number that a field of FIELD_REAL holds, and the reverse.
+float field_real(int64_t value);
+int64_t field_from_real(float real);
+
+// A number of the field's kind, or a choice by any of its spellings. STATUS_BAD_INPUT, without a
+// place.
 bool field_parse(const Field *field, const char *text, int64_t *value, Error *error);
 
 // "4096" or "bf16".

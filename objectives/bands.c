@@ -1,8 +1,8 @@
 #include "objectives/bands.h"
 
 #include "base/map.h"
-#include "kernels/attention/attention.h"
 #include "kernels/shape.h"
+#include "kernels/varlen_attention/varlen_attention.h"
 
 #include <stdlib.h>
 
@@ -79,7 +79,7 @@ typedef struct {
 
 Shape bands_group(const Operation *op, const Shape *shape) {
     Shape group = shape_family(op, shape);
-    if (op == &ATTENTION && shape->field[ATTENTION_Q_LEN] == 1)
+    if (is_attention(op) && shape->field[ATTENTION_Q_LEN] == 1)
         group.field[ATTENTION_Q_LEN] = 1;
     return group;
 }

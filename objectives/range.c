@@ -1,8 +1,8 @@
 #include "objectives/range.h"
 
 #include "base/formats/number.h"
-#include "kernels/attention/attention.h"
 #include "kernels/shape.h"
+#include "kernels/varlen_attention/varlen_attention.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -69,7 +69,7 @@ static bool refuse_fixed_size(Arena *arena, const Operation *op, const char *tex
 bool range_split(Arena *arena, const Operation *op, const Field *field, const char *text,
                  RangeEnds *ends, Error *error) {
     *ends = (RangeEnds){0};
-    if (field->choices)
+    if (field->choices || field->kind == FIELD_REAL)
         return true;
     RangeEnds other;
     bool is_other = split_at(arena, text, OTHER_MARKS, COUNT_OF(OTHER_MARKS), &other) &&
@@ -116,7 +116,7 @@ bool range_check(int64_t low, int64_t high, Error *error) {
 }
 
 bool range_follows_q_len(const Field *field, const char *text) {
-    return field == &ATTENTION.fields[ATTENTION_KV_LEN] &&
+    return strcmp(field->name, ATTENTION.fields[ATTENTION_KV_LEN].name) == 0 &&
            strcasecmp(text, ATTENTION.fields[ATTENTION_Q_LEN].name) == 0;
 }
 
@@ -153,7 +153,7 @@ bool range_parse(const Operation *op, const Field *field, const char *text, int6
 static bool crosses_diagonal(const Operation *op, const Range *range) {
     const int64_t *from = range->box.from.field;
     const int64_t *to = range->box.to.field;
-    return op == &ATTENTION && to[ATTENTION_CAUSAL] &&
+    return is_attention(op) && to[ATTENTION_CAUSAL] &&
            to[ATTENTION_Q_LEN] > from[ATTENTION_KV_LEN] &&
            from[ATTENTION_Q_LEN] <= to[ATTENTION_KV_LEN];
 }

@@ -1,7 +1,7 @@
 #include "objectives/shape_set.h"
 
-#include "kernels/attention/attention.h"
 #include "kernels/shape.h"
+#include "kernels/varlen_attention/varlen_attention.h"
 #include "objectives/bands.h"
 
 #include <math.h>
@@ -45,7 +45,7 @@ static Range nth_range(const Operation *op, const Pattern *pattern, size_t index
             index /= values->count;
         }
     }
-    bool equal_lengths = op == &ATTENTION && box.to.field[ATTENTION_KV_LEN] == RANGE_AS_Q_LEN;
+    bool equal_lengths = is_attention(op) && box.to.field[ATTENTION_KV_LEN] == RANGE_AS_Q_LEN;
     if (equal_lengths) {
         box.from.field[ATTENTION_KV_LEN] = box.from.field[ATTENTION_Q_LEN];
         box.to.field[ATTENTION_KV_LEN] = box.to.field[ATTENTION_Q_LEN];

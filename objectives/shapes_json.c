@@ -1,8 +1,12 @@
 #include "objectives/shapes_json.h"
 
+#include "kernels/shape.h"
+
 #include <string.h>
 
 static cJSON *field_to_json(const Field *field, int64_t value) {
+    if (field->kind == FIELD_REAL)
+        return cJSON_CreateNumber(field_real(value));
     if (!field->choices)
         return cJSON_CreateNumber((double)value);
     const char *name = field->choices[value].name;

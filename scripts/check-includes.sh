@@ -14,6 +14,7 @@ kernels                 base
 kernels/runtime
 kernels/gemm
 kernels/attention
+kernels/varlen_attention
 kernels/manifest
 kernels/candidate
 compile/cubin           base kernels

@@ -144,7 +144,7 @@ double bounds_shortfall(const Bounds *bounds, size_t tuned) {
 static double pieces(const Operation *op, const Shape *whole, const Shape *piece) {
     double count = 1;
     for (size_t i = 0; i < op->field_count; i++) {
-        if (!op->fields[i].choices)
+        if (field_is_size(&op->fields[i]))
             count *= ceil((double)whole->field[i] / (double)piece->field[i]);
     }
     return fmax(count, op->flops(whole) / op->flops(piece));

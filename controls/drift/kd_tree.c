@@ -40,7 +40,8 @@ static Site site_of(const Operation *op, const Shape *shape, size_t index) {
     Site site = {index};
     for (size_t i = 0; i < op->field_count; i++) {
         double value = (double)shape->field[i];
-        site.at[i] = op->fields[i].choices ? value * CHOICE_SPACING : log(value);
+        if (op->fields[i].kind == FIELD_SIZE)
+            site.at[i] = op->fields[i].choices ? value * CHOICE_SPACING : log(value);
     }
     return site;
 }

@@ -99,6 +99,7 @@ Bytes generate_fill(Arena *arena, const char *path, const Placeholder *placehold
 
 Generated launcher_generate(Arena *arena, const Launcher *launcher) {
     Generated generated = {.name = launcher->name};
+    const Operation *op = launcher->models.items[0].controls->workload.op;
     InterfaceParts interface = generate_interface(arena, launcher);
     TableParts tables = generate_tables(arena, launcher, &generated);
     const Placeholder placeholders[] = {
@@ -108,6 +109,8 @@ Generated launcher_generate(Arena *arena, const Launcher *launcher) {
         {"choices", interface.choices},
         {"members", interface.members},
         {"reads", interface.reads},
+        {"field_count", arena_printf(arena, "%zu", op->field_count)},
+        {"operand_count", arena_printf(arena, "%zu", op->operand_count)},
         {"runtime", runtime_text(arena)},
         {"cubins", tables.cubins},
         {"codes", tables.codes},

@@ -77,7 +77,9 @@ static void write_size(Writer *writer, const Operation *op, size_t index) {
     const char *fallback =
         field->required ? "0" : arena_printf(writer->arena, "%" PRId64, field->fallback);
     text_printf(&writer->members, "    int64_t %s;", field->name);
-    if (!field->required)
+    if (field->summary)
+        text_printf(&writer->members, " // %s", field->summary);
+    else if (!field->required)
         text_printf(&writer->members, " // 0 means %s", field->follows ? field->follows : fallback);
     if (field->divides)
         text_printf(&writer->members, "%s must divide %s", field->required ? " //" : ";",
@@ -92,6 +94,14 @@ static void write_size(Writer *writer, const Operation *op, size_t index) {
     if (field->divides)
         text_printf(&writer->reads, "    tc_request_divisor(request, %zu, %d);\n", index,
                     operation_field(op, field->divides));
+}
+
+static void write_argument(Writer *writer, const Field *field, size_t index) {
+    bool real = field->kind == FIELD_REAL;
+    text_printf(&writer->members, "    %s %s; // %s\n", real ? "float" : "int64_t", field->name,
+                field->summary);
+    text_printf(&writer->reads, "    tc_request_%s(request, %zu, args.%s);\n",
+                real ? "real" : "integer", index, field->name);
 }
 
 static void write_operand(Writer *writer, const Operand *operand, size_t index) {
@@ -109,8 +119,10 @@ InterfaceParts generate_interface(Arena *arena, const Launcher *launcher) {
             write_number(&writer, &op->fields[i], i);
         else if (op->fields[i].choices)
             write_choice(&writer, &op->fields[i], i);
-        else
+        else if (op->fields[i].kind == FIELD_SIZE)
             write_size(&writer, op, i);
+        else if (op->fields[i].kind != FIELD_TRAFFIC)
+            write_argument(&writer, &op->fields[i], i);
     }
     for (size_t i = 0; i < op->operand_count; i++)
         write_operand(&writer, &op->operands[i], i);

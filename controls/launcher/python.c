@@ -25,6 +25,29 @@ static void write_choices(Text *text, const Field *field) {
     text_printf(text, "},\n");
 }
 
+// As Python's `struct` spells the type of the field's member.
+static char struct_code(const Field *field) {
+    if (field->choices)
+        return 'i';
+    return field->kind == FIELD_REAL ? 'f' : 'q';
+}
+
+// An operation on contiguous arrays with one output starts with what all of those share.
+static const char *operation_text(Arena *arena, const Operation *op) {
+    const Placeholder parts[] = {
+        {"cupy", generate_text("controls/launcher/cupy.py.in")},
+        {"pytorch", generate_text("controls/launcher/pytorch.py.in")},
+        {"operators", generate_text("controls/launcher/operators.py.in")},
+        {NULL, NULL},
+    };
+    const Placeholder dense[] = {
+        {"dense", generate_fill(arena, "controls/launcher/dense.py.in", parts).data},
+        {NULL, NULL},
+    };
+    const char *path = arena_printf(arena, "kernels/%s/launcher.py.in", op->name);
+    return generate_fill(arena, path, dense).data;
+}
+
 static Bytes module_text(Arena *arena, const Launcher *launcher) {
     const Operation *op = launcher->models.items[0].controls->workload.op;
     Text choices = {.arena = arena};
@@ -32,7 +55,8 @@ static Bytes module_text(Arena *arena, const Launcher *launcher) {
     Text inputs = {.arena = arena};
     for (size_t i = 0; i < op->field_count; i++) {
         const Field *field = &op->fields[i];
-        text_printf(&fields, "    \"%s\": \"%c\",\n", field->name, field->choices ? 'i' : 'q');
+        if (field->kind != FIELD_TRAFFIC)
+            text_printf(&fields, "    \"%s\": \"%c\",\n", field->name, struct_code(field));
         if (field->choices)
             write_choices(&choices, field);
     }
@@ -47,12 +71,10 @@ static Bytes module_text(Arena *arena, const Launcher *launcher) {
         {"fields", text_string(&fields)},
         {"inputs", text_string(&inputs)},
         {"output", arena_printf(arena, "%zu", operation_output(op))},
+        {"operand_count", arena_printf(arena, "%zu", op->operand_count)},
         {"library", generate_text("controls/launcher/library.py.in")},
         {"plans", generate_text("controls/launcher/plans.py.in")},
-        {"cupy", generate_text("controls/launcher/cupy.py.in")},
-        {"pytorch", generate_text("controls/launcher/pytorch.py.in")},
-        {"operators", generate_text("controls/launcher/operators.py.in")},
-        {"operation", generate_text(arena_printf(arena, "kernels/%s/launcher.py.in", op->name))},
+        {"operation", operation_text(arena, op)},
         {NULL, NULL},
     };
     return generate_fill(arena, "controls/launcher/launcher.py.in", placeholders);

@@ -159,7 +159,7 @@ static void write_variant(Writer *writer, const ModelWriter *own, size_t place, 
                 write_words(writer, name, routed->cost, routed->cost_words), routed->cost_words);
     name = arena_printf(arena, "tc_rates_%s", id);
     text_printf(rows, "%s, %s, %s},", write_array(writer, "tc_rate", name, &rates),
-                truth(routed->rivalled), braced(arena, align, TC_MAX_OPERANDS));
+                truth(routed->rivalled), braced(arena, align, workload->op->operand_count));
     text_printf(&writer->variants, "\n");
 }
 
@@ -190,9 +190,9 @@ static void write_families(Writer *writer, const ModelWriter *own) {
     text_printf(&writer->models, "%s, ",
                 write_rows(writer, name, model->rows, own->router.row_count));
     name = arena_printf(arena, "tc_runs_%zu", own->index);
-    text_printf(&writer->models, "%s, %s},\n",
-                write_rows(writer, name, model->runs, own->router.run_count),
-                truth(model->by_cost));
+    text_printf(&writer->models, "%s, %s, %#x},\n",
+                write_rows(writer, name, model->runs, own->router.run_count), truth(model->by_cost),
+                model->arguments);
 }
 
 static void write_model(Writer *writer, size_t index) {

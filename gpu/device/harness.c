@@ -158,7 +158,7 @@ typedef struct {
     Sample inputs[MAX_OPERANDS], results[2];
 } Samples;
 
-static_assert(MAX_OPERANDS == 8, "harness.cu has as many samples");
+static_assert(MAX_OPERANDS == 16, "harness.cu has as many samples");
 
 // An odd stride spreads the words over all columns of the usual widths.
 static Sample sample_of(Buffer buffer) {

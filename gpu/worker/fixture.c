@@ -30,9 +30,21 @@ static size_t lay_out(const Problem *problem, uint64_t offsets[MAX_OPERANDS]) {
     return size;
 }
 
-static size_t reference_size(const Problem *problem) {
+OutputLayout fixture_outputs(const Problem *problem, bool as_reference) {
     const Operation *op = problem->op;
-    return sizeof(float) * (size_t)op->extent(&problem->shape, operation_output(op)).elements;
+    OutputLayout layout = {0};
+    size_t next = 0;
+    for (size_t i = 0; i < op->operand_count; i++) {
+        if (!op->operands[i].output)
+            continue;
+        Extent extent = op->extent(&problem->shape, i);
+        size_t bytes =
+            (size_t)extent.elements * dtype_size(as_reference ? DTYPE_F32 : extent.dtype);
+        layout.offsets[i] = next;
+        layout.size = next + bytes;
+        next += guarded_size(bytes);
+    }
+    return layout;
 }
 
 static bool write_inputs(const Problem *problem, const Dataset *data, DataKind kind, Error *error) {
@@ -55,15 +67,16 @@ static bool write_inputs(const Problem *problem, const Dataset *data, DataKind k
     return ok;
 }
 
-void fixture_operands(const Fixture *fixture, DataKind kind, bool bare, CUdeviceptr output,
-                      uint64_t operands[MAX_OPERANDS]) {
+void fixture_operands(const Fixture *fixture, DataKind kind, bool bare, CUdeviceptr start,
+                      const OutputLayout *outputs, uint64_t operands[MAX_OPERANDS]) {
     const Operation *op = fixture->problem.op;
     memcpy(operands, fixture->data[kind].operands, MAX_OPERANDS * sizeof *operands);
-    for (size_t i = 0; bare && i < op->operand_count; i++) {
-        if (op->operands[i].optional)
+    for (size_t i = 0; i < op->operand_count; i++) {
+        if (bare && op->operands[i].optional)
             operands[i] = 0;
+        else if (op->operands[i].output)
+            operands[i] = start + outputs->offsets[i];
     }
-    operands[operation_output(op)] = output;
 }
 
 // An element of an input depends only on its index and the seed. So a larger fixture may begin with
@@ -83,7 +96,8 @@ static bool make_reference(Fixture *fixture, DataKind kind, bool bare, Runner *r
                            Error *error) {
     Dataset *data = &fixture->data[kind];
     Buffer *result = bare ? &data->bare_reference : &data->reference;
-    if (!buffer_reserve(result, reference_size(&fixture->problem), error))
+    OutputLayout outputs = fixture_outputs(&fixture->problem, true);
+    if (!buffer_reserve(result, outputs.size, error))
         return false;
     const Fixture *whole = find_whole(&fixture->problem);
     if (whole) {
@@ -94,9 +108,10 @@ static bool make_reference(Fixture *fixture, DataKind kind, bool bare, Runner *r
                       gpu.stream);
     }
     uint64_t operands[MAX_OPERANDS];
-    fixture_operands(fixture, kind, bare, result->address, operands);
+    fixture_operands(fixture, kind, bare, result->address, &outputs, operands);
     double start = clock_now();
-    bool ok = runner_call(runner, operands, 0, error) && driver_finish(error);
+    bool ok = DRIVER(cuMemsetD8Async, result->address, POISON, result->size, gpu.stream) &&
+              runner_call(runner, operands, 0, error) && driver_finish(error);
     fixture->reference_ns = (int64_t)((clock_now() - start) * 1e9);
     return ok;
 }
@@ -167,10 +182,10 @@ static size_t room_needed(const Problem *problem) {
         return oracle_room(problem) + burst_room(problem) + SPARE;
     uint64_t offsets[MAX_OPERANDS];
     const Operation *op = problem->op;
-    size_t output = (size_t)shape_operand_bytes(op, &problem->shape, operation_output(op));
+    size_t reference = fixture_outputs(problem, true).size;
     size_t references = operation_optional(op, &problem->shape) ? 2 : 1;
-    return DATA_COUNT * (lay_out(problem, offsets) + references * reference_size(problem)) +
-           output + burst_room(problem) + SPARE;
+    return DATA_COUNT * (lay_out(problem, offsets) + references * reference) +
+           fixture_outputs(problem, false).size + burst_room(problem) + SPARE;
 }
 
 static bool make_captured(const Problem *problem, const Runnable *original, Error *error) {

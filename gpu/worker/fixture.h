@@ -8,7 +8,7 @@ typedef struct {
     Buffer inputs; // all of them, each between guards
     uint64_t checksum;
     uint64_t operands[MAX_OPERANDS]; // the inputs' addresses
-    Buffer reference;
+    Buffer reference;      // of all outputs, as f32, with poison where nothing is to be written
     Buffer bare_reference; // the same with the optional operands null, if the shape has any
 } Dataset;
 
@@ -30,6 +30,16 @@ const Fixture *fixture_latest(void);
 // Writes the inputs and their guards again, after a candidate has damaged them.
 bool fixture_repair(const Fixture *fixture, Error *error);
 
-// The operands of a call on one kind of data. `bare` leaves the optional ones null.
-void fixture_operands(const Fixture *fixture, DataKind kind, bool bare, CUdeviceptr output,
-                      uint64_t operands[MAX_OPERANDS]);
+// Where the outputs lie in one buffer, each between guards. The first one starts it.
+typedef struct {
+    uint64_t offsets[MAX_OPERANDS];
+    size_t size; // up to the end of the last
+} OutputLayout;
+
+// With `as_reference` they are f32.
+OutputLayout fixture_outputs(const Problem *problem, bool as_reference);
+
+// The operands of a call on one kind of data, with its outputs from `start` on. `bare` leaves the
+// optional ones null.
+void fixture_operands(const Fixture *fixture, DataKind kind, bool bare, CUdeviceptr start,
+                      const OutputLayout *outputs, uint64_t operands[MAX_OPERANDS]);

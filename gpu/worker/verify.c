@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-static Buffer scratch; // the output and the workspace, each between guards
+static Buffer scratch; // the outputs and the workspace, each between guards
 
 typedef struct {
     const Fixture *fixture;
@@ -18,8 +18,8 @@ typedef struct {
     bool hostile; // the call follows a kernel that triggers early and writes late
     Runner *runner;
     Tolerance tolerance;
-    Extent output;
-    size_t output_size;
+    OutputLayout outputs;
+    int64_t elements; // of all outputs
 } Check;
 
 void verify_release(void) {
@@ -35,8 +35,23 @@ static Tolerance tolerance_for(const Problem *problem, const Runnable *runnable,
                                    : problem->op->tolerance(&problem->shape, kind);
 }
 
-static CUdeviceptr reference_of(const Check *check) {
-    return check->bare ? check->data->bare_reference.address : check->data->reference.address;
+// Of the last run, with their guards. `tolerance` is for the first.
+static bool compare_outputs(const Check *check, Tolerance tolerance, Error *error) {
+    const Problem *problem = &check->fixture->problem;
+    const Operation *op = problem->op;
+    const Buffer *reference = check->bare ? &check->data->bare_reference : &check->data->reference;
+    OutputLayout expected = fixture_outputs(problem, true);
+    for (size_t i = 0; i < op->operand_count; i++) {
+        CUdeviceptr output = scratch.address + GUARD_BYTES + check->outputs.offsets[i];
+        if (op->operands[i].output &&
+            !(harness_compare(output, reference->address + expected.offsets[i],
+                              op->extent(&problem->shape, i),
+                              i == operation_output(op) ? tolerance : op->side_tolerance, error) &&
+              harness_check_guards(output, (size_t)shape_operand_bytes(op, &problem->shape, i),
+                                   error)))
+            return false;
+    }
+    return true;
 }
 
 static bool call(const Check *check, const uint64_t *operands, CUdeviceptr workspace,
@@ -44,7 +59,7 @@ static bool call(const Check *check, const uint64_t *operands, CUdeviceptr works
     if (!check->hostile)
         return runner_call(check->runner, operands, workspace, error);
     const Problem *problem = &check->fixture->problem;
-    CallMemory memory = {.output = {operands[operation_output(problem->op)], check->output_size},
+    CallMemory memory = {.output = {operands[operation_output(problem->op)], check->outputs.size},
                          .workspace = {workspace, runner_workspace_size(check->runner)}};
     for (size_t i = 0; i < problem->op->operand_count; i++) {
         size_t size = (size_t)shape_operand_bytes(problem->op, &problem->shape, i);
@@ -60,17 +75,16 @@ static bool call(const Check *check, const uint64_t *operands, CUdeviceptr works
 static bool run_once(const Check *check, Findings *findings, Error *error) {
     const Dataset *data = check->data;
     size_t workspace_size = runner_workspace_size(check->runner);
-    size_t size = guarded_size(check->output_size) + guarded_size(workspace_size);
+    size_t size = guarded_size(check->outputs.size) + guarded_size(workspace_size);
     if (!buffer_reserve(&scratch, size, error))
         return false;
     CUdeviceptr output = scratch.address + GUARD_BYTES;
-    CUdeviceptr workspace = output + guarded_size(check->output_size);
+    CUdeviceptr workspace = output + guarded_size(check->outputs.size);
     uint64_t operands[MAX_OPERANDS];
-    fixture_operands(check->fixture, check->kind, check->bare, output, operands);
+    fixture_operands(check->fixture, check->kind, check->bare, output, &check->outputs, operands);
     return DRIVER(cuMemsetD8Async, scratch.address, POISON, size, gpu.stream) &&
            call(check, operands, workspace, error) && harness_begin(error) &&
-           harness_compare(output, reference_of(check), check->output, check->tolerance, error) &&
-           harness_check_guards(output, check->output_size, error) &&
+           compare_outputs(check, check->tolerance, error) &&
            harness_check_guards(workspace, workspace_size, error) &&
            harness_checksum(data->inputs.address, data->inputs.size, error) &&
            harness_end(findings, error);
@@ -139,20 +153,18 @@ static bool judge(Arena *arena, const Check *check, const Findings *found, bool 
     } else if (!judge_wrong(check, found, passed_before, &verdict->outcome, error)) {
         return false;
     }
-    verdict->detail = arena_printf(arena,
-                                   "on %s data%s, %" PRIu64 " of %" PRId64
-                                   " elements are %s; the last bad one is %" PRIu64,
-                                   data_name(check), check->bare ? " without scales" : "", count,
-                                   check->output.elements, what, found->last_bad - 1);
+    verdict->detail = arena_printf(
+        arena,
+        "on %s data%s, %" PRIu64 " of %" PRId64 " elements are %s; the last bad one is %" PRIu64,
+        data_name(check), check->bare ? " without optional operands" : "", count, check->elements,
+        what, found->last_bad - 1);
     return true;
 }
 
 // Compares the output of the last run again.
 static bool is_within(const Check *check, Tolerance tolerance, bool *within, Error *error) {
     Findings findings;
-    if (!harness_begin(error) ||
-        !harness_compare(scratch.address + GUARD_BYTES, reference_of(check), check->output,
-                         tolerance, error) ||
+    if (!harness_begin(error) || !compare_outputs(check, tolerance, error) ||
         !harness_end(&findings, error))
         return false;
     *within = findings.last_bad == 0;
@@ -228,7 +240,7 @@ static bool check_behind_hostile(Arena *arena, Check check, const Runnable *runn
                          "it is right alone, but behind a kernel that writes late, %" PRIu64
                          " of %" PRId64 " elements are wrong; wait before any access to global "
                          "memory, and use neither __ldg nor __restrict__",
-                         found.unwritten + found.nan + found.wrong, check.output.elements)};
+                         found.unwritten + found.nan + found.wrong, check.elements)};
         return fixture_repair(check.fixture, error);
     }
     return true;
@@ -237,7 +249,7 @@ static bool check_behind_hostile(Arena *arena, Check check, const Runnable *runn
 // Of the last run's output. Its last word may end in the guard, which is the same for all runs.
 static bool digest_output(const Check *check, uint64_t *digest, Error *error) {
     Findings findings;
-    size_t size = (check->output_size + 15) / 16 * 16;
+    size_t size = (check->outputs.size + 15) / 16 * 16;
     if (!harness_begin(error) || !harness_checksum(scratch.address + GUARD_BYTES, size, error) ||
         !harness_end(&findings, error))
         return false;
@@ -281,14 +293,13 @@ static bool judge_bits(Arena *arena, Check check, Runner *parent, ParentBits *kn
 bool verify_runnable(Arena *arena, const Fixture *fixture, const Runnable *runnable,
                      const Runnable *parent, size_t repeats, Verdict *verdict, Error *error) {
     const Problem *problem = &fixture->problem;
-    size_t output = operation_output(problem->op);
-    Check check = {
-        .fixture = fixture,
-        .output = problem->op->extent(&problem->shape, output),
-        .output_size = (size_t)shape_operand_bytes(problem->op, &problem->shape, output),
-    };
+    Check check = {.fixture = fixture, .outputs = fixture_outputs(problem, false)};
+    for (size_t i = 0; i < problem->op->operand_count; i++) {
+        if (problem->op->operands[i].output)
+            check.elements += problem->op->extent(&problem->shape, i).elements;
+    }
     Runner *parent_runner = NULL;
-    ParentBits parent_bits[DATA_COUNT + 1] = {0}; // the last is for the run without scales
+    ParentBits parent_bits[DATA_COUNT + 1] = {0}; // the last is for the bare run
     if (!runner_make(arena, problem, runnable, &check.runner, error) ||
         (parent && !runner_make(arena, problem, parent, &parent_runner, error)))
         return false;

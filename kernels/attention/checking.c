@@ -101,15 +101,20 @@ void attention_arrange(Arena *arena, const Shape *shape, DataKind data, uint64_t
 // A kernel may round each weight to the input type, which moves the result by at most that
 // fraction of the largest element of V, below 6. With n keys of normal scores the errors average
 // out, as does the result itself, whose deviation is sqrt(e / n).
-Tolerance attention_tolerance(const Shape *shape, DataKind data) {
-    const int64_t *size = shape->field;
+Tolerance attention_tolerance_for(Dtype dtype, DataKind data, int64_t fewest_keys) {
     // In f32 the scores' own rounding, magnified by the exponential, is the larger part.
-    double rounding = fmax(dtype_rounding((Dtype)size[ATTENTION_DTYPE]), 0x1p-16);
+    double rounding = fmax(dtype_rounding(dtype), 0x1p-16);
     if (data == DATA_SHARP)
         return (Tolerance){2 * rounding, 8 * rounding};
+    double deviation = sqrt(M_E / fmax((double)fewest_keys, 1));
+    return (Tolerance){2 * rounding, rounding * fmin(12 * deviation, 6)};
+}
+
+Tolerance attention_tolerance(const Shape *shape, DataKind data) {
+    const int64_t *size = shape->field;
     int64_t masked = size[ATTENTION_CAUSAL] ? size[ATTENTION_Q_LEN] - 1 : 0;
-    double fewest_keys = fmax((double)(least_length(shape) - masked), 1);
-    return (Tolerance){2 * rounding, rounding * fmin(12 * sqrt(M_E / fewest_keys), 6)};
+    return attention_tolerance_for((Dtype)size[ATTENTION_DTYPE], data,
+                                   least_length(shape) - masked);
 }
 
 double attention_magnitude(const Shape *shape) {

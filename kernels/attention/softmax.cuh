@@ -67,7 +67,12 @@ struct Softmax {
 
     // Turns a block of raw scores into weights.
     template <int COUNT> __device__ __forceinline__ void update(float (&scores)[COUNT]) {
-        const float scale = 1.4426950408889634f / sqrtf(HEAD_DIM);
+        update(scores, 1.4426950408889634f / sqrtf(HEAD_DIM));
+    }
+
+    // `scale` is positive, and turns them into units of log2.
+    template <int COUNT>
+    __device__ __forceinline__ void update(float (&scores)[COUNT], float scale) {
         float chains[4] = {scores[0], scores[1], scores[2], scores[3]};
 #pragma unroll
         for (int i = 4; i < COUNT; i++)

@@ -1,6 +1,7 @@
 #include "kernels/candidate/cost.h"
 
 #include "kernels/manifest/rules.h"
+#include "kernels/shape.h"
 
 // The blocks of the first launch, with the parameters still to be put in.
 static Expr count_blocks(Arena *arena, const Rules *rules) {
@@ -36,7 +37,8 @@ static Expr from_grid(Arena *arena, const Candidate *candidate, const Device *de
     for (size_t i = 0; i < op->field_count; i++) {
         const Field *field = &op->fields[i];
         // A size that divides another only groups the work of that one.
-        if (field->choices || field->divides || grows_with(&blocks, candidate, device, *shape, i))
+        if (!field_is_size(field) || field->divides ||
+            grows_with(&blocks, candidate, device, *shape, i))
             continue;
         Expr size = expr_leaf(arena, TC_OP_FIELD, (int64_t)i);
         cost = expr_binary(arena, TC_OP_MULTIPLY, &cost, &size);

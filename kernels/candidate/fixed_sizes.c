@@ -20,7 +20,7 @@ const char *fixed_sizes_text(Arena *arena, const Kernel *kernel, const Shape *sh
 static bool parse_size(const Operation *op, char *pair, Shape *sizes, Error *error) {
     const char *name = strsep(&pair, ":");
     int index = operation_field(op, name);
-    if (!pair || index < 0 || op->fields[index].choices || sizes->field[index] != 0)
+    if (!pair || index < 0 || !field_is_size(&op->fields[index]) || sizes->field[index] != 0)
         return FAIL(error, STATUS_BAD_INPUT,
                     "expected distinct sizes of %s as NAME:value, separated by commas", op->name);
     return field_parse(&op->fields[index], pair, &sizes->field[index], error);

@@ -78,8 +78,8 @@ static void add_argument(Arena *arena, const Candidate *candidate, size_t index,
     const Step *step = &kernel_rules(candidate->kernel, candidate->params)->steps.items[index];
     LaunchArgument argument = {place, step->kind, index};
     if (step->kind == TC_STEP_POINTER) {
-        size_t region = (size_t)fixed_value(arena, candidate, step, 0);
-        argument.is_input = region < op->operand_count && !op->operands[region].output;
+        size_t operand = tc_region_operand((size_t)fixed_value(arena, candidate, step, 0));
+        argument.is_input = operand < op->operand_count && !op->operands[operand].output;
     }
     PUSH(arena, &traits->arguments, argument);
 }

@@ -98,7 +98,7 @@ static bool add_extent(const Planner *planner, const Step *step, Exprs *values, 
     if (least.pool || least.dtype == DTYPE_I32)
         return NODE_FAIL(error, step->node, "no tensor map can describe %s, %s; pass a pointer",
                          op->operands[operand].name,
-                         least.pool ? "a pool of unknown size" : "which holds indices");
+                         least.pool ? "whose size a launch is not told" : "which holds indices");
     Expr bytes = expr_constant(arena, least.elements * (int64_t)dtype_size(least.dtype));
     for (size_t i = 0; i < op->field_count; i++) {
         Shape doubled = unit;
@@ -281,8 +281,11 @@ uint32_t plan_pointers(const Plan *plan) {
     uint32_t passed = 0;
     for (size_t at = 0; at < plan->count; at = next_step(plan, at)) {
         // A pointer's first value is a constant: its region.
-        if (plan->words[at] == TC_STEP_POINTER && plan->words[at + 3] < MAX_OPERANDS)
-            passed |= UINT32_C(1) << plan->words[at + 3];
+        size_t operand = plan->words[at] == TC_STEP_POINTER
+                             ? tc_region_operand((size_t)plan->words[at + 3])
+                             : MAX_OPERANDS;
+        if (operand < MAX_OPERANDS)
+            passed |= UINT32_C(1) << operand;
     }
     return passed;
 }

@@ -33,8 +33,9 @@ static const Operand OPERANDS[] = {
     [GEMM_D] = {"D", "d", "[batch, m, n], the result", true},
     [GEMM_BIAS] = {"bias", "bias", "[n], in the result's type; only with an epilogue", false},
     [GEMM_SCALE_A] = {"scale_a", "scale_a", "one f32, or NULL for 1; only with e4m3",
-                      .optional = true},
-    [GEMM_SCALE_B] = {"scale_b", "scale_b", "the same, for b", .optional = true},
+                      .optional = true, .align = sizeof(float)},
+    [GEMM_SCALE_B] = {"scale_b", "scale_b", "the same, for b", .optional = true,
+                      .align = sizeof(float)},
 };
 
 static bool validate(const Shape *shape, Error *error) {

@@ -71,7 +71,7 @@ static void add_steps(Arena *arena, const CapturedConfiguration *captured, const
     add_values(arena, &launch, (const int64_t[]){captured->cluster, 1, 1}, 3);
     add_values(arena, &launch, &captured->shared, 1);
     PUSH(arena, &rules->steps, launch);
-    int64_t region = TC_MAX_OPERANDS; // of the next scratch memory
+    int64_t region = TC_FIRST_BUFFER; // of the next scratch memory
     for (size_t i = 0; i < captured->arguments.count; i++) {
         const CapturedArgument *argument = &arguments[i];
         if (argument->kind <= CAPTURED_BITS)

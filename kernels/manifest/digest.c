@@ -105,6 +105,9 @@ static void hash_flags(Arena *arena, Hasher *hasher, const Kernel *kernel) {
 
 // The architectures and forms that the kernel competes on.
 static void hash_reach(Arena *arena, Hasher *hasher, const Kernel *kernel) {
+    enum {
+        LEAST_FORMS = 12 // as in released digests
+    };
     const Rules *rules = kernel->rules;
     Set set = {.arena = arena};
     for (size_t i = 0; i < rules->archs.count; i++) {
@@ -114,7 +117,7 @@ static void hash_reach(Arena *arena, Hasher *hasher, const Kernel *kernel) {
         set_add(&set, member);
     }
     hash_set(hasher, &set);
-    for (size_t i = 0; i < MAX_FIELDS; i++)
+    for (size_t i = 0; i < LEAST_FORMS || i < kernel->op->field_count; i++)
         hash_integer(hasher, rules->forms[i]);
 }
 

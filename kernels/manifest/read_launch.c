@@ -73,10 +73,6 @@ static int find_operand(const Operation *op, const char *name) {
     return -1;
 }
 
-static bool is_optional(const Operation *op, int region) {
-    return region >= 0 && (size_t)region < op->operand_count && op->operands[region].optional;
-}
-
 static size_t find_buffer(const Reader *reader, const char *name) {
     size_t index = 0;
     while (index < reader->buffers.count &&
@@ -94,11 +90,11 @@ static bool read_region(Reader *reader, const Node *node, size_t *region) {
     int operand = find_operand(op, name);
     if (operand >= 0 && !node_get(reader->declared, name)) {
         reader->operands |= UINT32_C(1) << operand;
-        *region = (size_t)operand;
+        *region = tc_operand_region((size_t)operand);
         return true;
     }
     size_t buffer = find_buffer(reader, name);
-    *region = TC_MAX_OPERANDS + buffer;
+    *region = TC_FIRST_BUFFER + buffer;
     if (buffer < reader->buffers.count)
         return true;
     Strings names = {0};
@@ -124,11 +120,11 @@ static bool read_map_memory(Reader *reader, const Node *node, Step *step) {
     if (!read_region(reader, node_get(node, "tma"), &region))
         return false;
     const Node *type = node_get(node, "type");
-    if (region < TC_MAX_OPERANDS) {
+    if (tc_region_operand(region) < MAX_OPERANDS) {
         if (type)
             return NODE_FAIL(manifest->error, type, "an operand has its own type; remove this");
         step->sized = true;
-        step->operand = region;
+        step->operand = tc_region_operand(region);
     } else {
         const char *name = NULL;
         int64_t dtype = 0;
@@ -137,7 +133,7 @@ static bool read_map_memory(Reader *reader, const Node *node, Step *step) {
             return false;
         if (!field_parse(&TYPE, name, &dtype, manifest->error))
             return NODE_FAIL(manifest->error, type, "%s", manifest->error->message);
-        const Step *buffer = &reader->buffers.items[region - TC_MAX_OPERANDS];
+        const Step *buffer = &reader->buffers.items[region - TC_FIRST_BUFFER];
         PUSH(manifest->arena, &step->values, buffer->values.items[0]);
         add_constant(reader, step, dtype);
     }
@@ -200,8 +196,10 @@ static bool read_argument(Reader *reader, const Node *node, Step *step) {
         return false;
     step->kind = null ? TC_STEP_U64 : TC_STEP_POINTER;
     add_constant(reader, step, (int64_t)region);
-    if (!null && is_optional(reader->manifest->kernel->op, (int)region))
-        add_constant(reader, step, sizeof(float));
+    const Operation *op = reader->manifest->kernel->op;
+    size_t operand = tc_region_operand(region);
+    if (!null && operand < op->operand_count && op->operands[operand].align > 0)
+        add_constant(reader, step, op->operands[operand].align);
     return true;
 }
 
@@ -317,7 +315,7 @@ static bool read_clear(Reader *reader) {
         return NODE_FAIL(manifest->error, list,
                          "only the output, %s, can be cleared; give a buffer `fill: 0`", name);
     Step step = {.kind = TC_STEP_CLEAR, .sized = true, .operand = output, .node = list};
-    add_constant(reader, &step, (int64_t)output);
+    add_constant(reader, &step, (int64_t)tc_operand_region(output));
     PUSH(manifest->arena, &manifest->rules->steps, step);
     return true;
 }
@@ -331,7 +329,8 @@ static bool check_buffer_names(const Reader *reader) {
         const Node *node = reader->declared->items[i];
         // A buffer may stand in for an optional operand, under its name.
         int operand = find_operand(manifest->kernel->op, node->key);
-        if ((operand >= 0 && !is_optional(manifest->kernel->op, operand)) || is_null(node->key))
+        if ((operand >= 0 && !manifest->kernel->op->operands[operand].optional) ||
+            is_null(node->key))
             return NODE_FAIL(manifest->error, node,
                              "that has a meaning in `args` already; choose another name");
     }

@@ -108,6 +108,12 @@ static bool read_fixed(const Node *node, Step *step, int64_t *bits, Error *error
     return read_narrow(value, node_get(node, "f16") ? 10 : 7, bits, error);
 }
 
+static bool is_real_field(const Manifest *manifest, const Node *node) {
+    const Operation *op = manifest->kernel->op;
+    int field = node->kind == NODE_SCALAR ? operation_field(op, node->text) : -1;
+    return field >= 0 && op->fields[field].kind == FIELD_REAL;
+}
+
 bool manifest_read_scalar(Manifest *manifest, const Node *node, Step *step) {
     static const char *const KEYS[] = {"i32", "u32", "i64",  "u64", "bool",  "f32",
                                        "f64", "f16", "bf16", "tma", "struct"};
@@ -125,8 +131,10 @@ bool manifest_read_scalar(Manifest *manifest, const Node *node, Step *step) {
     const Node *value = node->items[0];
     if (node_get(node, "f32") && value->kind == NODE_SCALAR && strstr(value->text, "sqrt"))
         return read_over_root(manifest, value, step);
+    // A real field is its bits already.
+    const char *key = node_get(node, "f32") && is_real_field(manifest, value) ? "u32" : value->key;
     size_t index = 0;
-    while (index < COUNT_OF(KINDS) && !node_get(node, KEYS[index]))
+    while (index < COUNT_OF(KINDS) && strcmp(key, KEYS[index]) != 0)
         index++;
     Expr expr;
     int64_t bits = 0;

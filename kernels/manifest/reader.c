@@ -256,7 +256,7 @@ static bool read_constants(Manifest *manifest) {
     const Operation *op = manifest->kernel->op;
     Strings sizes = {0};
     for (size_t i = 0; i < op->field_count; i++) {
-        if (!op->fields[i].choices)
+        if (field_is_size(&op->fields[i]))
             PUSH(manifest->arena, &sizes, op->fields[i].name);
     }
     const Node *list = manifest_get(manifest->root, "constants");
@@ -265,7 +265,7 @@ static bool read_constants(Manifest *manifest) {
         if (!node_string(node_item(list, i), &name, manifest->error))
             return false;
         int index = operation_field(op, name);
-        if (index < 0 || op->fields[index].choices)
+        if (index < 0 || !field_is_size(&op->fields[index]))
             return NODE_FAIL(manifest->error, node_item(list, i), "'%s' is not a size of %s; %s",
                              name, op->name,
                              text_suggest(manifest->arena, name, sizes.items, sizes.count));
@@ -363,7 +363,8 @@ static void require_unmentioned_fallbacks(Manifest *manifest) {
     uint32_t mentioned = fields_mentioned(manifest->rules);
     for (size_t i = 0; i < op->field_count; i++) {
         const Field *field = &op->fields[i];
-        if (field->choices || field->required || (mentioned >> i & 1))
+        if (field->choices || field->required || field->kind == FIELD_TRAFFIC ||
+            (mentioned >> i & 1))
             continue;
         Expr size = expr_leaf(arena, TC_OP_FIELD, (int64_t)i);
         Expr fallback = field->follows

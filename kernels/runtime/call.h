@@ -6,25 +6,39 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// A launcher has only the plans of manifests, and so sets lower limits, which make its calls
-// smaller.
+// A launcher has only the plans of manifests for one operation, and so sets lower limits, which
+// make its calls smaller.
 #ifndef TC_MAX_ARGUMENTS
 #define TC_MAX_ARGUMENTS 128 // of one launch
 #define TC_MAX_MAPS 16       // of all launches together
+#define TC_MAX_OPERANDS 16
 #endif
 
 enum {
     TC_MAX_LAUNCHES = 4,
-    TC_MAX_OPERANDS = 8,
     TC_MAX_BUFFERS = 8,
     TC_MAX_RANK = 5,
     TC_MAP_BYTES = 128,
     TC_MAP_ALIGN = 16, // of the memory that a tensor map describes
     TC_WORKSPACE_ALIGN = 256,
 
-    // A region is an operand, by its index, or a buffer, by TC_MAX_OPERANDS plus its index.
-    TC_MAX_REGIONS = TC_MAX_OPERANDS + TC_MAX_BUFFERS
+    // A region is an operand or a buffer. The buffers' numbers are stored in plans, and come after
+    // those of the first operands. Any further operands follow the buffers.
+    TC_FIRST_BUFFER = 8,
+    TC_MAX_REGIONS =
+        (TC_MAX_OPERANDS > TC_FIRST_BUFFER ? TC_MAX_OPERANDS : TC_FIRST_BUFFER) + TC_MAX_BUFFERS
 };
+
+static inline size_t tc_operand_region(size_t operand) {
+    return operand < TC_FIRST_BUFFER ? operand : operand + TC_MAX_BUFFERS;
+}
+
+// TC_MAX_OPERANDS or more if the region is no operand.
+static inline size_t tc_region_operand(size_t region) {
+    if (region < TC_FIRST_BUFFER)
+        return region;
+    return region < TC_FIRST_BUFFER + TC_MAX_BUFFERS ? SIZE_MAX : region - TC_MAX_BUFFERS;
+}
 
 // A plan is a sequence of steps. Each is its kind, a count of words, and that many words of
 // expressions, which give the values that are listed here. The kinds are stored: append only.

@@ -41,9 +41,14 @@ enum {
 };
 
 enum {
-    TC_MAX_FIELDS = 12,
+    TC_FIELD_NUMBERS = 32, // that any operation may have
     TC_MAX_STACK = 64
 };
+
+// A launcher sets that of its own operation.
+#ifndef TC_MAX_FIELDS
+#define TC_MAX_FIELDS TC_FIELD_NUMBERS
+#endif
 
 typedef struct {
     int64_t sms;

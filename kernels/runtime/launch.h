@@ -133,9 +133,9 @@ static inline CUresult tc_call_bind(tc_call *call, const uint64_t *operands, uin
                                     int capability) {
     call->workspace = workspace;
     for (size_t i = 0; i < TC_MAX_OPERANDS; i++)
-        call->addresses[i] = call->align[i] != 0 ? operands[i] : 0;
+        call->addresses[tc_operand_region(i)] = call->align[i] != 0 ? operands[i] : 0;
     for (size_t i = 0; i < call->buffer_count; i++)
-        call->addresses[TC_MAX_OPERANDS + i] = workspace + (uint64_t)call->buffer_offsets[i];
+        call->addresses[TC_FIRST_BUFFER + i] = workspace + (uint64_t)call->buffer_offsets[i];
     for (size_t i = 0; i < call->launch_count; i++) {
         for (size_t j = 0; j < call->launches[i].argument_count; j++) {
             tc_argument *argument = &call->launches[i].arguments[j];

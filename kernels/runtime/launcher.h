@@ -66,6 +66,20 @@ static inline void tc_request_size(tc_request *request, size_t field, int64_t va
     request->valid = request->valid && request->fields[field] > 0;
 }
 
+static inline void tc_request_integer(tc_request *request, size_t field, int64_t value) {
+    request->fields[field] = value;
+    request->valid = request->valid && value >= 0;
+}
+
+// Plans have a real number as its bits.
+static inline void tc_request_real(tc_request *request, size_t field, float value) {
+    const uint32_t infinity = 0x7f800000; // above it are NaN and all that is negative
+    uint32_t bits = 0;
+    memcpy(&bits, &value, sizeof bits);
+    request->fields[field] = bits;
+    request->valid = request->valid && bits < infinity;
+}
+
 // Callers count choices from 1, and plans from 0. `fallback` is 0 if the choice is required.
 static inline void tc_request_choice(tc_request *request, size_t field, int64_t value,
                                      int64_t fallback, int64_t count) {

@@ -47,7 +47,7 @@ typedef struct {
 
 // The rows of the shapes that differ only in the sizes that vary. The first that holds one counts.
 typedef struct {
-    int64_t fields[TC_MAX_FIELDS]; // zero for those sizes
+    int64_t fields[TC_MAX_FIELDS]; // zero for those sizes, and for arguments
     size_t first_row;
     size_t row_count;
 } tc_family;
@@ -67,6 +67,7 @@ typedef struct {
     const tc_row *rows;
     const tc_row *runs; // the box around each TC_ROWS_IN_RUN of them, so that most can be skipped
     bool by_cost;       // a shape without a row goes by predicted times, and not only by distance
+    uint32_t arguments; // a bit for each field that has no say in the choice
 } tc_model;
 
 // The model of this name, else the first of this architecture, else NULL.
@@ -80,10 +81,11 @@ static inline const tc_model *tc_model_find(const tc_model *models, size_t count
     return found;
 }
 
-// Orders two shapes by the fields that do not vary. Zero means that they are of one family.
+// Orders two shapes by the sizes and choices that do not vary. Zero means that they are of one
+// family.
 static inline int tc_family_order(const tc_model *model, const int64_t *a, const int64_t *b) {
     for (size_t i = 0; i < model->field_count; i++) {
-        if (a[i] != b[i] && !(model->varying >> i & 1))
+        if (a[i] != b[i] && !((model->varying | model->arguments) >> i & 1))
             return a[i] < b[i] ? -1 : 1;
     }
     return 0;
@@ -148,7 +150,7 @@ static inline double tc_distance(const tc_model *model, const int64_t *a, const 
     double larger = 1;
     double smaller = 1;
     for (size_t i = 0; i < model->field_count; i++) {
-        if (a[i] == b[i])
+        if (a[i] == b[i] || model->arguments >> i & 1)
             continue;
         if (model->choices >> i & 1)
             return DBL_MAX;

@@ -16,7 +16,7 @@ enum {
     TC_STEP_NUMBERED = -1,
     TC_MAX_NUMBERED = 256, // so that a number is a byte
 
-    TC_NUMBER_OF_SMS = TC_MAX_FIELDS,
+    TC_NUMBER_OF_SMS = TC_FIELD_NUMBERS,
     TC_NUMBER_OF_SHARED_MAX,
     TC_NUMBER_OF_FIRST_CONSTANT
 };

@@ -38,12 +38,14 @@ static inline const char *tc_reserve(tc_call *call, int64_t bytes, int64_t *offs
 // Notes that the call uses a region. False if there is no such region.
 static inline bool tc_use_region(tc_resolver *resolver, int64_t region, uint32_t align) {
     tc_call *call = resolver->call;
-    if (!tc_within(region, 0, TC_MAX_OPERANDS - 1))
-        return tc_within(region, 0, TC_MAX_OPERANDS + (int64_t)call->buffer_count - 1);
+    size_t operand = tc_region_operand((size_t)region);
+    if (operand >= TC_MAX_OPERANDS)
+        return tc_within(region, TC_FIRST_BUFFER,
+                         TC_FIRST_BUFFER + (int64_t)call->buffer_count - 1);
     if (align < resolver->align)
         align = resolver->align;
-    if (call->align[region] < align)
-        call->align[region] = align;
+    if (call->align[operand] < align)
+        call->align[operand] = align;
     return true;
 }
 
@@ -65,7 +67,7 @@ static inline const char *tc_resolve_buffer(tc_resolver *resolver) {
     const char *reason = tc_reserve(call, resolver->values[0], &call->buffer_offsets[index]);
     if (reason || resolver->count < 2)
         return reason;
-    return tc_add_fill(call, TC_MAX_OPERANDS + (int64_t)index, resolver->values[0],
+    return tc_add_fill(call, TC_FIRST_BUFFER + (int64_t)index, resolver->values[0],
                        resolver->values[1]);
 }
 
@@ -124,7 +126,7 @@ static inline const char *tc_map_layout(tc_map *map, int64_t bytes, const int64_
         map->dims[i] = (uint64_t)dims[i];
         map->strides[i] = (uint64_t)stride;
     }
-    if (!strides && map->region < TC_MAX_OPERANDS && span < bytes)
+    if (!strides && tc_region_operand(map->region) < TC_MAX_OPERANDS && span < bytes)
         return "a tensor map's dims leave out a part of its operand";
     return NULL;
 }
@@ -247,8 +249,9 @@ static inline const char *tc_resolve_argument(tc_resolver *resolver) {
     argument->index = (uint32_t)resolver->values[0];
     if (!tc_use_region(resolver, resolver->values[0], 1))
         return TC_MALFORMED;
-    if (resolver->count == 2 && argument->index < TC_MAX_OPERANDS)
-        call->align[argument->index] = (uint32_t)resolver->values[1];
+    size_t operand = tc_region_operand(argument->index);
+    if (resolver->count == 2 && operand < TC_MAX_OPERANDS)
+        call->align[operand] = (uint32_t)resolver->values[1];
     return NULL;
 }
 

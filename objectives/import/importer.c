@@ -66,7 +66,7 @@ void importer_error(const ImportContext *context, const char *format, ...) {
 
 static bool is_empty(const Operation *op, const Shape *shape) {
     for (size_t i = 0; i < op->field_count; i++) {
-        if (!op->fields[i].choices && shape->field[i] < 1)
+        if (field_is_size(&op->fields[i]) && shape->field[i] < 1)
             return true;
     }
     return false;

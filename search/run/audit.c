@@ -1,5 +1,6 @@
 #include "search/run/audit.h"
 
+#include "kernels/shape.h"
 #include "search/run/trials.h"
 
 #include <inttypes.h>
@@ -80,7 +81,8 @@ static bool warn_narrowed(Search *search, const Trial *trial, const Verdict *ver
     map_put(&search->audits->advised, kernel->name, strlen(kernel->name), search);
     for (size_t i = 0; first && i < search->op->field_count; i++) {
         int64_t multiple = 1;
-        if (!search->op->fields[i].choices && !find_multiple(search, trial, i, &multiple, error))
+        if (field_is_size(&search->op->fields[i]) &&
+            !find_multiple(search, trial, i, &multiple, error))
             return false;
         if (multiple == 1)
             continue;

@@ -21,6 +21,19 @@ static void the_operators_are_right_eager_compiled_and_captured(void **state) {
     python_run("with_torch.py", NULL);
 }
 
+static void the_stand_in_for_flash_attention_agrees_with_pytorch(void **state) {
+    (void)state;
+    rig_require(NULL);
+    python_require("torch");
+    tune("name: served\nop: varlen_attention\ndtype: bf16\nheads: 8\nkv_heads: 2\nhead_dim: 128\n"
+         "kv_len: 2048\nshapes:\n"
+         "  - {batch: 6, q_len: [1, 200], causal: true, page_size: 16, kv_dtype: [auto, e4m3]}\n"
+         "  - {batch: 6, q_len: 200, causal: true, page_size: 1}\n"
+         "  - {batch: 6, q_len: 200}\n",
+         "3");
+    python_run("varlen_attention.py", NULL);
+}
+
 static void a_checkpoint_is_tuned_and_its_model_patched(void **state) {
     (void)state;
     rig_require(NULL);
@@ -33,6 +46,7 @@ static void a_checkpoint_is_tuned_and_its_model_patched(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         GPU_TEST(the_operators_are_right_eager_compiled_and_captured),
+        GPU_TEST(the_stand_in_for_flash_attention_agrees_with_pytorch),
         GPU_TEST(a_checkpoint_is_tuned_and_its_model_patched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

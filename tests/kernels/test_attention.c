@@ -100,7 +100,7 @@ static void a_plan_refuses_what_its_kernel_cannot_know(void **state) {
     assert_true(plan_admits(&plan, &ATTENTION, &plain, &device, NULL, NULL));
     Candidate candidate = candidate_default(mapped, &paged);
     assert_fails(plan_make(ARENA, &candidate, &plan, ERROR), STATUS_BAD_INPUT,
-                 "K, a pool of unknown size");
+                 "K, whose size a launch is not told");
 }
 
 static Run lint(const char *shapes) {

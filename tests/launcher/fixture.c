@@ -49,7 +49,7 @@ static Plan make_plan(const MadeVariant *variant) {
              NUMBER(1));
     else
         STEP(&plan, TC_STEP_POINTER, NUMBER(GEMM_B));
-    STEP(&plan, TC_STEP_POINTER, NUMBER(TC_MAX_OPERANDS));
+    STEP(&plan, TC_STEP_POINTER, NUMBER(TC_FIRST_BUFFER));
     for (int64_t scale = GEMM_SCALE_A; variant->scales && scale <= GEMM_SCALE_B; scale++)
         STEP(&plan, TC_STEP_POINTER, NUMBER(scale), NUMBER(sizeof(float)));
     return (Plan){plan.items, plan.count};

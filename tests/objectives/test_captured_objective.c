@@ -118,7 +118,7 @@ static void each_configuration_has_its_own_launch(void **state) {
     assert_int_equal(arguments[1].start, buffers[0].offset + 600);
     assert_true((int32_t)arguments[3].bits == -5 && arguments[4].bits == 0x3f800000);
     assert_true(arguments[5].bits == UINT64_MAX && (int8_t)arguments[6].bits == -2);
-    assert_true(arguments[7].index == TC_MAX_OPERANDS && call->workspace_bytes == 512);
+    assert_true(arguments[7].index == TC_FIRST_BUFFER && call->workspace_bytes == 512);
     const tc_map *map = call->maps;
     assert_int_equal(map->start, buffers[1].offset + 256);
     assert_int_equal(map->type, TC_TYPE_DRIVER + TC_TYPE_NAN_FILL + 5);

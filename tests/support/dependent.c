@@ -1,12 +1,13 @@
 #include "tests/support/dependent.h"
 
-#include "kernels/attention/attention.h"
 #include "kernels/gemm/gemm.h"
 #include "kernels/shape.h"
+#include "kernels/varlen_attention/varlen_attention.h"
 #include "tests/support/manifest.h"
 #include "tests/support/support.h"
 
 #define SQUARE " n=2048 k=2048 dtype=bf16 epilogue=bias"
+#define MIXED "batch=4 q_len=100 kv_len=2048 tokens=110 page_size=16"
 #define HEADS " heads=8 kv_heads=2 head_dim=64 dtype=bf16"
 
 const DependentCase DEPENDENT_CASES[DEPENDENT_CASE_COUNT] = {
@@ -19,6 +20,10 @@ const DependentCase DEPENDENT_CASES[DEPENDENT_CASE_COUNT] = {
      "batch=4 q_len=1024 kv_len=1024 causal=true" HEADS},
     {&ATTENTION, "attention_sm80", "BN=16", "batch=4 q_len=100 kv_len=512 varlen=true" HEADS},
     {&ATTENTION, "attention_decode_sm80", "", "batch=4 q_len=1 kv_len=2048 page_size=16" HEADS},
+    {&VARLEN_ATTENTION, "varlen_attention_sm90", "BN=64", MIXED HEADS},
+    {&VARLEN_ATTENTION, "varlen_attention_sm80", "BN=16", MIXED HEADS},
+    {&VARLEN_ATTENTION, "varlen_attention_decode_sm90", "",
+     "batch=4 q_len=1 kv_len=2048 mean_kv_len=900 page_size=16" HEADS},
 };
 
 Candidate dependent_case_base(const DependentCase *row, Shape *shape) {

@@ -13,7 +13,7 @@ typedef struct {
 // One for each built-in, with a bias, lengths, pages, clusters or a workspace where it takes them.
 extern const DependentCase DEPENDENT_CASES[];
 enum {
-    DEPENDENT_CASE_COUNT = 8
+    DEPENDENT_CASE_COUNT = 11
 };
 
 // The candidate without flags, and its shape. Fails the test unless an H100 can launch it there.

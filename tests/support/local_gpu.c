@@ -59,10 +59,12 @@ static double *download(CUdeviceptr address, Extent extent) {
 void local_gpu_download(const Fixture *fixture, DataKind kind, double *operands[MAX_OPERANDS]) {
     const Operation *op = fixture->problem.op;
     const Dataset *data = &fixture->data[kind];
+    OutputLayout outputs = fixture_outputs(&fixture->problem, true);
     for (size_t i = 0; i < op->operand_count; i++) {
         Extent extent = op->extent(&fixture->problem.shape, i);
         operands[i] = op->operands[i].output
-                          ? download(data->reference.address, (Extent){DTYPE_F32, extent.elements})
+                          ? download(data->reference.address + outputs.offsets[i],
+                                     (Extent){DTYPE_F32, extent.elements})
                           : download(data->operands[i], extent);
     }
 }

@@ -1,0 +1,157 @@
+#!/usr/bin/env python3
+"""Races a generated varlen_attention module with vLLM's FlashAttention-3, on its paged shapes.
+
+Example: python3 bench/peers/varlen_fa3.py controls.json --fa3 _vllm_fa3_C.abi3.so
+Exits with 1 if the results differ.
+"""
+
+import itertools
+import math
+import random
+import statistics
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from chains import Racer, chain_of
+from racing import DEVICE
+from sweep import TOLERANCE
+from torch import Tensor
+from tuned import DTYPES, Report, Shape, Tuned, make_parser, run
+
+NO_WINDOW = 2**31 - 1
+CHAIN_BYTES = 2 << 30  # of caches, so that no call finds its own in L2
+LONGEST_CHAIN = 24
+SHOWN = (
+    "batch",
+    "q_len",
+    "kv_len",
+    "tokens",
+    "mean_kv_len",
+    "prefill_kv_len",
+    "window",
+    "kv_dtype",
+)
+
+
+def draw_lengths(shape: Shape, draws: random.Random) -> tuple[list[int], list[int]]:
+    """Queries as the search has them. Unequal keys are fresh, and exponential about their mean."""
+    further = (shape["tokens"] or shape["batch"] * shape["q_len"]) - shape["batch"]
+    each, longest = shape["q_len"] - 1, shape["kv_len"]
+    queries = [1 + min(max(further - i * each, 0), each) for i in range(shape["batch"])]
+    keys = []
+    for count in queries:
+        mean = shape["mean_kv_len"]
+        length = round(draws.expovariate(1 / mean)) if mean else longest
+        length = shape["prefill_kv_len"] if count > 1 and shape["prefill_kv_len"] else length
+        keys.append(min(max(length, count), longest))
+    if longest not in keys:
+        keys[-1] = longest
+    return queries[::-1], keys[::-1]  # servers put decode steps first
+
+
+class Batch:
+    """The arguments that vLLM passes, apart from Q, K and V."""
+
+    def __init__(self, shape: Shape, draws: random.Random) -> None:
+        self.shape, page = shape, shape["page_size"]
+        queries, keys = draw_lengths(shape, draws)
+        counts = [math.ceil(length / page) for length in keys]
+        self.tokens, self.pages = sum(queries), sum(counts)
+        rows = torch.randperm(self.pages, dtype=torch.int32).split(counts)
+        self.table = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True).to(DEVICE)
+        self.starts = torch.tensor([0, *itertools.accumulate(queries)]).to(DEVICE, torch.int32)
+        self.keys = torch.tensor(keys).to(DEVICE, torch.int32)
+        self.causal = bool(shape["causal"])
+        left = -1 if shape["window"] == NO_WINDOW else shape["window"] - 1
+        self.window = left, 0 if self.causal and left >= 0 else left
+        self.scale = shape["softmax_scale"] or shape["head_dim"] ** -0.5
+        self.dtype = DTYPES[shape["dtype"]]
+        self.cached = torch.float8_e4m3fn if shape["kv_dtype"] == "e4m3" else self.dtype
+
+    def operands(self) -> list[list[Tensor]]:
+        """A chain's Q, as a view of a fused QKV, and its K and V, as views of a joint cache."""
+        heads, kv_heads, dim = (self.shape[name] for name in ("heads", "kv_heads", "head_dim"))
+        cache = (self.pages, 2, self.shape["page_size"], kv_heads, dim)
+        calls = min(max(CHAIN_BYTES // (math.prod(cache) * self.cached.itemsize), 2), LONGEST_CHAIN)
+        fused = (self.tokens, heads + 2 * kv_heads, dim)
+        return [
+            [
+                torch.randn(fused, dtype=self.dtype, device=DEVICE)[:, :heads],
+                *torch.randn(cache, dtype=self.dtype, device=DEVICE).to(self.cached).unbind(1),
+            ]
+            for _ in range(calls if self.tokens < 512 else min(calls, 4))
+        ]
+
+    def ours(self, module: Any) -> Callable[..., Tensor]:
+        sizes = self.shape["q_len"], self.starts, self.shape["kv_len"], None, self.keys
+        options = {"causal": self.causal, "window_size": self.window, "block_table": self.table}
+        options |= {"softmax_scale": self.scale, "softcap": self.shape["softcap"]}
+        return lambda q, k, v: module.flash_attn_varlen_func(q, k, v, *sizes, **options)
+
+    def flash_attention(self) -> Callable[..., Tensor]:
+        """Its schedule is worked out once and not timed, as vLLM does for all layers."""
+        shape, ops = self.shape, torch.ops._vllm_fa3_C
+        lengths = shape["q_len"], shape["kv_len"]
+        heads = shape["heads"], shape["kv_heads"], shape["head_dim"], shape["head_dim"]
+        mask = self.causal, *self.window
+        schedule = ops.get_scheduler_metadata(
+            *(shape["batch"], *lengths, *heads, self.cached, self.keys, self.starts),
+            *(
+                None,
+                None,
+                None,
+                None,
+                shape["page_size"],
+                0,
+                *mask,
+                shape["softcap"] > 0,
+                0,
+                None,
+                0,
+            ),
+        )
+        rest = [None] * 4 + [self.starts, None, None, None, self.keys, *lengths, self.table]
+        rest += [None] * 8 + [self.scale, *mask, shape["softcap"], True, schedule, 0, None, 0]
+        rest += [None, 1, 0, None]
+        return lambda q, k, v: ops.fwd(q.to(self.cached), k, v, *rest)[0]
+
+
+def label(shape: Shape) -> str:
+    shown = (name for name in SHOWN if shape[name] not in (0, NO_WINDOW, "auto"))
+    return " ".join(f"{name}={shape[name]}" for name in shown)
+
+
+def main() -> bool:
+    parser = make_parser(__doc__, rounds=9)
+    parser.add_argument("controls", type=Path)
+    parser.add_argument("--fa3", required=True, metavar="LIBRARY", help="from vLLM's wheel")
+    options = parser.parse_args()
+    tuned = Tuned(options.controls, "varlen_attention", options)
+    torch.ops.load_library(options.fa3)
+    report, racer, draws = Report(options), Racer(options.rounds), random.Random(options.seed)
+    torch.manual_seed(options.seed)
+    report.say(f"{'FA3, us':>9} {'Ours, us':>9} {'Ratio':>6}  Shape")
+    rows = report.facts["shapes"] = []
+    for shape in tuned.controls["workload"]["shapes"]:
+        if not shape["page_size"]:
+            continue
+        batch = Batch(dict.fromkeys((*SHOWN, "softmax_scale", "softcap"), 0) | shape, draws)
+        sets = batch.operands()
+        sides = {"fa3": batch.flash_attention(), "ours": batch.ours(tuned.module)}
+        timings = racer.race({side: chain_of(call, sets) for side, call in sides.items()})
+        fa3, ours = (timings[side].microseconds / len(sets) for side in sides)
+        # With an e4m3 cache, FlashAttention-3 rounds Q and the weights to that type too.
+        right = timings["ours"].error <= TOLERANCE * (8 if batch.cached != batch.dtype else 1)
+        rows.append({"shape": shape, "fa3_us": fa3, "our_us": ours, "right": right})
+        verdict = "" if right else "  DIFFERS"
+        report.say(f"{fa3:9.1f} {ours:9.1f} {fa3 / ours:6.3f}  {label(batch.shape)}{verdict}")
+    mean = statistics.geometric_mean(row["fa3_us"] / row["our_us"] for row in rows)
+    report.say(f"{mean:.3f}x FlashAttention-3 in the geometric mean")
+    report.finish()
+    return all(row["right"] for row in rows)
+
+
+if __name__ == "__main__":
+    run(main)
