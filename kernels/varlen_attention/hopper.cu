@@ -292,11 +292,11 @@ extern "C" __global__ void __launch_bounds__(128 * (CONSUMERS + 1), 1)
 
     if (warp < 4) {
         if constexpr (CONSUMERS > 1)
-            registers_release<56>();
+            registers_release<64>();
         Producer{call, work, base, warp, evict_first ? l2_policy(true) : l2_no_policy()}.run();
     } else {
         if constexpr (CONSUMERS > 1)
-            registers_acquire<224>();
+            registers_acquire<216>();
         Consumer<ListedTiles>({call, work}, base, warp - 4).run();
     }
 }

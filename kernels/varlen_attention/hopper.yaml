@@ -31,7 +31,7 @@ defines: {Q_STAGES: 1 + SPARE_Q, STORE_BUFFERS: 1, CLUSTER: 1, MANIFEST_SHARED_B
 
 constraints:
   - LEAST_BYTES + POSTED_BYTES <= shared_max
-  - "FRAGMENTS <= (CONSUMERS == 2 ? 192 : 216)"
+  - "FRAGMENTS <= (CONSUMERS == 2 ? 184 : 216)"
   - CONSUMERS == 2 or not PINGPONG
 
 suits:
