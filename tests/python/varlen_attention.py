@@ -87,7 +87,7 @@ class Test(unittest.TestCase):
             most = draw.choice([1, 4, 200]) if page else 200
             queries = [most, 0, *(draw.randint(1, most) for _ in range(4))]
             keys = [LONGEST, 9, 0, 1, draw.randint(2, LONGEST), draw.randint(2, 300)]
-            left = draw.choice([0, 31, 500])
+            left = draw.choice([0 if page else 1, 31, 500])  # none on either side is causal
             extras = [
                 {"softmax_scale": 0.05},
                 {"softcap": 2.0},

@@ -15,6 +15,7 @@
 #include <vector>
 
 namespace device {
+using std::isinf;
 using std::isnan;
 
 struct uint4 {
