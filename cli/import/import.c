@@ -7,7 +7,7 @@
 
 static const Option OPTIONS[] = {
     {"output", "OBJECTIVE", "Write the objective here, not to stdout", 'o'},
-    {"op", "NAME", "gemm (the default) or attention"},
+    {"op", "NAME", "gemm (the default), attention or varlen_attention"},
     {"max-shapes", "N",
      "Keep at most N shapes and bands (default 64; 160 with ranges; 640 with --pad-to)"},
     PAD_TO_OPTION,
@@ -18,6 +18,7 @@ static const Option OPTIONS[] = {
     {"target", "WHAT", "Model: server (the default) fuses QKV and gate/up; transformers does not"},
     {"dtype", "TYPE", "Model: replaces its type. Table: for rows without one"},
     PAGE_SIZE_OPTION,
+    {"kv-dtype", "TYPE", "varlen_attention: e4m3 for a KV cache in that type"},
     MAX_BATCH_OPTION,
     STEP_OPTIONS,
     FORCE_OPTION,

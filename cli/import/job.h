@@ -17,7 +17,10 @@
             "Round token counts up to a server's CUDA graph sizes, as in 1,2,4,8..256:8"           \
     }
 #define PAGE_SIZE_OPTION                                                                           \
-    { "page-size", "N", "Keys in a page of the model's KV cache (default: it has no pages)" }
+    {                                                                                              \
+        "page-size", "N",                                                                          \
+            "Keys in a page of the model's KV cache (default: none; 16 for varlen_attention)"      \
+    }
 #define MAX_BATCH_OPTION                                                                           \
     { "max-batch", "N", "Requests: the most that are served at once (default 256)" }
 #define STEP_OPTIONS                                                                               \

@@ -1,9 +1,9 @@
 #include "cli/import/job.h"
 
 #include "base/file.h"
-#include "kernels/attention/attention.h"
 #include "kernels/gemm/gemm.h"
 #include "kernels/shape.h"
+#include "kernels/varlen_attention/varlen_attention.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -43,10 +43,28 @@ static bool read_dtype(const char *name, ImportOptions *options, Error *error) {
     return true;
 }
 
-static bool read_page_size(const char *text, ImportOptions *options, Error *error) {
-    return !text ||
-           field_parse(&ATTENTION.fields[ATTENTION_PAGE_SIZE], text, &options->page_size, error) ||
-           fail_in("page-size", error);
+// Servers' caches are paged, so varlen_attention's is unless it is said otherwise.
+static bool read_cache(const Args *args, ImportOptions *options, Error *error) {
+    const char *page_size = args_string(args, "page-size");
+    const char *kv_dtype = args_string(args, "kv-dtype");
+    bool varlen = options->op == &VARLEN_ATTENTION;
+    const Field *pages = varlen ? &VARLEN_ATTENTION.fields[VARLEN_PAGE_SIZE]
+                                : &ATTENTION.fields[ATTENTION_PAGE_SIZE];
+    if (!field_parse(pages,
+                     page_size ? page_size
+                     : varlen  ? "16"
+                               : "none",
+                     &options->page_size, error))
+        return fail_in("page-size", error);
+    if (kv_dtype && !field_parse(&VARLEN_ATTENTION.fields[VARLEN_KV_DTYPE], kv_dtype,
+                                 &options->kv_dtype, error))
+        return fail_in("kv-dtype", error);
+    options->has_cache = kv_dtype || (page_size && options->page_size > 0);
+    if (kv_dtype && !varlen)
+        return FAIL(error, STATUS_BAD_INPUT, "--kv-dtype applies to --op varlen_attention");
+    return options->page_size == 0 || is_attention(options->op) ||
+           FAIL(error, STATUS_BAD_INPUT,
+                "--page-size applies to --op attention or varlen_attention");
 }
 
 static bool read_target(Arena *arena, const char *name, ImportOptions *options, Error *error) {
@@ -111,6 +129,5 @@ bool import_read_options(ImportJob *job, Error *error) {
            read_tokens(arena, args_string(args, "tokens"), options, error) &&
            read_dtype(args_string(args, "dtype"), options, error) &&
            read_target(arena, args_string(args, "target"), options, error) &&
-           read_page_size(args_string(args, "page-size"), options, error) &&
-           read_server(args, options, error);
+           read_cache(args, options, error) && read_server(args, options, error);
 }

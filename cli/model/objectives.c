@@ -163,6 +163,10 @@ bool model_import(ModelJob *job, Error *error) {
         error_prefix(error, "--op: ");
         return false;
     }
+    if (only && only != OPERATIONS_OF_PARTS[0] && only != OPERATIONS_OF_PARTS[1])
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "--op: must be gemm or attention; for %s, run `tunectl import` and `search`",
+                    only->name);
     if (!find_inputs(job, error) || !import_require_model(job->config, error))
         return false;
     Text reasons = {.arena = job->arena};

@@ -31,7 +31,8 @@ struct Batcher {
     Sequence *sequences; // first those that decode, then those whose prompts end in this step
     int64_t decoding;
     int64_t count;
-    int64_t prefill; // tokens
+    int64_t prefill;   // tokens
+    MixedSteps pieces; // of prompts
 };
 
 Traffic traffic_start(Arena *arena, const Server *server) {
@@ -40,6 +41,7 @@ Traffic traffic_start(Arena *arena, const Server *server) {
         .by_tokens = NEW_ARRAY(arena, double, (size_t)server->step_tokens + 1),
         .by_sampled = NEW_ARRAY(arena, double, (size_t)server->max_batch + 1),
         .attention_by_sizes.arena = arena,
+        .mixed.by_sizes.arena = arena,
     };
 }
 
@@ -79,6 +81,33 @@ static int64_t count_decoding(const Batcher *batcher, int64_t steps) {
     return steps;
 }
 
+// A run of steps counts with the contexts of its middle.
+static void count_mixed(const Batcher *batcher, int64_t steps) {
+    MixedSteps step = batcher->pieces;
+    step.count = (double)steps;
+    step.batch += batcher->decoding;
+    step.sums.decoding = (double)batcher->decoding;
+    for (int64_t i = 0; i < batcher->decoding; i++) {
+        int64_t keys = batcher->sequences[i].context + steps / 2;
+        step.kv_len = MAX(step.kv_len, keys);
+        step.sums.decoded_keys += (double)keys;
+    }
+    if (step.batch > 0)
+        mixed_steps_add(&batcher->traffic->mixed, step);
+}
+
+static void add_piece(Batcher *batcher, int64_t queries, int64_t keys) {
+    MixedSteps *pieces = &batcher->pieces;
+    batcher->prefill += queries;
+    pieces->batch++;
+    pieces->q_len = MAX(pieces->q_len, queries);
+    pieces->kv_len = MAX(pieces->kv_len, keys);
+    pieces->sums.chunks++;
+    pieces->sums.chunk_queries += (double)queries;
+    pieces->sums.chunk_pairs += (double)queries * (double)keys;
+    count_attention(batcher->traffic, 1, queries, keys, 1);
+}
+
 static void generate(Batcher *batcher, int64_t steps) {
     int64_t kept = 0;
     for (int64_t i = 0; i < batcher->count; i++) {
@@ -89,6 +118,7 @@ static void generate(Batcher *batcher, int64_t steps) {
     }
     batcher->decoding = batcher->count = kept;
     batcher->prefill = 0;
+    batcher->pieces = (MixedSteps){0};
 }
 
 // Runs the step that has been filled. Like steps that follow it before `until` run with it, so
@@ -103,6 +133,7 @@ static void run_steps(Batcher *batcher, double until) {
         steps = (int64_t)fmax(1, fmin(ceil((until - batcher->now) / seconds), REQUEST_MAX_TOKENS));
     if (batcher->decoding > 0)
         steps = count_decoding(batcher, steps);
+    count_mixed(batcher, steps);
     traffic->by_tokens[tokens] += (double)steps;
     traffic->by_sampled[batcher->count] += (double)steps;
     batcher->now += (double)steps * seconds;
@@ -123,8 +154,7 @@ static void serve(Batcher *batcher, const TracedRequest *request) {
         int64_t room = server->step_tokens - batcher->decoding - batcher->prefill;
         int64_t chunk = MIN(room, request->prompt - done);
         done += chunk;
-        batcher->prefill += chunk;
-        count_attention(batcher->traffic, 1, chunk, done, 1);
+        add_piece(batcher, chunk, done);
     }
     batcher->sequences[batcher->count++] = (Sequence){request->prompt, request->output};
     batcher->last_arrival = request->arrival;

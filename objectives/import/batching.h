@@ -1,7 +1,7 @@
 // A model of continuous batching with chunked prefill, which turns requests into steps.
 #pragma once
 
-#include "base/map.h"
+#include "objectives/import/mixed_steps.h"
 
 #include <stdint.h>
 
@@ -43,6 +43,7 @@ typedef struct {
     double *by_sampled; // steps, by the sequences that get a new token: 0 to `max_batch`
     LIST(AttentionSteps *) attention;
     Map attention_by_sizes;
+    MixedTraffic mixed; // the same attention, with each step as one call
 } Traffic;
 
 Traffic traffic_start(Arena *arena, const Server *server);

@@ -1,7 +1,7 @@
 #include "objectives/import/binning.h"
 
-#include "kernels/attention/attention.h"
 #include "kernels/shape.h"
+#include "kernels/varlen_attention/varlen_attention.h"
 #include "objectives/bands.h"
 #include "objectives/import/grid.h"
 #include "objectives/shape_set.h"
@@ -143,7 +143,7 @@ static bool find_bin(const Binner *binner, const Box *extent, const Shape *shape
 static void add_to_bin(Binner *binner, Box box, const WeightedShape *entry, double work) {
     const Operation *op = binner->calls->op;
     const int64_t *size = entry->shape.field;
-    bool equal_lengths = op == &ATTENTION && size[ATTENTION_Q_LEN] == size[ATTENTION_KV_LEN];
+    bool equal_lengths = is_attention(op) && size[ATTENTION_Q_LEN] == size[ATTENTION_KV_LEN];
     range_trim(op, &(Range){.equal_lengths = equal_lengths}, &box);
     struct {
         Box box;

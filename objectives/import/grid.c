@@ -5,10 +5,15 @@ enum {
     FINER_FROM = 256
 };
 
-int64_t grid_size(int64_t size) {
+int64_t grid_power(int64_t size) {
     int64_t power = 1;
     while (power < size)
         power *= 2;
+    return power;
+}
+
+int64_t grid_size(int64_t size) {
+    int64_t power = grid_power(size);
     int64_t between = power / 4 * 3;
     return power > FINER_FROM && size <= between ? between : power;
 }

@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/formats/conflict.h"
-#include "kernels/attention/attention.h"
 #include "kernels/file_kind.h"
+#include "kernels/varlen_attention/varlen_attention.h"
 #include "objectives/import/binning.h"
 #include "objectives/import/model.h"
 #include "objectives/import/summary.h"
@@ -110,11 +110,10 @@ static bool check_combination(const ImportOptions *options, const Seen *seen, Er
     if (!model && (options->tokens.count > 0 || options->tp > 0))
         return FAIL(error, STATUS_BAD_INPUT,
                     "--tokens and --tp apply to a model's config.json, and no file is one");
-    if (!model && (options->has_target || options->page_size > 0))
+    if (!model && (options->has_target || options->has_cache))
         return FAIL(error, STATUS_BAD_INPUT,
-                    "--target and --page-size apply to a model's config.json, and no file is one");
-    if (options->page_size > 0 && options->op != &ATTENTION)
-        return FAIL(error, STATUS_BAD_INPUT, "--page-size applies to --op attention");
+                    "--target, --page-size and --kv-dtype apply to a model's config.json, and no "
+                    "file is one");
     if (!model && !seen->holding[HOLDS_SHAPES] && options->has_dtype)
         return FAIL(error, STATUS_BAD_INPUT,
                     "--dtype applies to a model's config.json or a table of shapes, and no file is "
@@ -170,7 +169,8 @@ static bool choose_shapes(ImportContext *context, const Seen *seen, Import *impo
     bool requests = seen->holding[HOLDS_REQUESTS] != NULL;
     Binning binning = {few_sizes(seen), .on_grid = requests && options->op == &ATTENTION,
                        .max_shapes = max_shapes(options, IMPORT_KEPT_RANGES)};
-    if (!options->points && !options->grid &&
+    bool mixed = requests && options->op == &VARLEN_ATTENTION; // each bin has a mix of its own
+    if (!options->points && !options->grid && !mixed &&
         binning_finish(context->arena, &context->calls, &binning, import))
         return true;
     return calls_finish(context->arena, &context->calls, max_shapes(options, IMPORT_KEPT_POINTS),

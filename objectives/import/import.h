@@ -57,6 +57,8 @@ typedef struct {
     bool has_target;
     Target target;
     int64_t page_size; // of a model's attention, as that field's value
+    int64_t kv_dtype;  // likewise
+    bool has_cache;    // one of those two was given
 
     // Attention without requests also gets decoding, and no prompt is longer than a sequence.
     bool decoding;

@@ -28,8 +28,8 @@ typedef struct {
 
 // Equal layers of attention.
 typedef struct {
-    Shape shape;    // with a batch and lengths of 1
-    int64_t window; // in keys; 0 if there is none
+    Shape shape;    // of the operation that is imported, with a batch and lengths of 1
+    int64_t window; // in keys; 0 if there is none, or if the shape has it
     int64_t count;
 } AttentionLayers;
 

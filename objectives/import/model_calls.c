@@ -1,5 +1,5 @@
-#include "kernels/attention/attention.h"
 #include "kernels/shape.h"
+#include "kernels/varlen_attention/varlen_attention.h"
 #include "objectives/import/model.h"
 
 #include <math.h>
@@ -128,9 +128,9 @@ static bool add_attention(const AttentionLayers *layers, ImportContext *context,
     Shape shape = attention_shape(layers, steps->batch, steps->q_len, keys);
     double count = steps->count * (double)layers->count;
     if (steps->q_len == 1 || keys == steps->kv_len)
-        return importer_add(context, &ATTENTION, &shape, count);
+        return importer_add(context, context->options->op, &shape, count);
     shape.field[ATTENTION_CAUSAL] = false; // nearly every query sees a whole window
-    importer_skip_shape(context, &ATTENTION, &shape, count, PAST_WINDOW);
+    importer_skip_shape(context, context->options->op, &shape, count, PAST_WINDOW);
     return true;
 }
 
@@ -146,7 +146,7 @@ static bool add_prompts(const AttentionLayers *layers, ImportContext *context, T
                  (double)layers->count, context->file->path, .equal_lengths = true};
     int64_t longest = visible_keys(layers, tokens.most);
     if (longest == tokens.most)
-        return importer_add_range(context, &ATTENTION, &all);
+        return importer_add_range(context, context->options->op, &all);
     Range fitting = all;
     fitting.box = prompts_box(layers, tokens.least, longest);
     fitting.weight = longest < tokens.least ? 0 : range_weight_in(&ATTENTION, &all, &fitting.box);
@@ -156,8 +156,8 @@ static bool add_prompts(const AttentionLayers *layers, ImportContext *context, T
                   all.weight - fitting.weight,
                   all.file};
     past.box.from.field[ATTENTION_CAUSAL] = past.box.to.field[ATTENTION_CAUSAL] = false;
-    importer_skip_range(context, &ATTENTION, &past, PAST_WINDOW);
-    return fitting.weight == 0 || importer_add_range(context, &ATTENTION, &fitting);
+    importer_skip_range(context, context->options->op, &past, PAST_WINDOW);
+    return fitting.weight == 0 || importer_add_range(context, context->options->op, &fitting);
 }
 
 // A step has a token for each sequence that decodes.
@@ -170,7 +170,7 @@ static bool add_decoding(const AttentionLayers *layers, ImportContext *context, 
                    DISTRIBUTION_LOG,
                    (double)layers->count,
                    context->file->path};
-    return importer_add_range(context, &ATTENTION, &range);
+    return importer_add_range(context, context->options->op, &range);
 }
 
 static int64_t longest_sequence(const Model *model, const ImportOptions *options) {
@@ -190,7 +190,7 @@ bool model_add_tokens(const Model *model, ImportContext *context) {
         importer_note(context, 0,
                       "--tokens 1,16,4096 is assumed; give your own, or a request trace");
     }
-    if (options->op == &ATTENTION && !options->decoding)
+    if (is_attention(options->op) && !options->decoding)
         importer_note(
             context, 0,
             "each of --tokens is the length of one prompt; for decoding, add a request trace");
@@ -211,13 +211,25 @@ bool model_add_tokens(const Model *model, ImportContext *context) {
     return ok;
 }
 
+static bool add_served(const AttentionLayers *layers, ImportContext *context) {
+    const Traffic *traffic = &context->traffic;
+    bool mixed = context->options->op == &VARLEN_ATTENTION;
+    bool ok = true;
+    for (size_t i = 0; ok && !mixed && i < traffic->attention.count; i++)
+        ok = add_attention(layers, context, traffic->attention.items[i]);
+    for (size_t i = 0; ok && mixed && i < traffic->mixed.bins.count; i++) {
+        const MixedSteps *steps = traffic->mixed.bins.items[i];
+        Shape shape = mixed_steps_shape(steps, &layers->shape);
+        ok = importer_add(context, &VARLEN_ATTENTION, &shape, steps->count * (double)layers->count);
+    }
+    return ok;
+}
+
 bool model_add_traffic(const Model *model, ImportContext *context) {
     const Traffic *traffic = &context->traffic;
     bool ok = true;
-    for (size_t i = 0; ok && i < model->attention.count; i++) {
-        for (size_t j = 0; ok && j < traffic->attention.count; j++)
-            ok = add_attention(&model->attention.items[i], context, traffic->attention.items[j]);
-    }
+    for (size_t i = 0; ok && i < model->attention.count; i++)
+        ok = add_served(&model->attention.items[i], context);
     for (int64_t m = 1; ok && m <= traffic->server.step_tokens; m++)
         ok = add_linears(model, context, false, (TokenRange){m, m}, traffic->by_tokens[m]);
     for (int64_t m = 1; ok && m <= traffic->server.max_batch; m++)

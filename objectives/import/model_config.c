@@ -1,7 +1,9 @@
 // A Hugging Face config.json.
-#include "kernels/attention/attention.h"
+#include "kernels/shape.h"
+#include "kernels/varlen_attention/varlen_attention.h"
 #include "objectives/import/model_linears.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -73,17 +75,27 @@ static void remark_on_linears(Family *family, const Quantization *quantization,
                       "may fuse or absorb some");
 }
 
+static double plain_scale(Family *family, size_t layer) {
+    return 1 / sqrt((double)family_values(family, "HEAD_SIZE")[layer]);
+}
+
+// 0 if it is the plain one.
+static double other_scale(Family *family, size_t layer) {
+    double plain = plain_scale(family, layer);
+    double scale = family_real(family, "SCALE");
+    if (scale == 0)
+        scale = 1 / sqrt((double)family_values(family, "SCALE_SQUARED_INVERSE")[layer]);
+    return fabs(scale - plain) > 1e-6 * plain ? scale : 0;
+}
+
 // Whether a layer's attention differs from the plain one. If so, says how.
 static bool compare_attention(Family *family, size_t layer) {
     ImportContext *context = family->context;
-    double plain = 1 / sqrt((double)family_values(family, "HEAD_SIZE")[layer]);
-    double scale = family_real(family, "SCALE");
+    double scale = other_scale(family, layer);
     double softcap = family_real(family, "SOFTCAP");
-    if (scale == 0)
-        scale = 1 / sqrt((double)family_values(family, "SCALE_SQUARED_INVERSE")[layer]);
     Text text = {.arena = family->arena};
-    if (fabs(scale - plain) > 1e-6 * plain)
-        text_printf(&text, "a scale of %.4g in place of %.4g", scale, plain);
+    if (scale != 0)
+        text_printf(&text, "a scale of %.4g in place of %.4g", scale, plain_scale(family, layer));
     if (softcap != 0) {
         text_separate(&text, " and ");
         text_printf(&text, "a soft cap of %g", softcap);
@@ -95,9 +107,27 @@ static bool compare_attention(Family *family, size_t layer) {
     if (text.size == 0)
         return false;
     context->other_attention = arena_printf(
-        context->arena, "its attention has %s, which tunectl's does not compute", text.data);
+        context->arena, "its attention has %s, which only varlen_attention computes", text.data);
     importer_note(context, 0, "%s; only the sizes are the model's", context->other_attention);
     return true;
+}
+
+static int64_t real_argument(Family *family, const char *what, double value) {
+    if (value != 0 && !(value >= FLT_MIN && value <= FLT_MAX))
+        FAMILY_REFUSE(family, family->config, "its attention has %s of %g, which is not supported",
+                      what, value);
+    return value > 0 ? field_from_real((float)value) : 0;
+}
+
+// Sinks are an operand that every call may have.
+static void add_varlen_fields(Family *family, size_t layer, AttentionLayers *layers) {
+    int64_t *field = layers->shape.field;
+    field[VARLEN_PAGE_SIZE] = family->context->options->page_size;
+    field[VARLEN_KV_DTYPE] = family->context->options->kv_dtype;
+    field[VARLEN_WINDOW] = layers->window > 0 ? layers->window : VARLEN_NO_WINDOW;
+    field[VARLEN_SCALE] = real_argument(family, "a scale", other_scale(family, layer));
+    field[VARLEN_SOFTCAP] = real_argument(family, "a soft cap", family_real(family, "SOFTCAP"));
+    layers->window = 0;
 }
 
 static void count_attention(Family *family, size_t layer, Dtype dtype, Model *model) {
@@ -112,11 +142,13 @@ static void count_attention(Family *family, size_t layer, Dtype dtype, Model *mo
             [ATTENTION_HEAD_DIM] = family_values(family, "HEAD_SIZE")[layer],
             [ATTENTION_CAUSAL] = family_values(family, "CAUSAL")[layer] != 0,
             [ATTENTION_DTYPE] = dtype,
-            [ATTENTION_LAYOUT] = LAYOUT_BSHD,
-            [ATTENTION_PAGE_SIZE] = family->context->options->page_size,
         }},
         family_values(family, "WINDOW")[layer],
     };
+    if (family->context->options->op == &VARLEN_ATTENTION)
+        add_varlen_fields(family, layer, &layers);
+    else
+        layers.shape.field[ATTENTION_PAGE_SIZE] = family->context->options->page_size;
     size_t i = 0;
     while (i < model->attention.count &&
            memcmp(&model->attention.items[i], &layers, offsetof(AttentionLayers, count)) != 0)
@@ -137,6 +169,10 @@ static void read_attention(Family *family, Dtype dtype, Model *model) {
                       "tunectl describes; its linear layers import with --op gemm");
     const Node *longest = find_either(family->config, "max_position_embeddings", "n_positions");
     model->max_length = strtoll(config_text(longest), NULL, 10);
+    const Operation *op = family->context->options->op;
+    if ((size_t)dtype >= op->fields[ATTENTION_DTYPE].choice_count)
+        FAMILY_REFUSE(family, family->config, "%s is not for %s; give --dtype bf16 or f16",
+                      op->name, DTYPE_CHOICES[dtype].name);
     bool differs = false;
     for (size_t i = 0; family->ok && i < family->layers; i++) {
         if (!family_values(family, "ATTENDS")[i])
@@ -150,7 +186,7 @@ static void read_attention(Family *family, Dtype dtype, Model *model) {
                           "linear layers import with --op gemm",
                           keys, values);
         count_attention(family, i, dtype, model);
-        differs = differs || compare_attention(family, i);
+        differs = differs || (op == &ATTENTION && compare_attention(family, i));
     }
 }
 
@@ -181,8 +217,9 @@ static void read_layers(Family *family, const Node *root, Dtype dtype, Model *mo
         remark_on_linears(family, &quantization, model);
     } else {
         read_attention(family, dtype, model);
-        if (quantization.kv_cache)
-            importer_note(context, 0, "its KV cache is quantized, and is imported in 16 bits");
+        if (quantization.kv_cache && options->kv_dtype == 0)
+            importer_note(context, 0, "its KV cache is quantized, and is imported in 16 bits%s",
+                          options->op == &ATTENTION ? "" : "; give --kv-dtype e4m3");
     }
     quantization_free(&quantization);
 }

@@ -7,16 +7,20 @@ enum {
     TABLE_MAX_BYTES = 16 << 20
 };
 
-// The operation whose required sizes the header names; NULL if there is none.
+static bool names_sizes_of(const char *head, const Operation *op) {
+    const char *names[MAX_FIELDS];
+    size_t count = 0;
+    for (size_t i = 0; i < op->field_count; i++) {
+        if (op->fields[i].required && !op->fields[i].choices)
+            names[count++] = op->fields[i].name;
+    }
+    return csv_has_header(head, names, count);
+}
+
+// The first operation whose required sizes the header names; NULL if there is none.
 static const Operation *table_operation(const char *head) {
     for (const Operation *const *op = OPERATIONS; *op; op++) {
-        const char *names[MAX_FIELDS];
-        size_t count = 0;
-        for (size_t i = 0; i < (*op)->field_count; i++) {
-            if ((*op)->fields[i].required && !(*op)->fields[i].choices)
-                names[count++] = (*op)->fields[i].name;
-        }
-        if (csv_has_header(head, names, count))
+        if (names_sizes_of(head, *op))
             return *op;
     }
     return NULL;
@@ -24,11 +28,15 @@ static const Operation *table_operation(const char *head) {
 
 static bool read_table(Arena *scratch, Stream *stream, ImportContext *context) {
     static const char *const DTYPE[] = {"dtype"};
-    const Operation *op = table_operation(stream_head(stream));
+    const Operation *op = context->options->op;
+    if (!names_sizes_of(stream_head(stream), op))
+        op = table_operation(stream_head(stream));
     Pattern defaults = {.weight = 1};
     int64_t dtype = 0;
     if (context->options->has_dtype || !csv_has_header(stream_head(stream), DTYPE, 1)) {
         dtype = importer_default_dtype(context);
+        if ((size_t)dtype >= op->fields[operation_field(op, DTYPE[0])].choice_count)
+            return IMPORTER_FAIL(context, "%s is not for %s", op->name, DTYPE_CHOICES[dtype].name);
         defaults.fields[operation_field(op, DTYPE[0])] = (FieldValues){&dtype, 1};
     }
     Bytes content;

@@ -115,6 +115,7 @@ static void options_for_a_model_need_one(void **state) {
     assert_contains(TUNECTL("import", "config.json", "--op=attention", "--page-size=32").out,
                     "\npage_size: 32\n");
     assert_import_refused("applies to --op attention", "config.json", "--page-size=32");
+    assert_import_refused("applies to --op varlen_attention", "config.json", "--kv-dtype=fp8");
     assert_import_refused(".: cannot read a folder; name a file", ".");
     assert_import_refused("no file is one", import_sample("shapes.csv"), "--target=server");
 }

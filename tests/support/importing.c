@@ -13,11 +13,10 @@ static void append_shape(Text *text, const Operation *op, const cJSON *json) {
     for (size_t i = 0; i < op->field_count; i++) {
         const cJSON *value = cJSON_GetObjectItem(json, op->fields[i].name);
         assert_non_null(value);
-        if (cJSON_IsString(value))
-            assert_ok(field_parse(&op->fields[i], value->valuestring, &shape.field[i], ERROR));
-        else
-            shape.field[i] =
-                cJSON_IsBool(value) ? cJSON_IsTrue(value) : (int64_t)value->valuedouble;
+        double number = cJSON_IsBool(value) ? cJSON_IsTrue(value) : value->valuedouble;
+        const char *text =
+            cJSON_IsString(value) ? value->valuestring : arena_printf(ARENA, "%.17g", number);
+        assert_ok(field_parse(&op->fields[i], text, &shape.field[i], ERROR));
     }
     text_printf(text, "%s x%.15g\n", shape_describe(ARENA, op, &shape),
                 cJSON_GetNumberValue(cJSON_GetObjectItem(json, "weight")));
