@@ -105,7 +105,7 @@ const char *page_range_measure(const Page *page) {
     const Workload *workload = &page->controls->workload;
     return arena_printf(page->arena, "%s vs %s first",
                         workload->minimize == METRIC_TIME ? "Speed" : "Calls per joule",
-                        workload->op->vendor);
+                        label_vendor(workload->op));
 }
 
 static void widen(PlotAxis *axis, const TableRow *row) {
@@ -152,7 +152,7 @@ static void draw_line(Page *page, const Chart *chart) {
     }
     plot_begin(&plot, "The speedup over the vendor library against the size");
     plot_segment(&plot, (PlotPoint){plot.x.least, 1}, (PlotPoint){plot.x.most, 1}, "par",
-                 page->controls->workload.op->vendor);
+                 label_vendor(page->controls->workload.op));
     for (size_t i = 0; i < chart->count; i++)
         draw_stretch(page, chart, &plot, &chart->stretches[i]);
     for (size_t i = 0; i < anchors.count; i++) {
@@ -227,7 +227,7 @@ static void write_chip(Text *caption, const char *style, double speedup) {
 }
 
 static const char *describe_charts(const Page *page, const Chart *charts, size_t count) {
-    const char *vendor = page->controls->workload.op->vendor;
+    const char *vendor = label_vendor(page->controls->workload.op);
     bool lines = false;
     bool maps = false;
     for (size_t i = 0; i < count; i++)

@@ -61,7 +61,7 @@ static void print_families(const Labeller *labeller, const RangeDiff *diff, Metr
                            size_t most_rows) {
     printf("\n| Range | %svs %s first | With hand-over | Lowest | Own kernels | Uncovered | Rows | "
            "Variants |\n|---|--:|--:|---|--:|--:|--:|--:|\n",
-           metric == METRIC_TIME ? "" : "Calls per joule ", labeller->op->vendor);
+           metric == METRIC_TIME ? "" : "Calls per joule ", label_vendor(labeller->op));
     if (diff->families.count > 1) {
         printf("| All ranges |");
         print_summaries(format_total(labeller, &diff->before),
@@ -81,7 +81,7 @@ static void print_families(const Labeller *labeller, const RangeDiff *diff, Metr
 static const char *format_runner(const Labeller *labeller, const StretchSide *side) {
     if (!side->stretch)
         return "no row";
-    return side->stretch->row.wins ? "own kernel" : labeller->op->vendor;
+    return side->stretch->row.wins ? "own kernel" : label_vendor(labeller->op);
 }
 
 static void print_stretch(const Labeller *labeller, const StretchDiff *stretch) {
@@ -107,7 +107,7 @@ static void print_stretches(const Labeller *labeller, const RangeDiff *diff, Met
            "| Stretch | %s, new over old | Runs on | vs %s first | Old | New |\n"
            "|---|--:|---|--:|---|---|\n",
            count, count == 1 ? "" : "es", metric == METRIC_TIME ? "Speed" : "Calls per joule",
-           labeller->op->vendor);
+           label_vendor(labeller->op));
     for (size_t i = 0; i < count && i < most_rows; i++)
         print_stretch(labeller, &diff->stretches.items[i]);
     diff_print_rest(count, most_rows);

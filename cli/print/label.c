@@ -30,7 +30,9 @@ const char *label_box(const Labeller *labeller, const Box *box) {
     Text label = {.arena = labeller->arena};
     for (size_t i = 0; i < labeller->op->field_count; i++) {
         const Field *field = &labeller->op->fields[i];
-        if (labeller->omitted[i])
+        // For these the fallback means that nothing was given, and is no number to show.
+        bool is_option = !field->required && (field->summary || field->kind != FIELD_SIZE);
+        if (labeller->omitted[i] || (is_option && box->to.field[i] == field->fallback))
             continue;
         text_separate(&label, " ");
         text_printf(&label, "%s=", field->name);
@@ -83,4 +85,8 @@ const char *label_settings(Arena *arena, const char *text) {
         text_printf(&label, "%s", rest ? " " : "");
     }
     return text_string(&label);
+}
+
+const char *label_vendor(const Operation *op) {
+    return op->vendor ? op->vendor : "vendor";
 }

@@ -26,3 +26,6 @@ const char *label_place(const Labeller *labeller, const Box *whole, const Shape 
 // A copy of the text in which each long pass is cut after its first terms, as in
 // "pass.constant=3:256,4:6144,...(17 more)".
 const char *label_settings(Arena *arena, const char *text);
+
+// For the headings of ranges, which are the same for an operation without a vendor library.
+const char *label_vendor(const Operation *op);

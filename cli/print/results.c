@@ -107,6 +107,8 @@ static void add_row(Table *table, const Controls *controls, const Dispatch *reco
     }
     add_rate(table, workload->op, shape, ns);
     add_speedup(table, &evidence->rivals[RIVAL_DEFAULT]);
+    if (!workload->op->vendor)
+        return;
     add_speedup(table, &evidence->rivals[RIVAL_VENDOR_FIRST]);
     add_speedup(table, &evidence->rivals[RIVAL_VENDOR_BEST]);
 }
@@ -115,8 +117,8 @@ static void print_shapes(Arena *arena, const Controls *controls, const Dispatch 
                          const char **labels) {
     const Workload *workload = &controls->workload;
     bool captured = workload->op->capture != NULL;
-    Table table = {arena,
-                   arena_printf(arena, "llr%s%s", recorded ? "r" : "", captured ? "rl" : "rrrr")};
+    Table table = {arena, arena_printf(arena, "llr%s%s%s", recorded ? "r" : "",
+                                       captured ? "rl" : "rr", workload->op->vendor ? "rr" : "")};
     table_add(&table, captured ? "launch" : "shape");
     table_add(&table, "winner");
     table_add(&table, "us");
@@ -128,6 +130,8 @@ static void print_shapes(Arena *arena, const Controls *controls, const Dispatch 
     } else {
         table_add(&table, "rate");
         table_add(&table, "vs default [95%%]");
+    }
+    if (workload->op->vendor) {
         table_add(&table, "vs %s first", workload->op->vendor);
         table_add(&table, "vs %s best", workload->op->vendor);
     }

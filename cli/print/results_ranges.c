@@ -43,7 +43,7 @@ void results_print_ranges(Arena *arena, const Controls *controls, const Ranges *
         "range",
         arena_printf(arena, "%svs %s first",
                      workload->minimize == METRIC_ENERGY ? "calls per joule " : "",
-                     workload->op->vendor),
+                     label_vendor(workload->op)),
         "with hand-over",
         "lowest",
         "own kernels",
@@ -75,7 +75,7 @@ void results_print_range_totals(Arena *arena, const Controls *controls, const Ra
                workload->minimize == METRIC_ENERGY ? " in calls per joule," : "", total->lowest,
                label_shape(&labeller, &total->lowest_at), total->with_hand_over,
                results_share(arena, total->own));
-    if (total->unraced > 0)
+    if (total->unraced > 0 && workload->op->vendor)
         printf("%s was not raced on %s of the ranges' calls, which no mean counts.\n",
                workload->op->vendor, results_share(arena, total->unraced));
     if (total->uncovered > 0)
