@@ -6,6 +6,7 @@
 #include "kernels/shape.h"
 #include "objectives/gemm_columns.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -31,8 +32,8 @@ typedef struct {
     const char *names[MAX_FIELDS + 2]; // the fields, then the weight and the distribution
     size_t name_count;
     CsvTable table;
-    int columns[MAX_FIELDS + 2]; // of each name; -1 if it is absent
-    DecimalMark weight_mark;
+    int columns[MAX_FIELDS + 2];       // of each name; -1 if it is absent
+    DecimalMark marks[MAX_FIELDS + 1]; // of the real fields, and of the weight
     GemmColumns gemm;
     bool is_objectives; // controls may have shipped for it, so a doubt must not refuse it
     const char *cut_warning;
@@ -136,15 +137,31 @@ static bool open_sheet(Arena *scratch, const char *path, Bytes content, Sheet *s
         sheet->columns[i] = csv_column(&sheet->table, sheet->names[i]);
     }
     sheet->gemm = gemm_columns_find(&sheet->table);
-    int weight = sheet->columns[sheet->op->field_count];
-    if (weight >= 0)
-        sheet->weight_mark = csv_decimal_mark(&sheet->table, (size_t)weight);
+    for (size_t i = 0; i <= sheet->op->field_count; i++) {
+        bool is_real = i == sheet->op->field_count || sheet->op->fields[i].kind == FIELD_REAL;
+        if (is_real && sheet->columns[i] >= 0)
+            sheet->marks[i] = csv_decimal_mark(&sheet->table, (size_t)sheet->columns[i]);
+    }
     return check_columns(scratch, sheet, error);
 }
 
 static bool parse_weight(const Sheet *sheet, const char *cell, double *weight, Error *error) {
-    return number_real_marked(cell, sheet->weight_mark, weight, error) &&
+    return number_real_marked(cell, sheet->marks[sheet->op->field_count], weight, error) &&
            shape_set_check_weight(*weight, error);
+}
+
+static bool parse_field(const Sheet *sheet, size_t index, const char *cell, int64_t *low,
+                        int64_t *high, Error *error) {
+    const Field *field = &sheet->op->fields[index];
+    char plain[32];
+    if (field->kind == FIELD_REAL) {
+        double real = 0;
+        if (!number_real_marked(cell, sheet->marks[index], &real, error))
+            return false;
+        snprintf(plain, sizeof plain, "%.17g", real);
+        cell = plain;
+    }
+    return range_parse(sheet->op, field, cell, low, high, error);
 }
 
 static bool parse_distribution(const char *cell, Distribution *distribution, Error *error) {
@@ -169,7 +186,7 @@ static bool add_row(const Sheet *sheet, const CsvRow *row, Pattern pattern, Shap
             continue;
         bool ok = false;
         if (i < op->field_count) {
-            ok = range_parse(op, &op->fields[i], cell, &lows[i], &highs[i], error);
+            ok = parse_field(sheet, i, cell, &lows[i], &highs[i], error);
             pattern.fields[i] = (FieldValues){&highs[i], 1, &lows[i]};
         } else if (i == op->field_count) {
             ok = parse_weight(sheet, cell, &pattern.weight, error);

@@ -60,6 +60,9 @@ static bool read_cache(const Args *args, ImportOptions *options, Error *error) {
                                  &options->kv_dtype, error))
         return fail_in("kv-dtype", error);
     options->has_cache = kv_dtype || (page_size && options->page_size > 0);
+    if (varlen && options->has_dtype && options->dtype == DTYPE_E4M3)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "--dtype: varlen_attention is not for e4m3; for such a cache, give --kv-dtype");
     if (kv_dtype && !varlen)
         return FAIL(error, STATUS_BAD_INPUT, "--kv-dtype applies to --op varlen_attention");
     return options->page_size == 0 || is_attention(options->op) ||
@@ -122,6 +125,9 @@ bool import_read_options(ImportJob *job, Error *error) {
     if (op && !operation_find(op, &options->op, error))
         return fail_in("op", error);
     const char *padding = args_string(args, "pad-to");
+    if (padding && options->op == &VARLEN_ATTENTION)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "--pad-to does not apply to varlen_attention, which skips empty sequences");
     if (padding && !padding_parse(arena, padding, &options->padding, error))
         return fail_in("pad-to", error);
     return args_integer(args, "max-shapes", 1, IMPORT_MAX_KEPT, &options->max_shapes, error) &&

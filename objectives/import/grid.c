@@ -1,5 +1,7 @@
 #include "objectives/import/grid.h"
 
+#include "kernels/varlen_attention/varlen_attention.h"
+
 // Below this a GEMM is bound by memory, so that twice the rows cost little more.
 enum {
     FINER_FROM = 256
@@ -19,6 +21,8 @@ int64_t grid_size(int64_t size) {
 }
 
 Shape grid_shape(const Operation *op, const Shape *shape, int spared) {
+    if (op == &VARLEN_ATTENTION && shape->field[VARLEN_TOKENS] > 0)
+        return *shape; // other sizes would give it another mix
     Shape rounded = *shape;
     for (size_t i = 0; i < op->field_count; i++) {
         if (op->fields[i].varies && (int)i != spared)

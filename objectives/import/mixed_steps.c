@@ -38,8 +38,12 @@ Shape mixed_steps_shape(const MixedSteps *steps, const Shape *layers) {
     size[ATTENTION_KV_LEN] = steps->kv_len;
     if (sums->decoding > 0)
         size[VARLEN_MEAN_KV_LEN] = mean_on_grid(sums->decoded_keys, sums->decoding, steps->kv_len);
-    if (steps->q_len == 1)
+    if (steps->q_len == 1) {
+        // One sequence has kv_len keys, and the others at least one.
+        int64_t least = (steps->kv_len + 2 * (steps->batch - 1)) / steps->batch;
+        size[VARLEN_MEAN_KV_LEN] = MAX(size[VARLEN_MEAN_KV_LEN], least);
         return shape;
+    }
     size[VARLEN_TOKENS] =
         steps->batch + mean_on_grid(sums->chunk_queries - sums->chunks, steps->count,
                                     steps->batch * (steps->q_len - 1));

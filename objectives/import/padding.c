@@ -1,8 +1,8 @@
 #include "objectives/import/padding.h"
 
+#include "kernels/attention/attention.h"
 #include "kernels/gemm/gemm.h"
 #include "kernels/shape.h"
-#include "kernels/varlen_attention/varlen_attention.h"
 #include "objectives/range.h"
 
 #include <inttypes.h>
@@ -97,7 +97,7 @@ int64_t padding_round(const Padding *padding, int64_t size) {
 int padding_field(const Operation *op, const Shape *shape) {
     if (op == &GEMM)
         return GEMM_M;
-    return is_attention(op) && shape->field[ATTENTION_Q_LEN] == 1 ? ATTENTION_BATCH : -1;
+    return op == &ATTENTION && shape->field[ATTENTION_Q_LEN] == 1 ? ATTENTION_BATCH : -1;
 }
 
 int padding_apply(const Padding *padding, const Operation *op, Shape *shape) {

@@ -22,7 +22,7 @@ static void a_step_is_one_call_with_its_mix(void **state) {
                             "2023-11-16 18:15:46.000,700,11\n"
                             "2023-11-16 18:15:46.050,100,1\n");
     assert_string_equal(IMPORT("config.json", "trace.csv", OP).out,
-                        "q_len=1 kv_len=1024" HEADS " page_size=16 mean_kv_len=768 x18\n"
+                        "q_len=1 kv_len=1024" HEADS " page_size=16 mean_kv_len=1024 x18\n"
                         "q_len=1024 kv_len=1024" HEADS
                         " page_size=16 tokens=769 prefill_kv_len=768 x2\n"
                         "batch=2 q_len=128 kv_len=1024" HEADS
@@ -48,7 +48,19 @@ static void what_it_cannot_compute_is_refused(void **state) {
     assert_import_refused("a scale of -1, which is not supported", "config.json", OP);
     write_text("t.csv", "q_len,kv_len,heads,head_dim,softcap\n1,99,4,64,30\n");
     assert_import_refused("is not for e4m3", "t.csv", OP, "--dtype=fp8");
-    assert_contains(IMPORT("t.csv", OP).out, "softcap=30");
+    assert_import_refused("--pad-to does not apply", "t.csv", OP, "--pad-to=8");
+}
+
+static void a_tables_reals_and_mixes_read_as_they_were_meant(void **state) {
+    (void)state;
+    write_text("t.csv", "q_len;kv_len;heads;head_dim;softcap\n1;99;4;64;30,5\n2;99;4;64;1,500\n");
+    const char *shapes = IMPORT("t.csv", OP).out;
+    assert_contains(shapes, "softcap=30.5 ");
+    assert_contains(shapes, "softcap=1.5 ");
+    edit_file("t.csv", "30,5", "30");
+    assert_import_refused("t.csv:3: softcap:", "t.csv", OP);
+    write_text("t.csv", "batch,q_len,kv_len,heads,head_dim,tokens\n24,300,900,4,64,323\n");
+    assert_contains(IMPORT("t.csv", OP, "--grid").out, "batch=24 q_len=300 kv_len=900 ");
 }
 
 int main(void) {
@@ -56,6 +68,7 @@ int main(void) {
         TEST(a_step_is_one_call_with_its_mix),
         TEST(the_window_scale_and_cap_are_the_models),
         TEST(what_it_cannot_compute_is_refused),
+        TEST(a_tables_reals_and_mixes_read_as_they_were_meant),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -14,9 +14,9 @@ static void append_shape(Text *text, const Operation *op, const cJSON *json) {
         const cJSON *value = cJSON_GetObjectItem(json, op->fields[i].name);
         assert_non_null(value);
         double number = cJSON_IsBool(value) ? cJSON_IsTrue(value) : value->valuedouble;
-        const char *text =
+        const char *given =
             cJSON_IsString(value) ? value->valuestring : arena_printf(ARENA, "%.17g", number);
-        assert_ok(field_parse(&op->fields[i], text, &shape.field[i], ERROR));
+        assert_ok(field_parse(&op->fields[i], given, &shape.field[i], ERROR));
     }
     text_printf(text, "%s x%.15g\n", shape_describe(ARENA, op, &shape),
                 cJSON_GetNumberValue(cJSON_GetObjectItem(json, "weight")));
