@@ -105,7 +105,8 @@ static void check_keys(const Shape *shape, const Arrangement *operands) {
     bool *taken = NEW_ARRAY(ARENA, bool, (size_t)slots);
     for (int64_t i = 0; i < shape->field[ATTENTION_BATCH]; i++) {
         int64_t queries = starts[i + 1] - starts[i];
-        int64_t keys = packed ? packed[i + 1] - packed[i] : operands[VARLEN_SEQUSED_K].indices[i];
+        int64_t keys =
+            page_size == 0 ? packed[i + 1] - packed[i] : operands[VARLEN_SEQUSED_K].indices[i];
         assert_in_range(queries, 0, shape->field[ATTENTION_Q_LEN]);
         assert_in_range(keys, 0, shape->field[ATTENTION_KV_LEN]);
         int64_t first = keys - queries - shape->field[VARLEN_WINDOW] + 1;
