@@ -50,11 +50,8 @@ static bool read_cache(const Args *args, ImportOptions *options, Error *error) {
     bool varlen = options->op == &VARLEN_ATTENTION;
     const Field *pages = varlen ? &VARLEN_ATTENTION.fields[VARLEN_PAGE_SIZE]
                                 : &ATTENTION.fields[ATTENTION_PAGE_SIZE];
-    if (!field_parse(pages,
-                     page_size ? page_size
-                     : varlen  ? "16"
-                               : "none",
-                     &options->page_size, error))
+    const char *usual = varlen ? "16" : "none";
+    if (!field_parse(pages, page_size ? page_size : usual, &options->page_size, error))
         return fail_in("page-size", error);
     if (kv_dtype && !field_parse(&VARLEN_ATTENTION.fields[VARLEN_KV_DTYPE], kv_dtype,
                                  &options->kv_dtype, error))
