@@ -2,6 +2,9 @@
 
 #include <strings.h>
 
+const Choice BOOLEAN_CHOICES[2] = {{"false", "no off 0"}, {"true", "yes on 1"}};
+const int64_t BOOLEAN_NUMBERS[2] = {0, 1};
+
 const Field ELEMENT_TYPE = {"dtype", DTYPE_CHOICES, DTYPE_COUNT};
 
 bool operation_same(const Operation *a, const Operation *b) {

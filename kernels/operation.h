@@ -42,8 +42,14 @@ typedef struct {
     const int64_t *numbers;
     bool varies; // a size that follows the traffic, and so may be a range; MAX_VARYING at most
     FieldKind kind;
+    bool unlimited;      // its fallback sets no limit, and may be written as "none"
     const char *summary; // for the generated struct; may be NULL for a size or a choice
 } Field;
+
+// What follows the name in a field that is false or true.
+extern const Choice BOOLEAN_CHOICES[2];
+extern const int64_t BOOLEAN_NUMBERS[2];
+#define BOOLEAN_FIELD BOOLEAN_CHOICES, 2, .numbers = BOOLEAN_NUMBERS
 
 // For reading the name of one type, where a pair has no meaning.
 extern const Field ELEMENT_TYPE;
@@ -74,7 +80,8 @@ typedef struct {
 typedef struct {
     Dtype dtype;
     int64_t elements;
-    bool pool; // a caller's may have another size, or it has strides: no tensor map describes it
+    bool pool; // a caller's may have another size, or it has strides: no bound holds for a tensor
+               // map
 } Extent;
 
 // The data that a result is checked on.
@@ -119,6 +126,7 @@ typedef struct {
     bool (*validate)(const Shape *shape, Error *error);
     Extent (*extent)(const Shape *shape, size_t operand);
     double (*flops)(const Shape *shape);
+    double (*bytes)(const Shape *shape); // that a call must move; NULL if it is all its operands'
     Tolerance (*tolerance)(const Shape *shape, DataKind data);
     Filling (*filling)(size_t operand, DataKind data);
 

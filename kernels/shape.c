@@ -61,6 +61,10 @@ static const char *format_real(Arena *arena, float real) {
 }
 
 bool field_parse(const Field *field, const char *text, int64_t *value, Error *error) {
+    if (field->unlimited && strcasecmp(text, "none") == 0) {
+        *value = field->fallback;
+        return true;
+    }
     if (field->kind == FIELD_REAL)
         return parse_real(text, value, error);
     if (!field->choices) {
@@ -184,11 +188,15 @@ int64_t shape_operand_bytes(const Operation *op, const Shape *shape, size_t oper
     return extent.elements * (int64_t)dtype_size(extent.dtype);
 }
 
-double shape_bytes(const Operation *op, const Shape *shape) {
+double shape_memory(const Operation *op, const Shape *shape) {
     double bytes = 0;
     for (size_t i = 0; i < op->operand_count; i++)
         bytes += (double)shape_operand_bytes(op, shape, i);
     return bytes;
+}
+
+double shape_bytes(const Operation *op, const Shape *shape) {
+    return op->bytes ? op->bytes(shape) : shape_memory(op, shape);
 }
 
 static const double FLOPS_PER_BYTE = 200;

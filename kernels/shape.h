@@ -38,8 +38,11 @@ Shape shape_form(const Operation *op, const Shape *shape);
 // The sum of |log ratio| over the sizes; INFINITY if the forms differ.
 double shape_distance(const Operation *op, const Shape *a, const Shape *b);
 
-// The bytes of one operand, and of all: the least that a call must move.
+// The bytes of one operand, and of all.
 int64_t shape_operand_bytes(const Operation *op, const Shape *shape, size_t operand);
+double shape_memory(const Operation *op, const Shape *shape);
+
+// The least that a call must move.
 double shape_bytes(const Operation *op, const Shape *shape);
 
 // Roughly in proportion to a call's time on any GPU, in no particular unit.

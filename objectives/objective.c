@@ -139,7 +139,7 @@ static bool read_drift_tolerance(const Reader *reader) {
 
 static bool read_field_value(const Reader *reader, const Field *field, const Node *node,
                              int64_t *value) {
-    if (field_is_size(field)) {
+    if (field_is_size(field) && !field->unlimited) {
         if (!node_integer(node, value, reader->error))
             return false;
         return *value > 0 ||

@@ -5,7 +5,8 @@ named = $(sort $(shell find $(SOURCE_FOLDERS) -name '$1'))
 C_SOURCES = $(call named,*.c)
 FORMATTED = $(C_SOURCES) $(call named,*.h) $(call named,*.cu) $(call named,*.cuh)
 TEMPLATES = controls/launcher/launcher.h.in $(call named,*.py.in)
-GENERATED_PYTHON = $(BUILD)/tidy/quickstart/quickstart.py $(BUILD)/tidy/attention/llama_attention.py
+GENERATED_PYTHON = $(BUILD)/tidy/quickstart/quickstart.py $(BUILD)/tidy/attention/llama_attention.py \
+	$(BUILD)/tidy/served/served.py
 PYTHON_SOURCES = $(call named,*.py)
 TYPED_PYTHON = $(filter-out tests/%,$(PYTHON_SOURCES)) $(GENERATED_PYTHON)
 PYTHON_TOOL = PYTHONPATH=$(TOOLS) python3 -m
@@ -63,6 +64,14 @@ $(BUILD)/tidy/attention/llama_attention.h: $(TEMPLATES) | $(BUILD)/tunectl
 		-o $(@D)/controls.json --cache $(@D)/cache.db \
 		--replay examples/attention/recording.csv >/dev/null
 	@$(BUILD)/tunectl apply $(@D)/controls.json -o $(@D) --allow-replay --python >/dev/null
+
+# Operations without a recorded example are searched on the double of a GPU.
+DOUBLED_HEADERS = $(BUILD)/tidy/served/served.h
+$(DOUBLED_HEADERS): $(BUILD)/tidy/%.h: $(TEMPLATES) | $(BUILD)/tests/tunectl-double $(BUILD)/tunectl
+	@rm -rf $(@D)
+	$(call step,GEN,$@)$(BUILD)/tests/tunectl-double search tests/data/lint/$(*F).yaml --trials 1 \
+		--no-passes -o $(@D)/controls.json --cache $(@D)/cache.db >/dev/null
+	@$(BUILD)/tunectl apply $(@D)/controls.json -o $(@D) --python >/dev/null
 
 # These programs need other compilers or a GPU. Their headers would differ from the two above only by name.
 $(BUILD)/tidy/examples/cutlass/main.c.ok: $(BUILD)/tidy/renamed/cutlass_gemm.h

@@ -5,6 +5,7 @@ Example: python3 bench/peers/varlen_fa3.py controls.json --fa3 _vllm_fa3_C.abi3.
 Exits with 1 if the results differ.
 """
 
+import importlib
 import itertools
 import math
 import random
@@ -123,34 +124,49 @@ def label(shape: Shape) -> str:
     return " ".join(f"{name}={shape[name]}" for name in shown)
 
 
+def race(racer: Racer, batch: Batch, module: Any, flashinfer: Any) -> dict[str, Any]:
+    """The microseconds of a call on each side, and whether all agree with FlashAttention-3."""
+    sets = batch.operands()
+    sides = {"fa3": batch.flash_attention(), "ours": batch.ours(module)}
+    if flashinfer and flashinfer.takes(batch.shape):
+        sides |= flashinfer.sides(batch.shape, batch.table, batch.keys, batch.window[0])
+    timings = racer.race({side: chain_of(call, sets) for side, call in sides.items()})
+    # With an e4m3 cache, FlashAttention-3 rounds Q and the weights to that type too.
+    tolerance = TOLERANCE * (8 if batch.cached != batch.dtype else 1)
+    return {
+        "us": {side: timing.microseconds / len(sets) for side, timing in timings.items()},
+        "differing": [side for side, timing in timings.items() if timing.error > tolerance],
+    }
+
+
 def main() -> bool:
     parser = make_parser(__doc__, rounds=9)
     parser.add_argument("controls", type=Path)
     parser.add_argument("--fa3", required=True, metavar="LIBRARY", help="from vLLM's wheel")
+    parser.add_argument("--flashinfer", action="store_true", help="race it on decode steps too")
     options = parser.parse_args()
     tuned = Tuned(options.controls, "varlen_attention", options)
     torch.ops.load_library(options.fa3)
+    flashinfer = importlib.import_module("flashinfer_decode") if options.flashinfer else None
     report, racer, draws = Report(options), Racer(options.rounds), random.Random(options.seed)
     torch.manual_seed(options.seed)
-    report.say(f"{'FA3, us':>9} {'Ours, us':>9} {'Ratio':>6}  Shape")
+    report.say(f"{'FA3, us':>9} {'FlashInfer':>10} {'Ours, us':>9} {'Ratio':>6}  Shape")
     rows = report.facts["shapes"] = []
     for shape in tuned.controls["workload"]["shapes"]:
         if not shape["page_size"]:
             continue
         batch = Batch(dict.fromkeys((*SHOWN, "softmax_scale", "softcap"), 0) | shape, draws)
-        sets = batch.operands()
-        sides = {"fa3": batch.flash_attention(), "ours": batch.ours(tuned.module)}
-        timings = racer.race({side: chain_of(call, sets) for side, call in sides.items()})
-        fa3, ours = (timings[side].microseconds / len(sets) for side in sides)
-        # With an e4m3 cache, FlashAttention-3 rounds Q and the weights to that type too.
-        right = timings["ours"].error <= TOLERANCE * (8 if batch.cached != batch.dtype else 1)
-        rows.append({"shape": shape, "fa3_us": fa3, "our_us": ours, "right": right})
-        verdict = "" if right else "  DIFFERS"
-        report.say(f"{fa3:9.1f} {ours:9.1f} {fa3 / ours:6.3f}  {label(batch.shape)}{verdict}")
-    mean = statistics.geometric_mean(row["fa3_us"] / row["our_us"] for row in rows)
-    report.say(f"{mean:.3f}x FlashAttention-3 in the geometric mean")
+        row = race(racer, batch, tuned.module, flashinfer)
+        fa3, ours, *others = row["us"].values()
+        rows.append(row | {"shape": shape, "ratio": min([fa3, *others]) / ours})
+        best = f"{min(others):.1f}" if others else ""
+        verdict = f"  DIFFERS: {', '.join(row['differing'])}" if row["differing"] else ""
+        cells = f"{fa3:9.1f} {best:>10} {ours:9.1f} {rows[-1]['ratio']:6.3f}"
+        report.say(f"{cells}  {label(batch.shape)}{verdict}")
+    mean = statistics.geometric_mean(row["ratio"] for row in rows)
+    report.say(f"{mean:.3f}x the fastest rival in the geometric mean")
     report.finish()
-    return all(row["right"] for row in rows)
+    return not any(row["differing"] for row in rows)
 
 
 if __name__ == "__main__":

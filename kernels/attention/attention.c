@@ -5,9 +5,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-static const Choice BOOLEANS[] = {{"false", "no off 0"}, {"true", "yes on 1"}};
-static const int64_t TRUTHS[] = {0, 1};
-
 static const Choice LAYOUTS[] = {
     [LAYOUT_BSHD] = {"bshd", NULL},
     [LAYOUT_BHSD] = {"bhsd", NULL},
@@ -23,10 +20,10 @@ static const Field FIELDS[] = {
     [ATTENTION_HEADS] = {"heads", .required = true},
     [ATTENTION_KV_HEADS] = {"kv_heads", .follows = "heads", .divides = "heads"},
     [ATTENTION_HEAD_DIM] = {"head_dim", .required = true},
-    [ATTENTION_CAUSAL] = {"causal", BOOLEANS, COUNT_OF(BOOLEANS), .numbers = TRUTHS},
+    [ATTENTION_CAUSAL] = {"causal", BOOLEAN_FIELD},
     [ATTENTION_DTYPE] = {"dtype", DTYPE_CHOICES, DTYPE_COUNT, .required = true},
     [ATTENTION_LAYOUT] = {"layout", LAYOUTS, COUNT_OF(LAYOUTS), .fallback = LAYOUT_BSHD},
-    [ATTENTION_VARLEN] = {"varlen", BOOLEANS, COUNT_OF(BOOLEANS), .numbers = TRUTHS},
+    [ATTENTION_VARLEN] = {"varlen", BOOLEAN_FIELD},
     [ATTENTION_PAGE_SIZE] = {"page_size", PAGE_SIZES, COUNT_OF(PAGE_SIZES), .numbers = PAGE_KEYS},
 };
 
@@ -57,12 +54,17 @@ static int64_t pages_per_sequence(const Shape *shape) {
     return page_size > 0 ? (shape->field[ATTENTION_KV_LEN] - 1) / page_size + 1 : 0;
 }
 
+bool attention_validate_heads(const Shape *shape, Error *error) {
+    const int64_t *size = shape->field;
+    return size[ATTENTION_HEADS] % size[ATTENTION_KV_HEADS] == 0 ||
+           FAIL(error, STATUS_BAD_INPUT, "kv_heads (%" PRId64 ") must divide heads (%" PRId64 ")",
+                size[ATTENTION_KV_HEADS], size[ATTENTION_HEADS]);
+}
+
 static bool validate(const Shape *shape, Error *error) {
     const int64_t *size = shape->field;
-    if (size[ATTENTION_HEADS] % size[ATTENTION_KV_HEADS] != 0)
-        return FAIL(error, STATUS_BAD_INPUT,
-                    "kv_heads (%" PRId64 ") must divide heads (%" PRId64 ")",
-                    size[ATTENTION_KV_HEADS], size[ATTENTION_HEADS]);
+    if (!attention_validate_heads(shape, error))
+        return false;
     double queries = (double)size[ATTENTION_Q_LEN] * (double)size[ATTENTION_HEADS];
     double keys = (double)size[ATTENTION_KV_LEN] * (double)size[ATTENTION_KV_HEADS];
     double elements =

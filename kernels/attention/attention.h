@@ -49,3 +49,6 @@ typedef enum {
 // kv_heads, head_dim], or [pages, kv_heads, page_size, head_dim] in bhsd. A caller's pool may have
 // any number of pages; the one that is tuned on has batch x cdiv(kv_len, page_size).
 int64_t attention_page_size(const Shape *shape);
+
+// STATUS_BAD_INPUT unless every KV head has a whole group of heads.
+bool attention_validate_heads(const Shape *shape, Error *error);

@@ -82,8 +82,10 @@ __device__ __forceinline__ void stage_slab(u32 buffer, const float (&output)[HEA
 }
 
 // `Tiles` says what the consumers work on. Its Tile has the count of its `blocks` of keys, which is
-// 0 after the last. MAY_BE_NONE says whether there may be no tile at all. Its functions are:
+// 0 after the last. With RAGGED there may be no tile at all, or one with few rows. Its functions
+// are:
 //   take(wave, warp)                              the tile that came with that stage of Q
+//   has_rows(tile, consumer)                      only with RAGGED
 //   await_keys(k_slot, v_slot)                    waits for K, and perhaps for V; and likewise
 //   await_keys(k_slot), await_values(v_slot)      for the first keys and the last values
 //   weigh(scores, softmax, tile, block, warp)     masks the scores and turns them into weights
@@ -200,6 +202,21 @@ template <typename Tiles> struct Consumer {
         count++;
     }
 
+    // The turns after a tile's first, for a consumer that has none of its rows.
+    __device__ __forceinline__ void sit_out(QSlot slot, int blocks) {
+#pragma unroll 1
+        for (int block = blocks - 2; block >= 0; block--, count++) {
+            KSlot{base, count}.await_full();
+            await_turn();
+            pass_turn();
+            mbarrier_release<CLUSTER>(KSlot{base, count}.empty());
+            if (!Q_REGISTERS && block == 0)
+                mbarrier_release<1>(slot.empty());
+            VSlot{base, count - 1}.await_full();
+            mbarrier_release<CLUSTER>(VSlot{base, count - 1}.empty());
+        }
+    }
+
     __device__ __forceinline__ void start(const Tile &tile) {
         if (index == CONSUMERS - 1)
             pass_turn();
@@ -217,10 +234,16 @@ template <typename Tiles> struct Consumer {
 
     __device__ __forceinline__ void run() {
         Tile tile = take_tile({base, 0});
-        if (Tiles::MAY_BE_NONE && tile.blocks == 0)
+        if (Tiles::RAGGED && tile.blocks == 0)
             return;
         start(tile);
         for (u32 wave = 0;; wave++) {
+            if constexpr (Tiles::RAGGED) {
+                if (!tiles.has_rows(tile, index)) {
+                    sit_out({base, wave}, tile.blocks);
+                    tile.blocks = 1;
+                }
+            }
 #pragma unroll 1
             for (int block = tile.blocks - 2; block >= 0; block--) {
                 step<false>({base, wave}, tile, block, block < tile.blocks - 2);

@@ -94,7 +94,7 @@ __device__ __forceinline__ void produce(const TensorMap &q, const TensorMap &k, 
 struct DenseTiles {
     typedef ::Tile Tile;
     enum {
-        MAY_BE_NONE = false
+        RAGGED = false
     };
 
     const TensorMap &o;

@@ -58,7 +58,9 @@ suits:
   - BN < 2 * kv_len or BN == 64
   - SECTION < 2 * batch * kv_heads or SECTION == 1024
 
-switches: [evict_unchanged]             # in place of evict_normal, for loads that do not stream
+switches:
+  - integer_max                         # scores are first compared as integers, three at a time
+  - evict_unchanged                     # in place of evict_normal, for loads that do not stream
 dependent_launch: [early, late, exit]
 
 launch:

@@ -73,6 +73,35 @@ struct Softmax {
     // `scale` is positive, and turns them into units of log2.
     template <int COUNT>
     __device__ __forceinline__ void update(float (&scores)[COUNT], float scale) {
+#if TUNECTL_SWITCH_INTEGER_MAX
+        moved = false;
+        if (may_move(scores, scale))
+#endif
+            move(scores, scale);
+
+        const float bias[2] = {-finite_top(top[0]), -finite_top(top[1])};
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            scores[i] = exp2_fast(fmaf(scores[i], scale, bias[i / 2 % 2]));
+            sum[i / 2 % 2] += scores[i];
+        }
+    }
+
+    // Hopper takes the maximum of three integers in one instruction, and of only two floats. Floats
+    // that are not negative are in the order of their bits, and zero is a bound for the others.
+    template <int COUNT>
+    __device__ __forceinline__ bool may_move(const float (&scores)[COUNT], float scale) const {
+        int chains[4] = {};
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            chains[i / 2 % 4] = max(chains[i / 2 % 4], __float_as_int(scores[i]));
+        const float first = __int_as_float(max(chains[0], chains[2])) * scale;
+        const float second = __int_as_float(max(chains[1], chains[3])) * scale;
+        return __any_sync(0xffffffff, first > top[0] + LAG || second > top[1] + LAG);
+    }
+
+    template <int COUNT>
+    __device__ __forceinline__ void move(const float (&scores)[COUNT], float scale) {
         float chains[4] = {scores[0], scores[1], scores[2], scores[3]};
 #pragma unroll
         for (int i = 4; i < COUNT; i++)
@@ -91,13 +120,6 @@ struct Softmax {
                 sum[row] *= shrink[row];
                 top[row] = raised;
             }
-        }
-
-        const float bias[2] = {-finite_top(top[0]), -finite_top(top[1])};
-#pragma unroll
-        for (int i = 0; i < COUNT; i++) {
-            scores[i] = exp2_fast(fmaf(scores[i], scale, bias[i / 2 % 2]));
-            sum[i / 2 % 2] += scores[i];
         }
     }
 

@@ -83,7 +83,7 @@ static bool is_checkable(const Operation *op, const Shape *relative, const Shape
     Error invalid = {0};
     bool valid = op->validate(relative, &invalid);
     error_clear(&invalid);
-    return valid && shape_bytes(op, relative) <= shape_bytes(op, shape) + SPARE_BYTES;
+    return valid && shape_memory(op, relative) <= shape_memory(op, shape) + SPARE_BYTES;
 }
 
 size_t fixed_sizes_ragged(const Candidate *candidate, const Shape *shape,

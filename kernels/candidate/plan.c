@@ -83,8 +83,8 @@ static bool add_requirements(Planner *planner, Error *error) {
     return true;
 }
 
-// Appends the bytes and the type of an operand. Unless it is a pool or holds indices, its extent is
-// a product of sizes, so doubling each size in turn shows which.
+// Appends the bytes and the type of an operand. Unless it is a pool, which has no bound, or holds
+// indices, its extent is a product of sizes, so doubling each size in turn shows which.
 static bool add_extent(const Planner *planner, const Step *step, Exprs *values, Error *error) {
     size_t operand = step->operand;
     Arena *arena = planner->scratch;
@@ -95,12 +95,18 @@ static bool add_extent(const Planner *planner, const Step *step, Exprs *values, 
             unit.field[i] = 1;
     }
     Extent least = op->extent(&unit, operand);
-    if (least.pool || least.dtype == DTYPE_I32)
-        return NODE_FAIL(error, step->node, "no tensor map can describe %s, %s; pass a pointer",
-                         op->operands[operand].name,
-                         least.pool ? "whose size a launch is not told" : "which holds indices");
-    Expr bytes = expr_constant(arena, least.elements * (int64_t)dtype_size(least.dtype));
-    for (size_t i = 0; i < op->field_count; i++) {
+    const char *name = op->operands[operand].name;
+    if (least.dtype == DTYPE_I32)
+        return NODE_FAIL(error, step->node,
+                         "no tensor map can describe %s, which holds indices; pass a pointer",
+                         name);
+    if (least.pool && !node_get(step->node, "strides"))
+        return NODE_FAIL(error, step->node,
+                         "a tensor map of %s, whose size a launch is not told, needs `strides`",
+                         name);
+    Expr bytes = expr_constant(
+        arena, least.pool ? INT64_MAX : least.elements * (int64_t)dtype_size(least.dtype));
+    for (size_t i = 0; !least.pool && i < op->field_count; i++) {
         Shape doubled = unit;
         doubled.field[i] = 2;
         if (op->fields[i].choices || op->extent(&doubled, operand).elements == least.elements)

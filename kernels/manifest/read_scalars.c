@@ -1,6 +1,8 @@
 // Reads the numbers that a launch passes, and those that buffers are filled with.
 #include "kernels/manifest/reader.h"
 
+#include "kernels/shape.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -24,10 +26,7 @@ static bool read_real(const Node *node, bool single, int64_t *bits, Error *error
     }
     if (isfinite(value) && fabs(value) > FLT_MAX)
         return NODE_FAIL(error, node, "%s does not fit in f32", node->text);
-    float narrow = (float)value;
-    uint32_t word = 0;
-    memcpy(&word, &narrow, sizeof word);
-    *bits = word;
+    *bits = field_from_real((float)value);
     return true;
 }
 

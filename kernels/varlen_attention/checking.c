@@ -135,6 +135,7 @@ static void make_views(Shape *shape, bool heads_first) {
     int64_t page_size = varlen_page_size(shape);
     size[VARLEN_Q_STRIDE] = size[ATTENTION_HEADS] * head_dim + 2 * row;
     size[VARLEN_O_HEAD_STRIDE] = head_dim + 16;
+    size[VARLEN_O_STRIDE] = (size[ATTENTION_HEADS] + 1) * size[VARLEN_O_HEAD_STRIDE];
     size[VARLEN_K_STRIDE] = 2 * row;
     size[VARLEN_V_HEAD_STRIDE] = 2 * head_dim;
     size[VARLEN_DESCALE_STRIDE] = size[VARLEN_KV_DTYPE];

@@ -1,129 +1,10 @@
 // Attention over any mix of sequences on Hopper. hopper.yaml lists the parameters.
 //
-// Persistent blocks take the items that hopper_plan.cuh lists. A warpgroup of producers copies Q, K
-// and V by cp.async, which serves any page size and strides, for the consumers of dense attention.
-// Where a tile is cut into pieces, the warp that finishes last merges their results in a fixed
-// order.
-#include "cache.cuh"
-#include "hopper_consume.cuh"
-#include "hopper_plan.cuh"
-
-// The producers are at most four items ahead of the one that the consumers are storing.
-constexpr int POSTED_ITEMS = 8;
-constexpr int PRODUCERS_BARRIER = 8;
-
-__device__ __forceinline__ Item &posted_item(u32 wave) {
-    return ((Item *)(shared + V_AT + STAGES * SLABS * KV_SLAB))[wave % POSTED_ITEMS];
-}
-
-struct Producer {
-    typedef BlockShare<4> Share;
-
-    const Call &call;
-    const Work &work;
-    const u32 base, warp;
-    const u64 policy;
-    u32 unwidened = 0, its_barrier = 0; // a block of e4m3 that is on its way; 0 if there is none
-
-    // Waits for all but the newest RUNNING copies.
-    template <int RUNNING> __device__ __forceinline__ void widen_earlier() {
-        if (NARROW_CACHE && unwidened != 0) {
-            copy_wait<RUNNING>();
-            Share::widen(unwidened, warp);
-            mbarrier_arrive(its_barrier);
-            unwidened = 0;
-        }
-    }
-
-    template <typename KvSlot>
-    __device__ __forceinline__ void load(KvSlot slot, const Cache &cache, const Share &share,
-                                         KeyRange keys) {
-        slot.await_empty();
-        share.copy<NARROW_CACHE ? 2 : 1>(slot.data(), warp, cache, keys, policy);
-        if constexpr (NARROW_CACHE) {
-            copy_commit();
-            widen_earlier<1>();
-            unwidened = slot.data();
-            its_barrier = slot.full();
-        } else {
-            copy_arrive(slot.full());
-        }
-    }
-
-    // Rows beyond the item become zeros. The one plain arrival publishes the posted item.
-    __device__ __forceinline__ void load_queries(QSlot slot, const Item &item) {
-        constexpr int ROWS = BM / 4;
-        const u32 lane = threadIdx.x % 32;
-        const RowPlace place(call, item.token, item.kv_head, item.first_row + warp * ROWS + lane);
-        const u64 own = (u64)place.in_q(call);
-        const int rows = item.rows;
-        widen_earlier<0>(); // the consumers need it before they free the slot
-        slot.await_empty();
-#pragma unroll 2
-        for (u32 row = lane / 8; row < ROWS; row += 4) {
-            const char *from = (const char *)__shfl_sync(0xffffffff, own, row);
-#pragma unroll
-            for (int first = 0; first < HEAD_DIM / 8; first += 8) {
-                const u32 chunk = first + lane % 8;
-                if (chunk < HEAD_DIM / 8)
-                    copy_async(slot.data() + slab_offset<BM>(warp * ROWS + row, chunk),
-                               from + 16 * chunk, warp * ROWS + row < rows, policy);
-            }
-        }
-        copy_arrive(slot.full());
-        if (threadIdx.x == 0)
-            mbarrier_arrive(slot.full());
-    }
-
-    // The first thread gives `index`.
-    __device__ __forceinline__ const Item &post(u32 wave, u32 index) const {
-        if (warp == 0) {
-            const uint4 *from = (const uint4 *)(work.items + uniform(index));
-            if (threadIdx.x < sizeof(Item) / 16)
-                ((uint4 *)&posted_item(wave))[threadIdx.x] = __ldcg(from + threadIdx.x);
-        }
-        named_barrier_sync(PRODUCERS_BARRIER, 128);
-        return posted_item(wave);
-    }
-
-    // Keys go last block first, and values one block behind them. The next item is claimed as late
-    // as its latency allows, so that it goes to the block that is free first.
-    __device__ __forceinline__ void run() {
-        u32 count = 0;
-        Cache values = {};
-        Share previous = {};
-        KeyRange previous_keys = {};
-        QSlot slot = {base, 0};
-        for (u32 index = blockIdx.x;; slot.count++) {
-            const Item &item = post(slot.count, index);
-            if (item.blocks == 0)
-                break;
-            const KeyRange keys = item.keys;
-            PageWalk<4> walk(call, item.place, warp, (keys.first / BN + item.blocks - 1) * BN, -BN);
-            load_queries(slot, item);
-#pragma unroll 1
-            for (int block = item.blocks - 1; block >= 0; block--, count++) {
-                if (block == 0 && threadIdx.x == 0)
-                    index = atomicAdd(work.claimed, 1);
-                load(KSlot{base, count}, Cache::keys(call, item.place, item.kv_head), walk.share,
-                     keys);
-                if (count > 0)
-                    load(VSlot{base, count - 1}, values, previous, previous_keys);
-                values = Cache::values(call, item.place, item.kv_head);
-                previous = walk.share;
-                previous_keys = keys;
-                walk.advance();
-            }
-            index += gridDim.x;
-        }
-        if (count > 0)
-            load(VSlot{base, count - 1}, values, previous, previous_keys);
-        TRIGGER_IF_LATE();
-        load_queries(slot, posted_item(slot.count));
-        copy_commit();
-        copy_wait<0>();
-    }
-};
+// Persistent blocks take the items that hopper_plan.cuh lists. The producers of hopper_produce.cuh
+// load Q, K and V for the consumers of dense attention. Where a tile is cut into pieces, the warp
+// that finishes last merges their results in a fixed order.
+#define TUNECTL_SWITCH_INTEGER_MAX 1
+#include "hopper_produce.cuh"
 
 // A warp's 16 rows as far as they are known. A thread has two of them.
 struct RowTotals {
@@ -191,7 +72,7 @@ struct ListedTiles {
         KeyRange seen[2];
         Scales scales;
     };
-    static constexpr bool MAY_BE_NONE = true;
+    static constexpr bool RAGGED = true;
 
     const Call &call;
     const Work &work;
@@ -210,13 +91,23 @@ struct ListedTiles {
             tile.seen[half] = visible_keys(call, item.diagonal, row, row, item.keys);
         }
         tile.scales = item.scales;
+        if constexpr (TMA)
+            fence_async_proxy(); // for Q
         return tile;
     }
 
+    __device__ __forceinline__ bool has_rows(const Tile &tile, int consumer) const {
+        return CONSUMERS == 1 || (int)uniform(posted_item(tile.wave).rows) > 64 * consumer;
+    }
+
     // cp.async writes through another proxy than wgmma reads through.
-    template <typename... Slots> __device__ __forceinline__ void await_keys(Slots... slots) const {
-        (slots.await_full(), ...);
-        fence_async_proxy();
+    template <typename Slot, typename... More>
+    __device__ __forceinline__ void await_keys(Slot slot, More... more) const {
+        slot.await_full();
+        if constexpr (!TMA) {
+            (more.await_full(), ...);
+            fence_async_proxy();
+        }
     }
 
     __device__ __forceinline__ void await_values(VSlot slot) const {
@@ -277,26 +168,36 @@ struct ListedTiles {
     }
 };
 
+constexpr int PRODUCER_REGISTERS = TMA ? 56 : 64;
+constexpr int CONSUMER_REGISTERS = CONSUMERS == 3 ? 152 : TMA ? 224 : 216;
+
 extern "C" __global__ void __launch_bounds__(128 * (CONSUMERS + 1), 1)
-    varlen_attention(const __grid_constant__ Call call, const __grid_constant__ Work work,
+    varlen_attention(const __grid_constant__ TensorMap k, const __grid_constant__ TensorMap v,
+                     const __grid_constant__ Call call, const __grid_constant__ Work work,
                      int evict_first) {
     const u32 base = shared_address(shared);
     const u32 warp = uniform(threadIdx.x / 32);
     if (warp == 0) {
         QSlot{base, threadIdx.x}.init(4 * CONSUMERS, 129);
-        KSlot{base, threadIdx.x}.init(4 * CONSUMERS, 128);
-        VSlot{base, threadIdx.x}.init(4 * CONSUMERS, 128);
+        KSlot{base, threadIdx.x}.init(4 * CONSUMERS, Producer::ARRIVALS);
+        VSlot{base, threadIdx.x}.init(4 * CONSUMERS, Producer::ARRIVALS);
+        mbarrier_publish();
+    }
+    if (TMA && warp == 1 && elect_one()) {
+        tma_prefetch_map(k);
+        tma_prefetch_map(v);
     }
     __syncthreads();
     AWAIT_PREDECESSOR();
 
     if (warp < 4) {
         if constexpr (CONSUMERS > 1)
-            registers_release<64>();
-        Producer{call, work, base, warp, evict_first ? l2_policy(true) : l2_no_policy()}.run();
+            registers_release<PRODUCER_REGISTERS>();
+        Producer{k, v, call, work, base, warp, evict_first ? l2_policy(true) : l2_no_policy()}
+            .run();
     } else {
         if constexpr (CONSUMERS > 1)
-            registers_acquire<216>();
+            registers_acquire<CONSUMER_REGISTERS>();
         Consumer<ListedTiles>({call, work}, base, warp - 4).run();
     }
 }

@@ -1,9 +1,9 @@
 // Lists the work of a call from the lengths on the GPU, with one block for each sequence.
 //
 // An item is a tile of rows with a run of its keys. The tiles of a sequence are cut into pieces if
-// they are too long for the SMs to share the work evenly. Sequences with longer items come first,
-// and within one the last tiles, with their KV heads side by side. So neighbours in the list read
-// the same keys at about the same time, and short items fill the end.
+// they are too long for the SMs to share the work evenly. Sequences go by their shortest item,
+// the longest first, and within one the last tiles come first, with their KV heads side by side. So
+// neighbours in the list read the same keys at about the same time, and short items fill the end.
 #pragma once
 
 #include "call.cuh"
@@ -35,14 +35,15 @@ struct Work {
 struct Tiling {
     Sequence sequence;
     int rows, tiles;
-    int longest;
-    u64 cost; // of one KV head, in blocks
+    int shortest, longest; // of its tiles, in blocks
+    u64 cost;              // of one KV head, in blocks
 
     __device__ Tiling(const Call &call, int index) : sequence(call, index) {
         rows = sequence.queries * call.group;
         tiles = (rows + ITEM_ROWS - 1) / ITEM_ROWS;
         const int first = count_blocks(keys_of(call, 0));
         const int last = count_blocks(keys_of(call, max(tiles - 1, 0)));
+        shortest = min(first, last);
         longest = max(first, last);
         cost = (u64)tiles * (first + last + 1) / 2;
     }
@@ -87,12 +88,12 @@ struct Counts {
 
 __device__ __forceinline__ Counts count_items(const Call &call, const Work &work, const Tiling &own,
                                               u32 limit) {
-    const int own_length = (own.longest - 1) / own.pieces(limit, work.part_warps);
+    const int own_length = (own.shortest - 1) / own.pieces(limit, work.part_warps);
     Counts counts = {};
     for (int i = threadIdx.x; i < call.batch; i += PLANNERS) {
         const Tiling other(call, i);
         const int pieces = other.pieces(limit, work.part_warps);
-        const int length = (other.longest - 1) / pieces;
+        const int length = (other.shortest - 1) / pieces;
         const u64 items = (u64)other.tiles * call.kv_heads * pieces;
         const u64 both = items | (pieces > 1 ? items << 32 : 0);
         counts.all += both;

@@ -89,13 +89,26 @@ static double pairs_of(const Shape *shape, double queries, double keys) {
     return with_keys * (causal ? fmin(keys - (with_keys - 1) / 2, window) : fmin(keys, 2 * window));
 }
 
-double mix_pairs(const Shape *shape) {
+static double seen_keys_of(const Shape *shape, double queries, double keys) {
+    return fmin(keys, queries - 1 + (double)shape->field[VARLEN_WINDOW]);
+}
+
+// Over all sequences, as if each had the mean lengths of its kind.
+static double total(const Shape *shape, double (*of)(const Shape *, double queries, double keys)) {
     double chunks = (double)count_chunks(shape);
     double mean = (double)mean_keys(shape);
-    double pairs = ((double)shape->field[ATTENTION_BATCH] - chunks) * pairs_of(shape, 1, mean);
+    double sum = ((double)shape->field[ATTENTION_BATCH] - chunks) * of(shape, 1, mean);
     if (chunks == 0)
-        return pairs;
+        return sum;
     double queries = 1 + (double)further_queries(shape) / chunks;
     double keys = first_spread(shape) > 0 ? (double)shape->field[VARLEN_PREFILL_KV_LEN] : mean;
-    return pairs + chunks * pairs_of(shape, queries, keys);
+    return sum + chunks * of(shape, queries, keys);
+}
+
+double mix_pairs(const Shape *shape) {
+    return total(shape, pairs_of);
+}
+
+double mix_seen_keys(const Shape *shape) {
+    return total(shape, seen_keys_of);
 }

@@ -22,3 +22,6 @@ int64_t mix_most_keys(const Shape *shape);
 
 // Roughly, the pairs of a query and a key that it sees.
 double mix_pairs(const Shape *shape);
+
+// About how many keys some query sees.
+double mix_seen_keys(const Shape *shape);

@@ -7,9 +7,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-static const Choice BOOLEANS[] = {{"false", "no off 0"}, {"true", "yes on 1"}};
-static const int64_t TRUTHS[] = {0, 1};
-
 static const Choice KV_DTYPES[] = {{"auto", "same"}, {"e4m3", E4M3_SPELLINGS}};
 
 static const Choice PAGE_SIZES[] = {{"none", "0"}, {"1"},  {"2"},  {"4"},   {"8"},
@@ -28,15 +25,16 @@ static const Field FIELDS[] = {
     [ATTENTION_HEADS] = {"heads", .required = true},
     [ATTENTION_KV_HEADS] = {"kv_heads", .follows = "heads", .divides = "heads"},
     [ATTENTION_HEAD_DIM] = {"head_dim", .required = true},
-    [ATTENTION_CAUSAL] = {"causal", BOOLEANS, COUNT_OF(BOOLEANS), .numbers = TRUTHS},
+    [ATTENTION_CAUSAL] = {"causal", BOOLEAN_FIELD},
     [ATTENTION_DTYPE] = {"dtype", DTYPE_CHOICES, DTYPE_F16 + 1, .required = true},
     [VARLEN_KV_DTYPE] = {"kv_dtype", KV_DTYPES, COUNT_OF(KV_DTYPES)},
     [VARLEN_PAGE_SIZE] = {"page_size", PAGE_SIZES, COUNT_OF(PAGE_SIZES), .numbers = PAGE_KEYS},
-    [VARLEN_WINDOW] = {"window", .fallback = VARLEN_NO_WINDOW,
+    [VARLEN_WINDOW] = {"window", .fallback = VARLEN_NO_WINDOW, .unlimited = true,
                        .summary = "a query sees keys less than this far from its own; 0 means all"},
     [VARLEN_TOKENS] = ARGUMENT("tokens", "the rows of q; 0 means batch * q_len"),
     [VARLEN_SCALE] = {"softmax_scale", .kind = FIELD_REAL, .summary = "0 means 1 / sqrt(head_dim)"},
-    [VARLEN_SOFTCAP] = {"softcap", .kind = FIELD_REAL, .summary = "0 means none"},
+    [VARLEN_SOFTCAP] = {"softcap", .kind = FIELD_REAL, .unlimited = true,
+                        .summary = "0 means none"},
     [VARLEN_Q_STRIDE] = ARGUMENT("q_stride", "between rows. Strides count elements; 0 means dense"),
     [VARLEN_Q_HEAD_STRIDE] = ARGUMENT("q_head_stride", "between heads"),
     [VARLEN_O_STRIDE] = ARGUMENT("o_stride", "between rows"),
@@ -156,13 +154,14 @@ static bool validate_limits(const Shape *shape, Error *error) {
         size_t first, last;
         int bits;
     } LIMITS[] = {
-        {ATTENTION_BATCH, ATTENTION_BATCH, 16},
         {ATTENTION_Q_LEN, ATTENTION_KV_LEN, 29},
         {ATTENTION_HEADS, ATTENTION_HEAD_DIM, 12},
         {VARLEN_TOKENS, VARLEN_TOKENS, 29},
         {VARLEN_Q_STRIDE, VARLEN_V_PAGE_STRIDE, 40},
         {VARLEN_TABLE_WIDTH, VARLEN_DESCALE_STRIDE, 29},
     };
+    if (shape->field[ATTENTION_BATCH] > UINT16_MAX)
+        return FAIL(error, STATUS_BAD_INPUT, "batch is past the limit of %d", UINT16_MAX);
     for (size_t i = 0; i < COUNT_OF(LIMITS); i++) {
         for (size_t field = LIMITS[i].first; field <= LIMITS[i].last; field++) {
             if (shape->field[field] > INT64_C(1) << LIMITS[i].bits)
@@ -196,13 +195,8 @@ static bool validate_layout(const Shape *shape, Error *error) {
 }
 
 static bool validate(const Shape *shape, Error *error) {
-    const int64_t *size = shape->field;
-    if (size[ATTENTION_HEADS] % size[ATTENTION_KV_HEADS] != 0)
-        return FAIL(error, STATUS_BAD_INPUT,
-                    "kv_heads (%" PRId64 ") must divide heads (%" PRId64 ")",
-                    size[ATTENTION_KV_HEADS], size[ATTENTION_HEADS]);
-    return validate_limits(shape, error) && mix_validate(shape, error) &&
-           validate_layout(shape, error);
+    return attention_validate_heads(shape, error) && validate_limits(shape, error) &&
+           mix_validate(shape, error) && validate_layout(shape, error);
 }
 
 static Extent extent(const Shape *shape, size_t operand) {
@@ -240,6 +234,16 @@ static double flops(const Shape *shape) {
            (double)shape->field[ATTENTION_HEAD_DIM];
 }
 
+// Without the keys that a window hides, and the gaps that strides leave.
+static double bytes(const Shape *shape) {
+    const int64_t *size = shape->field;
+    double rows = (double)varlen_tokens(shape) * (double)size[ATTENTION_HEADS];
+    double keys = mix_seen_keys(shape) * (double)size[ATTENTION_KV_HEADS];
+    double cached = (double)dtype_size(extent(shape, VARLEN_K).dtype);
+    return 2 * (double)size[ATTENTION_HEAD_DIM] *
+           (rows * (double)dtype_size((Dtype)size[ATTENTION_DTYPE]) + keys * cached);
+}
+
 const Operation VARLEN_ATTENTION = {
     .name = "varlen_attention",
     .fields = FIELDS,
@@ -251,6 +255,7 @@ const Operation VARLEN_ATTENTION = {
     .validate = validate,
     .extent = extent,
     .flops = flops,
+    .bytes = bytes,
     .tolerance = varlen_tolerance,
     .filling = varlen_filling,
     .arrange = varlen_arrange,

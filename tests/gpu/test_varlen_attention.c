@@ -9,6 +9,7 @@ static const char *const FORMS[] = {
     "head_dim=128 heads=8 kv_heads=2 dtype=bf16 causal=true page_size=32 kv_dtype=e4m3",
     "head_dim=64 heads=16 kv_heads=2 dtype=f16 causal=true page_size=2 kv_dtype=e4m3",
     "head_dim=64 heads=3 dtype=bf16",
+    "head_dim=64 heads=10 kv_heads=2 dtype=bf16 causal=true page_size=64",
     "head_dim=96 heads=6 kv_heads=2 dtype=bf16 causal=true page_size=8",
     "head_dim=96 heads=2 dtype=f16 kv_dtype=e4m3",
     "head_dim=192 heads=4 kv_heads=2 dtype=f16 page_size=256",
@@ -29,7 +30,7 @@ static const char *const SIZES[] = {
 static void every_builtin_is_right_on_ragged_shapes(void **state) {
     (void)state;
     survey_builtins(
-        &(SurveyPlan){&VARLEN_ATTENTION, FORMS, COUNT_OF(FORMS), SIZES, COUNT_OF(SIZES), 4});
+        &(SurveyPlan){&VARLEN_ATTENTION, FORMS, COUNT_OF(FORMS), SIZES, COUNT_OF(SIZES), 5});
 }
 
 int main(void) {

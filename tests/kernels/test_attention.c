@@ -100,7 +100,13 @@ static void a_plan_refuses_what_its_kernel_cannot_know(void **state) {
     assert_true(plan_admits(&plan, &ATTENTION, &plain, &device, NULL, NULL));
     Candidate candidate = candidate_default(mapped, &paged);
     assert_fails(plan_make(ARENA, &candidate, &plan, ERROR), STATUS_BAD_INPUT,
-                 "K, whose size a launch is not told");
+                 "K, whose size a launch is not told, needs `strides`");
+
+    mapped = edited("[O]", "[O, {tma: K, dims: [64, 1073741824], strides: [64], box: [64, 8]}]");
+    plan = must_plan_default(mapped, &paged);
+    assert_true(plan_admits(&plan, &ATTENTION, &paged, &device, NULL, NULL));
+    plan = must_plan_default(mapped, &plain);
+    assert_false(plan_admits(&plan, &ATTENTION, &plain, &device, NULL, NULL));
 }
 
 static Run lint(const char *shapes) {

@@ -50,6 +50,21 @@ static void every_real_argument_reads_back_as_it_was(void **state) {
     }
 }
 
+static void none_is_no_window_and_no_cap(void **state) {
+    (void)state;
+    Shape plain = parse("q_len=8 kv_len=100" HEADS);
+    Shape spelled = parse("q_len=8 kv_len=100 window=None softcap=none" HEADS);
+    assert_int_equal(shape_compare(&plain, &spelled), 0);
+}
+
+static void keys_that_a_window_hides_are_not_moved(void **state) {
+    (void)state;
+    Shape shape = parse("batch=2 q_len=3 kv_len=9000 window=100 kv_dtype=e4m3 k_stride=4096 "
+                        "heads=4 kv_heads=1 head_dim=64 dtype=bf16 causal=true");
+    assert_int_equal(shape_bytes(&VARLEN_ATTENTION, &shape), 2 * 64 * (6 * 4 * 2 + 2 * 102));
+    assert_true(shape_memory(&VARLEN_ATTENTION, &shape) > 2 * 8999 * 4096);
+}
+
 static void only_sizes_count_in_the_distance(void **state) {
     (void)state;
     Shape plain = parse("q_len=8 kv_len=100" HEADS);
@@ -153,9 +168,6 @@ static void the_ragged_shapes_are_valid_and_give_every_argument(void **state) {
         for (size_t i = 0; i < count; i++) {
             assert_ok(VARLEN_ATTENTION.validate(&relatives[i], ERROR));
             given |= relatives[i].field[field] != VARLEN_ATTENTION.fields[field].fallback;
-            // The rows of O are spaced by padding its heads.
-            given |=
-                field == VARLEN_O_STRIDE && varlen_strides(&relatives[i], VARLEN_O).row > 4 * 16;
         }
         if (!given)
             fail_msg("no ragged shape gives %s", VARLEN_ATTENTION.fields[field].name);
@@ -166,6 +178,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(fields_that_do_not_fit_are_refused_with_the_cause),
         TEST(every_real_argument_reads_back_as_it_was),
+        TEST(none_is_no_window_and_no_cap),
+        TEST(keys_that_a_window_hides_are_not_moved),
         TEST(only_sizes_count_in_the_distance),
         TEST(a_mix_has_the_lengths_that_its_fields_give),
         TEST(any_mix_fits_its_pool_and_the_rest_is_poisoned),

@@ -143,6 +143,11 @@ class Test(unittest.TestCase):
                 batch.run(**options, causal="window_size" not in options and bool(options))
         with self.assertRaises(served.UnsupportedError):
             Batch([3], [50], page=64).run(causal=True)
+        with self.assertRaisesRegex(served.UnsupportedError, "num_splits=1"):
+            batch.run(causal=True, num_splits=1)
+        batch.q = batch.q.to(FP8)
+        with self.assertRaisesRegex(served.UnsupportedError, "only if k is in e4m3"):
+            batch.run(causal=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 #include "tests/support/survey.h"
 
 #include "base/clock.h"
+#include "kernels/candidate/source_flags.h"
 #include "search/prepare/kernel_space.h"
 #include "search/strategy/strategy.h"
 #include "tests/support/rig.h"
@@ -36,6 +37,15 @@ static const char *shape_text(const SurveyPlan *plan, size_t form, size_t size) 
     return arena_printf(ARENA, "%s %s", plan->sizes[size], plan->forms[form]);
 }
 
+static Candidate with_switches(Candidate candidate) {
+    const Strings *switches = &candidate.kernel->switches;
+    for (size_t i = 0; i < switches->count; i++) {
+        const char *flag = arena_printf(ARENA, SWITCH_PREFIX "%s", switches->items[i]);
+        candidate = candidate_with_flag(ARENA, &candidate, flag, SWITCH_VALUE);
+    }
+    return candidate;
+}
+
 static void draw_sample(Survey *survey, const Kernel *kernel, size_t form) {
     const Device *device = &survey->source->device;
     Shape shape = rig_shape(shape_text(survey->plan, form, 0));
@@ -51,7 +61,8 @@ static void draw_sample(Survey *survey, const Kernel *kernel, size_t form) {
     for (size_t draws = 0; sample.count < survey->plan->candidates && draws < MOST_DRAWS; draws++) {
         if (candidate_allowed(&candidate, device) &&
             !candidate_unmet_requirement(&candidate, device, &shape)) {
-            PUSH(ARENA, &survey->candidates, candidate);
+            PUSH(ARENA, &survey->candidates,
+                 sample.count % 2 ? with_switches(candidate) : candidate);
             sample.count++;
         }
         Point point;

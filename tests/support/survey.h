@@ -12,7 +12,8 @@ typedef struct {
     size_t form_count;
     const char *const *sizes;
     size_t size_count;
-    size_t candidates; // of each kernel in each form, the default among them
+    size_t
+        candidates; // of each kernel in each form, the default among them; half have every switch
 } SurveyPlan;
 
 void survey_builtins(const SurveyPlan *plan);
