@@ -39,6 +39,9 @@ const char *path_folder(Arena *arena, const char *path);
 // `path` as seen from `folder`; unchanged if it is absolute.
 const char *path_join(Arena *arena, const char *folder, const char *path);
 
+// Without "." and with each ".." cancelled against the name before it, as if there were no links.
+const char *path_normalize(Arena *arena, const char *path);
+
 // Absolute, with the links of its folders resolved. The path need not exist.
 const char *path_absolute(Arena *arena, const char *path);
 

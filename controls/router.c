@@ -239,7 +239,7 @@ static tc_variant make_variant(const Builder *builder, size_t index, const Route
         .rivalled = map_get(&builder->rivalled, &form, sizeof form) != NULL,
     };
     for (size_t i = 0; i < op->operand_count; i++) {
-        if (op->extent(example, i).elements > 0 && !op->operands[i].optional)
+        if (op->extent(example, i).elements > 0 && !(operation_optional(op, example) >> i & 1))
             variant.needs |= 1U << i;
     }
     plan_alignments(&routed->plan, example, &controls->device, variant.align);

@@ -35,18 +35,23 @@ __device__ void add_up(u64 *total, u64 value) {
 
 enum FillKind {
     NORMAL,  // standard normal values times `scale`
-    TERNARY, // values from {-1, 0, 1}
+    TERNARY, // values from {-1, 0, 1} times `scale`
     FIXED    // `scale` itself
 };
 
-extern "C" __global__ void fill(void *data, i64 count, int dtype, int kind, float scale, u64 seed) {
+// With a `spread`, the values are factors: see Filling.
+extern "C" __global__ void fill(void *data, i64 count, int dtype, int kind, float scale,
+                                float spread, u64 seed) {
     seed = mix(seed);
     FOR_EACH(i, count) {
         u64 bits = mix(seed + i * 0x9e3779b97f4a7c15);
         float radius = sqrtf(fmaxf(-2 * __logf(((bits >> 40) + 1) * 0x1p-24f), 0));
-        float normal = scale * radius * cospif((bits & 0xffffff) * 0x1p-23f);
+        float normal = radius * cospif((bits & 0xffffff) * 0x1p-23f);
         float ternary = (int)((bits >> 32) * 3 >> 32) - 1;
-        store_element(data, i, dtype, kind == NORMAL ? normal : kind == TERNARY ? ternary : scale);
+        float value = kind == NORMAL ? normal : kind == TERNARY ? ternary : 1;
+        if (spread > 0)
+            value = exp2f(spread * (kind == TERNARY ? ternary : (bits >> 40) * 0x1p-23f - 1));
+        store_element(data, i, dtype, scale * value);
     }
 }
 

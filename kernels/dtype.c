@@ -11,25 +11,39 @@
 #define AS_CHOICE(dtype, name, spellings, size, rounding) [dtype] = {name, spellings},
 #define AS_NUMBERS(dtype, name, spellings, size, rounding) [dtype] = {size, rounding},
 
-const Choice DTYPE_CHOICES[DTYPE_CHOICE_COUNT] = {[PAIR_BF16_F32] = {"bf16_f32", "bf16_fp32"},
-                                                  [PAIR_F16_F32] = {"f16_f32", "fp16_fp32"},
-                                                  DTYPE_ROWS(AS_CHOICE)};
+const Choice DTYPE_CHOICES[DTYPE_CHOICE_COUNT] = {
+    [PAIR_BF16_F32] = {"bf16_f32", "bf16_fp32"},
+    [PAIR_F16_F32] = {"f16_f32", "fp16_fp32"},
+    [SCALED_BLOCK] = {"e4m3_block", "fp8_block"},
+    [SCALED_BLOCK_T] = {"e4m3_block_t", "fp8_block_t"},
+    [SCALED_CHANNEL] = {"e4m3_channel", "fp8_channel"},
+    DTYPE_ROWS(AS_CHOICE)};
 
 static const struct {
     size_t size;
     double rounding;
 } DTYPES[] = {[DTYPE_I32] = {4, 0}, DTYPE_ROWS(AS_NUMBERS)};
 
+bool dtype_has_fine_scales(int64_t choice) {
+    return choice >= SCALED_BLOCK && choice <= SCALED_CHANNEL;
+}
+
+int64_t dtype_scale_blocks(int64_t size) {
+    return (size + SCALE_BLOCK - 1) / SCALE_BLOCK;
+}
+
 Dtype dtype_input(int64_t choice) {
+    if (dtype_has_fine_scales(choice))
+        return DTYPE_E4M3;
     if (choice < DTYPE_COUNT)
         return (Dtype)choice;
     return choice == PAIR_BF16_F32 ? DTYPE_BF16 : DTYPE_F16;
 }
 
 Dtype dtype_result(int64_t choice) {
-    if (choice < DTYPE_COUNT)
-        return choice == DTYPE_E4M3 ? DTYPE_BF16 : (Dtype)choice;
-    return DTYPE_F32;
+    if (dtype_input(choice) == DTYPE_E4M3)
+        return DTYPE_BF16;
+    return choice < DTYPE_COUNT ? (Dtype)choice : DTYPE_F32;
 }
 
 size_t dtype_size(Dtype dtype) {

@@ -9,6 +9,20 @@ enum Dtype {
     E4M3
 };
 
+#if TUNECTL_DTYPE_E4M3_BLOCK || TUNECTL_DTYPE_E4M3_BLOCK_T
+#define BLOCK_SCALED 1
+#else
+#define BLOCK_SCALED 0
+#endif
+
+#if TUNECTL_DTYPE_E4M3_CHANNEL
+#define CHANNEL_SCALED 1
+#else
+#define CHANNEL_SCALED 0
+#endif
+
+#define SCALED (BLOCK_SCALED || CHANNEL_SCALED)
+
 // The type of the form that is being compiled for, if there is one.
 #if TUNECTL_DTYPE_BF16
 constexpr Dtype INPUT = BF16;
@@ -16,7 +30,7 @@ constexpr Dtype INPUT = BF16;
 constexpr Dtype INPUT = F16;
 #elif TUNECTL_DTYPE_F32
 constexpr Dtype INPUT = F32;
-#elif TUNECTL_DTYPE_E4M3
+#elif TUNECTL_DTYPE_E4M3 || SCALED
 constexpr Dtype INPUT = E4M3;
 #endif
 
@@ -51,4 +65,10 @@ __device__ __forceinline__ void store_element(void *data, long long index, int d
         asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
         ((unsigned short *)data)[index] = bits;
     }
+}
+
+// The bits of the nearest e4m3, or of the even one of two, for a value within its range.
+__device__ __forceinline__ unsigned round_to_e4m3(float value) {
+    const unsigned bits = __float_as_uint(value * 0x1p-120f);
+    return (bits >> 24 & 0x80) | ((bits + 0x7ffff + (bits >> 20 & 1)) >> 20 & 0x7f);
 }

@@ -29,7 +29,8 @@ size_t operation_output(const Operation *op) {
 uint32_t operation_optional(const Operation *op, const Shape *shape) {
     uint32_t optional = 0;
     for (size_t i = 0; i < op->operand_count; i++) {
-        if (op->operands[i].optional && op->extent(shape, i).elements > 0)
+        Extent extent = op->extent(shape, i);
+        if (op->operands[i].optional && extent.elements > 0 && !extent.needed)
             optional |= UINT32_C(1) << i;
     }
     return optional;

@@ -80,8 +80,9 @@ typedef struct {
 typedef struct {
     Dtype dtype;
     int64_t elements;
-    bool pool; // a caller's may have another size, or it has strides: no bound holds for a tensor
-               // map
+    bool pool;   // a caller's may have another size, or it has strides: no bound holds for a tensor
+                 // map
+    bool needed; // an optional operand may not be null in this shape
 } Extent;
 
 // The data that a result is checked on.
@@ -94,9 +95,10 @@ typedef enum {
 
 // The random values of an input.
 typedef struct {
-    double scale; // of standard normal ones
-    bool ternary; // from {-1, 0, 1} instead
-    bool fixed;   // not random: every f32 element is `scale`
+    double scale;  // of standard normal ones
+    bool ternary;  // from {-1, 0, 1} instead
+    bool fixed;    // not random: every f32 element is `scale`
+    double spread; // if not 0, they are `scale` x 2^(`spread` x v), for v in {-1, 0, 1} or [-1, 1]
 } Filling;
 
 // What of an input is not just random values. Either pointer may be NULL.
@@ -128,7 +130,7 @@ typedef struct {
     double (*flops)(const Shape *shape);
     double (*bytes)(const Shape *shape); // that a call must move; NULL if it is all its operands'
     Tolerance (*tolerance)(const Shape *shape, DataKind data);
-    Filling (*filling)(size_t operand, DataKind data);
+    Filling (*filling)(const Shape *shape, size_t operand, DataKind data);
 
     // Sets what applies in `operands`, which start as zeros. NULL if there are no indices.
     void (*arrange)(Arena *arena, const Shape *shape, DataKind data, uint64_t seed,
@@ -169,5 +171,5 @@ int operation_field(const Operation *op, const char *name);
 // The index of the first operand that is written.
 size_t operation_output(const Operation *op);
 
-// A bit for each optional operand that the shape has.
+// A bit for each optional operand that the shape has and can do without.
 uint32_t operation_optional(const Operation *op, const Shape *shape);

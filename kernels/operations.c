@@ -3,12 +3,15 @@
 
 #include "kernels/attention/attention.h"
 #include "kernels/capture.h"
+#include "kernels/experts/experts.h"
 #include "kernels/gemm/gemm.h"
+#include "kernels/grouped_gemm/grouped_gemm.h"
 #include "kernels/varlen_attention/varlen_attention.h"
 
 #include <strings.h>
 
-const Operation *const OPERATIONS[] = {&GEMM, &ATTENTION, &VARLEN_ATTENTION, NULL};
+const Operation *const OPERATIONS[] = {&GEMM,         &ATTENTION, &VARLEN_ATTENTION,
+                                       &GROUPED_GEMM, &EXPERTS,   NULL};
 
 // `further` may be NULL.
 static bool find(const char *name, const Operation *further, const Operation **op, Error *error) {

@@ -291,6 +291,10 @@ __device__ __forceinline__ void copy_async(u32 to, const void *from, bool valid,
                  : "memory");
 }
 
+__device__ __forceinline__ void copy_float_async(u32 to, const float *from) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(to), "l"(from) : "memory");
+}
+
 __device__ __forceinline__ void copy_commit() {
     asm volatile("cp.async.commit_group;" ::: "memory");
 }

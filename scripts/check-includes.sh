@@ -13,6 +13,8 @@ base/process
 kernels                 base
 kernels/runtime
 kernels/gemm
+kernels/grouped_gemm
+kernels/experts
 kernels/attention
 kernels/varlen_attention
 kernels/manifest

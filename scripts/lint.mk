@@ -5,8 +5,9 @@ named = $(sort $(shell find $(SOURCE_FOLDERS) -name '$1'))
 C_SOURCES = $(call named,*.c)
 FORMATTED = $(C_SOURCES) $(call named,*.h) $(call named,*.cu) $(call named,*.cuh)
 TEMPLATES = controls/launcher/launcher.h.in $(call named,*.py.in)
+DOUBLED_HEADERS = $(foreach name,served grouped layer,$(BUILD)/tidy/$(name)/$(name).h)
 GENERATED_PYTHON = $(BUILD)/tidy/quickstart/quickstart.py $(BUILD)/tidy/attention/llama_attention.py \
-	$(BUILD)/tidy/served/served.py
+	$(DOUBLED_HEADERS:.h=.py)
 PYTHON_SOURCES = $(call named,*.py)
 TYPED_PYTHON = $(filter-out tests/%,$(PYTHON_SOURCES)) $(GENERATED_PYTHON)
 PYTHON_TOOL = PYTHONPATH=$(TOOLS) python3 -m
@@ -66,7 +67,6 @@ $(BUILD)/tidy/attention/llama_attention.h: $(TEMPLATES) | $(BUILD)/tunectl
 	@$(BUILD)/tunectl apply $(@D)/controls.json -o $(@D) --allow-replay --python >/dev/null
 
 # Operations without a recorded example are searched on the double of a GPU.
-DOUBLED_HEADERS = $(BUILD)/tidy/served/served.h
 $(DOUBLED_HEADERS): $(BUILD)/tidy/%.h: $(TEMPLATES) | $(BUILD)/tests/tunectl-double $(BUILD)/tunectl
 	@rm -rf $(@D)
 	$(call step,GEN,$@)$(BUILD)/tests/tunectl-double search tests/data/lint/$(*F).yaml --trials 1 \

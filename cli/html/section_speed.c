@@ -3,6 +3,7 @@
 
 #include "cli/html/plot.h"
 #include "cli/print/results.h"
+#include "kernels/experts/experts.h"
 #include "kernels/peak.h"
 #include "kernels/shape.h"
 
@@ -114,7 +115,8 @@ static PlotPoint locate(const Workload *workload, size_t index, const Timing *ti
 }
 
 static Dtype dtype_of(const Workload *workload, size_t index) {
-    return workload->op->extent(&workload->shapes.items[index].shape, 0).dtype;
+    size_t multiplied = workload->op == &EXPERTS ? EXPERTS_W1 : 0;
+    return workload->op->extent(&workload->shapes.items[index].shape, multiplied).dtype;
 }
 
 // The winner, and the vendor library's best if that was raced. Returns how many.

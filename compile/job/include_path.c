@@ -51,19 +51,3 @@ const char *include_unmark(Arena *arena, const char *path) {
         return path;
     return toolkit_headers() ? path_join(arena, toolkit_headers(), name) : NULL;
 }
-
-const char *include_normalize(Arena *arena, const char *path) {
-    Strings names = {0};
-    char *rest = arena_strdup(arena, path);
-    for (char *name = strsep(&rest, "/"); name; name = strsep(&rest, "/")) {
-        bool can_go_up = names.count > 0 && strcmp(names.items[names.count - 1], "..") != 0;
-        if (strcmp(name, "..") == 0 && can_go_up)
-            names.count--;
-        else if (*name != '\0' && strcmp(name, ".") != 0)
-            PUSH(arena, &names, name);
-    }
-    Text text = {.arena = arena};
-    for (size_t i = 0; i < names.count; i++)
-        text_printf(&text, "%s%s", i > 0 || path[0] == '/' ? "/" : "", names.items[i]);
-    return text.size > 0 ? text.data : ".";
-}

@@ -23,6 +23,3 @@ const char *include_name(const char *folder, const char *path);
 // A toolkit's path with the real folder in place of the mark; NULL if there are no toolkit headers.
 // Any other path is returned as it is.
 const char *include_unmark(Arena *arena, const char *path);
-
-// Without "." and with each ".." cancelled against the name before it, as if there were no links.
-const char *include_normalize(Arena *arena, const char *path);

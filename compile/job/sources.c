@@ -20,7 +20,7 @@ static bool is_embedded(const CompileJob *job, const char *path) {
 }
 
 static const EmbeddedFile *find_embedded(Arena *arena, const CompileJob *job, const char *path) {
-    return embedded_find(include_normalize(arena, path_join(arena, job->folder, path)));
+    return embedded_find(path_normalize(arena, path_join(arena, job->folder, path)));
 }
 
 const char *source_location(Arena *arena, const CompileJob *job, const char *path) {

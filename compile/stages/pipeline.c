@@ -45,7 +45,7 @@ static bool has_suffix(const char *path, const char *suffix) {
 // The way from one folder of the embedded tree to a file in it.
 static const char *embedded_way(Arena *arena, const char *folder, const char *path) {
     Text way = {.arena = arena};
-    folder = include_normalize(arena, folder);
+    folder = path_normalize(arena, folder);
     for (; !include_name(folder, path); folder = path_folder(arena, folder))
         text_printf(&way, "../");
     text_printf(&way, "%s", include_name(folder, path));

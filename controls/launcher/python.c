@@ -42,6 +42,8 @@ static const char *operation_text(Arena *arena, const Operation *op) {
     };
     const Placeholder dense[] = {
         {"dense", generate_fill(arena, "controls/launcher/dense.py.in", parts).data},
+        {"scales", generate_text("controls/launcher/scales.py.in")},
+        {"routed", generate_text("controls/launcher/routed.py.in")},
         {NULL, NULL},
     };
     const char *path = arena_printf(arena, "kernels/%s/launcher.py.in", op->name);

@@ -62,7 +62,8 @@ bool harness_fill(CUdeviceptr data, Extent extent, Filling filling, uint64_t see
     int dtype = extent.dtype;
     int kind = filling.fixed ? 2 : filling.ternary; // as in harness.cu
     float scale = (float)filling.scale;
-    void *args[] = {&data, &extent.elements, &dtype, &kind, &scale, &seed};
+    float spread = (float)filling.spread;
+    void *args[] = {&data, &extent.elements, &dtype, &kind, &scale, &spread, &seed};
     return launch(FILL, extent.elements, args, error);
 }
 

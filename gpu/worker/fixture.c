@@ -59,8 +59,8 @@ static bool write_inputs(const Problem *problem, const Dataset *data, DataKind k
         CUdeviceptr address = data->operands[i];
         Extent extent = op->extent(&problem->shape, i);
         if (address && extent.dtype != DTYPE_I32)
-            ok =
-                harness_fill(address, extent, op->filling(i, kind), seed * MAX_OPERANDS + i, error);
+            ok = harness_fill(address, extent, op->filling(&problem->shape, i, kind),
+                              seed * MAX_OPERANDS + i, error);
         ok = ok && harness_arrange(address, extent, &arrangements[i], error);
     }
     arena_free(&scratch);

@@ -82,7 +82,8 @@ static bool grow_rings(const Problem *problem, Error *error) {
         Dtype dtype = problem->op->extent(&problem->shape, i).dtype;
         Extent all = {dtype, (int64_t)(size / dtype_size(dtype))};
         if (!buffer_reserve(buffer, size, error) ||
-            !harness_fill(buffer->address, all, problem->op->filling(i, DATA_TIMED), ~(uint64_t)i,
+            !harness_fill(buffer->address, all,
+                          problem->op->filling(&problem->shape, i, DATA_TIMED), ~(uint64_t)i,
                           error))
             return false;
     }

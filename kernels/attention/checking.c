@@ -8,7 +8,8 @@
 #include <string.h>
 
 // A near-uniform softmax averages V to almost nothing, which hides a wrong scale or rescaling.
-Filling attention_filling(size_t operand, DataKind data) {
+Filling attention_filling(const Shape *shape, size_t operand, DataKind data) {
+    (void)shape;
     return (Filling){.scale = operand == ATTENTION_Q && data == DATA_SHARP ? 6 : 1};
 }
 

@@ -3,7 +3,7 @@
 
 #include "kernels/operation.h"
 
-Filling attention_filling(size_t operand, DataKind data);
+Filling attention_filling(const Shape *shape, size_t operand, DataKind data);
 void attention_arrange(Arena *arena, const Shape *shape, DataKind data, uint64_t seed,
                        Arrangement operands[MAX_OPERANDS]);
 Tolerance attention_tolerance(const Shape *shape, DataKind data);

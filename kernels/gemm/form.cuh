@@ -20,15 +20,26 @@ constexpr int INPUT_BYTES = INPUT == F32 ? 4 : INPUT == E4M3 ? 1 : 2;
 #define B_K_INNERMOST 0
 #endif
 
-#if TUNECTL_EPILOGUE_NONE
-constexpr bool BIASED = false;
-#else
+#if TUNECTL_EPILOGUE_BIAS || TUNECTL_EPILOGUE_BIAS_RELU || TUNECTL_EPILOGUE_BIAS_GELU
 constexpr bool BIASED = true;
+#else
+constexpr bool BIASED = false;
 #endif
 
-// What sums are multiplied by. Only e4m3 has scales, and a null one is 1.
+// The kernels of grouped_gemm define GROUPED. They are told at run time whether there is a gate.
+#ifndef GROUPED
+#define GROUPED 0
+#endif
+
+#if TUNECTL_EPILOGUE_SWIGLU || GROUPED
+#define GATED 1
+#else
+#define GATED 0
+#endif
+
+// What sums are multiplied by. Only plain e4m3 has such scales, and a null one is 1.
 __device__ __forceinline__ float load_scale(const float *scale_a, const float *scale_b) {
-    if constexpr (INPUT != E4M3)
+    if constexpr (INPUT != E4M3 || SCALED)
         return 1;
     return (scale_a ? *scale_a : 1) * (scale_b ? *scale_b : 1);
 }
@@ -51,6 +62,20 @@ __device__ __forceinline__ float finish(float sum, float scale, float bias) {
     sum = 0.5f * sum * tanh + 0.5f * sum;
 #endif
     return sum;
+}
+
+__device__ __forceinline__ float silu(float x) {
+    return x * reciprocal_fast(1 + exp2_fast(x * -1.4426950408889634f));
+}
+
+// The block scale of a row of A, for one step of 128 along k, of which there are `depth`.
+__device__ __forceinline__ const float *scale_of_row(const float *all, long long row, int step,
+                                                     long long m, int depth) {
+#if TUNECTL_DTYPE_E4M3_BLOCK_T
+    return all + step * ((m + 3) / 4 * 4) + row;
+#else
+    return all + row * depth + step;
+#endif
 }
 
 // Rounds two elements of a 16-bit D.

@@ -7,8 +7,10 @@
 //
 //   hopper.cu  TMA and wgmma, in the hopper_*.cuh parts. hopper.yaml launches it with persistent
 //              blocks, and hopper_split.yaml with k split. Both extend hopper_base.yaml.
+//              The manifests *_scaled and *_swiglu extend those two, for fine scales and SwiGLU.
 //   skinny.cu  For a few rows of A, where only the reading of B counts.
 //   sm80.cu    mma.sync, for sm_80 and later and for any shape that the others do not take.
+//   sm80_fused.cu  The same, for fine scales and SwiGLU.
 #pragma once
 
 #include "kernels/operation.h"
@@ -49,4 +51,8 @@ typedef enum {
     EPILOGUE_BIAS,
     EPILOGUE_BIAS_RELU,
     EPILOGUE_BIAS_GELU,
+    EPILOGUE_SWIGLU, // B has n rows for the gate, and then n that it multiplies
 } GemmEpilogue;
+
+// Whether it has SwiGLU or fine scales. Those need layout nt and a batch of 1, and have no vendor.
+bool gemm_is_fused(const Shape *shape);

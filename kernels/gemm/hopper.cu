@@ -2,20 +2,7 @@
 // base, list the parameters. hopper_tile.cuh draws the warps' roles and the shared memory.
 #include "hopper_consume.cuh"
 #include "hopper_load.cuh"
-
-// Warpgroups start with equal shares of the registers, which is too few for the largest tiles.
-constexpr bool MOVE_REGISTERS = CONSUMERS > 1 && HELD_REGISTERS > (CONSUMERS == 2 ? 112 : 72);
-constexpr int PRODUCER_REGISTERS = CONSUMERS == 2 ? 40 : 32;
-constexpr int CONSUMER_REGISTERS = CONSUMERS == 2 ? 232 : 160;
-
-// One thread makes them in a row, which is many times quicker than a lane for each.
-template <int COUNT>
-__device__ __forceinline__ void make_barriers(u32 first, int step, u32 arrivals) {
-#pragma unroll
-    for (int i = 0; i < COUNT; i++)
-        mbarrier_init(first + i * step, arrivals);
-    mbarrier_publish();
-}
+#include "hopper_start.cuh"
 
 // Waits until the block's barriers exist. Those of the other blocks take a cluster_wait as well.
 __device__ __forceinline__ void meet(const Schedule &schedule, bool wait_for_cluster) {
@@ -50,9 +37,9 @@ __device__ __forceinline__ void set_up(const TensorMap &d, const Schedule &sched
                                        int warp) {
     const Ring ring = {base};
     if (warp == 1 && elect_one())
-        make_barriers<MOST_STAGES>(ring.full(), 16, 1);
+        make_barriers<MOST_STAGES>(ring.full(), 16, SCALED ? 33 : 1);
     if (warp == 2 && elect_one())
-        make_barriers<MOST_STAGES>(ring.empty(), 16, SHARERS * NEIGHBOURS);
+        make_barriers<MOST_STAGES>(ring.empty(), 16, RELEASES);
     if (SPLITTING && warp == 3 && elect_one())
         make_barriers<STRIPS>(base + STRIP_BARRIERS_AT, 8, 1);
     meet(schedule, true);
@@ -64,7 +51,12 @@ __device__ __forceinline__ void set_up(const TensorMap &d, const Schedule &sched
 extern "C" __global__ void __launch_bounds__(128 * (CONSUMERS + 1), 1)
     gemm_sm90(const __grid_constant__ TensorMap a, const __grid_constant__ TensorMap b,
               const __grid_constant__ TensorMap d, const __grid_constant__ Problem problem,
-              const __grid_constant__ Schedule schedule) {
+              const __grid_constant__ Schedule schedule
+#if SCALED || GATED
+              ,
+              int k
+#endif
+    ) {
     extern __shared__ __align__(1024) unsigned char shared[];
     const u32 base = shared_address(shared);
     const int warp = uniform(threadIdx.x / 32);
@@ -81,6 +73,10 @@ extern "C" __global__ void __launch_bounds__(128 * (CONSUMERS + 1), 1)
             produce({a, b, problem, schedule}, base);
         else
             set_up(d, schedule, base, warp);
+#if SCALED
+        if (warp == 1)
+            load_scales(problem, schedule, {base, problem.stages}, k);
+#endif
 #if SPLITTING
         __syncwarp();
         if (schedule.inbox_at == STAGES_AT)

@@ -20,11 +20,11 @@ params:
   PROMOTE: [0, 128]                     # bytes that L2 fetches at a time
 runtime: [EXTRA_WAVE, GROUP, ALONG_N, BY_GPC]
 default:
-  {SWAP: 0, BN: 128, SLABS: 1, STORE: "n % 8 != 0 ? 2 : dtype == e4m3 ? 1 : 0", GROUP: 8, HEAD_START: 1}
+  {SWAP: 0, BN: 128, SLABS: 1, STORE: "n % 8 != 0 ? 2 : NARROW ? 1 : 0", GROUP: 8, HEAD_START: 1}
 
 derived:
   SHARERS: "PINGPONG ? 1 : CONSUMERS"   # warpgroups on one tile
-  HELD: (BLOCKS + (dtype == e4m3)) * BN / 2 + DEFER * BLOCKS * cdiv(BN, STORE_COLUMNS) * STORE_COLUMNS / 4
+  HELD: (BLOCKS + NARROW) * BN / 2 + DEFER * BLOCKS * cdiv(BN, STORE_COLUMNS) * STORE_COLUMNS / 4
   BUFFERS: "(STORE == 0 or STORE == 3) and not DEFER ? 2 : 1"
   SLABS_IN_K: cdiv(k, SLAB_K)
   STAGES: min((shared_max - STAGES_AT) / STAGE_BYTES, STAGE_LIMIT)
@@ -50,7 +50,7 @@ derived:
   UNSHARED_CYCLES: 12                   # and if no neighbour shares the loads of B, which come from DRAM
   TILE_CYCLES: 300                      # between the products of two tiles, beside the store
   # The time of a streamed slab, against that of another. ptxas serialises those of several blocks.
-  STREAMED_PERCENT: "BLOCKS > 1 and dtype != e4m3 ? 150 : 103"
+  STREAMED_PERCENT: "BLOCKS > 1 and WIDE ? 150 : 103"
   # Streamed tiles are at different places along k, and so share less in L2. That adds:
   SCATTERED_PERCENT: "TILES > SLOTS ? (m > 128) * 80 : (ORDERED and B_SHARERS == 1) * 15"
   HAND_OVER_CYCLES: 2000
@@ -74,7 +74,7 @@ constraints:
   - CONSUMERS == 2 or not PINGPONG
   - not (DEFER and PINGPONG)
   - BM == 64 * BLOCKS * SHARERS
-  - (BLOCKS + (dtype == e4m3)) * BN / 2 <= MOST_HELD   # as the base says, but without DEFER, for the ranking
+  - (BLOCKS + NARROW) * BN / 2 <= MOST_HELD   # as the base says, but without DEFER, for the ranking
 
 suits:
   - m > 128 or n * batch > 256 * sms or batch > 1 and cdiv(n, 128) * batch > sms

@@ -20,19 +20,33 @@ runtime: [LEAD, HEAD_START, STREAM_B, PROMOTE]
 default: {BM: 128, CONSUMERS: 2, LEAD: 3, STREAM_B: 1}
 
 derived:
+  # The manifests with fine scales or SwiGLU replace these.
+  NARROW: dtype == e4m3
+  WIDE: dtype != e4m3
+  TILE_ROWS: BM                         # from one tile to the next
+  MATRICES_OF_B: batch
+  STAGE_BYTES: OPERAND_BYTES
+  # And they use these.
+  BLOCK_SCALED: dtype == e4m3_block or dtype == e4m3_block_t
+  SCALED: BLOCK_SCALED or dtype == e4m3_channel
+  SCALE_BYTES: "SCALED * cdiv(SLABS * (BLOCK_SCALED ? (SWAP ? BN : BM) + 16 : BM + BN), 256) * 1024"
+  # A block scale serves a strip of 16 rows of B, or without SWAP a whole tile.
+  SCALES_FIT: "not BLOCK_SCALED or SWAP or 128 % BN == 0"
+  STRIPS_ALIGNED: "not BLOCK_SCALED or n % 16 == 0"
+
   BLOCKS: cdiv(BM, 64 * SHARERS)
-  MOST_HELD: "CONSUMERS == 3 ? 128 : dtype == e4m3 ? 208 : 192"   # registers with sums, in each thread
+  MOST_HELD: "CONSUMERS == 3 ? 128 : NARROW ? 208 : 192"   # registers with sums, in each thread
   X_ROWS: "SWAP ? n : m"
   Y_ROWS: "SWAP ? m : n"
   A_K_INNERMOST: layout == nt or layout == nn
   B_K_INNERMOST: layout == nt or layout == tt
   X_K_INNERMOST: "SWAP ? B_K_INNERMOST : A_K_INNERMOST"
   Y_K_INNERMOST: "SWAP ? A_K_INNERMOST : B_K_INNERMOST"
-  SLAB_K: "dtype == e4m3 ? 128 : 64"
+  SLAB_K: "NARROW ? 128 : 64"
   DEPTH: cdiv(k, SLABS * SLAB_K)        # stages of a whole tile
   ALIGNED: k % SLAB_K == 0              # else each row of a slab lies in two lines of L2
   NEIGHBOURS: CLUSTER_M * CLUSTER_N
-  CLUSTERS_M: cdiv(X_ROWS, BM * CLUSTER_M)
+  CLUSTERS_M: cdiv(X_ROWS, TILE_ROWS * CLUSTER_M)
   CLUSTERS_N: cdiv(Y_ROWS, BN * CLUSTER_N)
   TILES: CLUSTERS_M * CLUSTERS_N * batch
   X_PARTS: "TURNS ? 1 : CLUSTER_N"
@@ -43,12 +57,12 @@ derived:
   A_BOX: "SWAP ? Y_BOX : X_BOX"
   B_BOX: "SWAP ? X_BOX : Y_BOX"
   B_SHARERS: "SWAP ? CLUSTER_N : CLUSTER_M"
-  LAST_ROW: "OVERLAP ? max(X_ROWS - BM, 0) : 2147483647"      # where a tile may begin at the latest
+  LAST_ROW: "OVERLAP ? max(X_ROWS - TILE_ROWS, 0) : 2147483647"      # where a tile may begin at the latest
   LAST_COLUMN: "OVERLAP ? max(Y_ROWS - BN, 0) : 2147483647"
 
   # Shared memory, as hopper_tile.cuh draws it.
   STORES_AT: 1024
-  STAGE_BYTES: (BM + BN) * SLABS * 128
+  OPERAND_BYTES: (BM + BN) * SLABS * 128
   BYTES_PER_STORED_COLUMN: CONSUMERS * BUFFERS * 128
   STAGES_BESIDE_32: (227 * 1024 - STORES_AT - 32 * BYTES_PER_STORED_COLUMN) / STAGE_BYTES
   STAGES_BESIDE_64: (227 * 1024 - STORES_AT - 64 * BYTES_PER_STORED_COLUMN) / STAGE_BYTES
@@ -80,7 +94,7 @@ derived:
   PAIR_ROWS: "(CLUSTER_M == 1 and CLUSTER_N > 1 ? 1 : 2) * BM + (CLUSTER_M > 1 ? 1 : 2) * BN"
   ENTERING_CYCLES: CYCLES_TO_ENTER_16_ROWS * PAIR_ROWS / 16
   # With e4m3, a warpgroup that has the tensor cores to itself leaves them idle while it adds.
-  ADDING_CYCLES: (dtype == e4m3 and SHARERS == 1) * BLOCKS * BN * CYCLES_TO_ADD_4_COLUMNS / 4
+  ADDING_CYCLES: (NARROW and SHARERS == 1) * BLOCKS * BN * CYCLES_TO_ADD_4_COLUMNS / 4
 
 defines:
   STORE_N: STORE_COLUMNS
@@ -98,7 +112,7 @@ constraints:
   - SWAP or BN >= 16
   - STORE != 3 or SWAP and BN >= 64 and BM == 64 * BLOCKS * SHARERS
   - Y_K_INNERMOST or BN % 64 == 0
-  - dtype != e4m3 or layout == nt
+  - WIDE or layout == nt
   - HELD <= MOST_HELD
   - CONSUMERS < 3 or BN <= 200          # one wgmma must fit in the registers that a thread starts with
   - STAGES >= 3
@@ -127,7 +141,7 @@ launch:
       swizzle: 128
       l2_promotion: PROMOTE
     - tma: B
-      dims: ["B_K_INNERMOST ? k : n", "B_K_INNERMOST ? n : k", batch]
+      dims: ["B_K_INNERMOST ? k : n", "B_K_INNERMOST ? n : k", MATRICES_OF_B]
       box: [SLAB_K, "B_K_INNERMOST ? B_BOX : 64 / (SWAP ? X_PARTS : Y_PARTS)", 1]
       swizzle: 128
       l2_promotion: PROMOTE
@@ -150,5 +164,5 @@ launch:
         stage_load: {u32: (X_BOX * X_PARTS + Y_BOX * Y_PARTS) * SLABS * 128}
         stream_b: {i32: STREAM_B}
         # A lead of the whole ring would be a deadlock.
-        lead: {i32: "SHARERS > 1 and dtype != e4m3 ? min(LEAD, STAGES - 1) : 0"}
+        lead: {i32: "SHARERS > 1 and WIDE ? min(LEAD, STAGES - 1) : 0"}
         head_start: {i32: HEAD_START}

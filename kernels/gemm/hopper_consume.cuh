@@ -1,8 +1,11 @@
 // A consumer: one warpgroup that multiplies from the ring of stages, and stores what it has summed.
 #pragma once
 
+#if !GROUPED
 #include "hopper_merge.cuh"
+#endif
 #include "hopper_read.cuh"
+#include "hopper_scales.cuh"
 #include "hopper_store.cuh"
 
 #if X_K_INNERMOST
@@ -84,7 +87,7 @@ struct Consumer {
 
     // With e4m3, tensor cores keep only about 14 bits of a sum. So each slab is summed apart, and
     // added in f32. The warpgroups take strict turns, so that one multiplies while another adds.
-    __device__ void multiply_and_promote_stage() {
+    __device__ void multiply_and_promote_stage(bool last) {
 #pragma unroll
         for (int i = 0; i < SLABS * BLOCKS; i++) {
             Strip part;
@@ -96,14 +99,30 @@ struct Consumer {
                          y.at(ring.stage, i / BLOCKS, step, 0), step > 0);
             wgmma_commit();
             pass_turn();
+#if BLOCK_SCALED
+            add_scaled(sums[i % BLOCKS], part, ring.scales(i / BLOCKS), strip(i % BLOCKS), [&] {
+                if (i == SLABS * BLOCKS - 1)
+                    releaser.release(releaser.barrier(ring));
+            });
+#else
             wgmma_wait<0>();
             wgmma_pin(part);
-            if (i == SLABS * BLOCKS - 1)
+            if (i == SLABS * BLOCKS - 1 && !(CHANNEL_SCALED && last))
                 releaser.release(releaser.barrier(ring));
 #pragma unroll
             for (int j = 0; j < BN / 2; j++)
                 sums[i % BLOCKS][j] += part[j];
+#endif
         }
+    }
+
+    // The last stage of a piece holds the scales of tokens and channels, and was kept for them.
+    __device__ void scale_by_channel() {
+#pragma unroll
+        for (int block = 0; block < BLOCKS; block++)
+            scale_strip(sums[block], ring.scales(0), strip(block));
+        __syncwarp();
+        releaser.release(releaser.barrier(ring));
     }
 
     // Leaves the last stage's products running. Returns that stage's barrier, for `settle`.
@@ -125,7 +144,9 @@ struct Consumer {
                 named_barrier_sync(MAY_GO_ON + group, 256);
             mbarrier_wait(ring.full(), ring.lap);
             if constexpr (PROMOTING) {
-                multiply_and_promote_stage();
+                multiply_and_promote_stage(done + 1 == count);
+                if (CHANNEL_SCALED && done + 1 == count)
+                    scale_by_channel();
             } else {
                 multiply_stage(done != 0);
                 wgmma_wait<1>();
@@ -154,13 +175,15 @@ struct Consumer {
 
     // Joins a strip with other clusters' parts of k. False if it was left to a later one.
     __device__ bool join(const Piece &piece, int block) {
-        if constexpr (!STREAM_K)
-            return true;
+#if !STREAM_K
+        return true;
+#else
         if (schedule.is_last(piece))
             take_over(problem, schedule, sums[block], strip(block), schedule.helpers(piece));
         else
             hand_over(problem, schedule, sums[block], strip(block));
         return schedule.is_last(piece);
+#endif
     }
 
     __device__ void store_strip(const Corner &corner, const Finisher &finisher, int block) {
@@ -175,7 +198,25 @@ struct Consumer {
         }
     }
 
+#if GATED
+    // The finisher scales the second factor.
+    __device__ void store_gated(const Piece &piece, Corner corner, const Finisher &finisher) {
+        join(piece, 0);
+        if (!join(piece, 1))
+            return;
+#pragma unroll
+        for (int i = 0; i < BN / 2; i++)
+            sums[0][i] = silu(sums[0][i] * finisher.scale) * sums[1][i];
+        corner.row -= first_strip / 8 * 64;
+        store_strip(corner, finisher, 0);
+    }
+#endif
+
     __device__ void store(const Piece &piece, const Corner &corner, const Finisher &finisher) {
+#if GATED
+        if (is_gated(problem))
+            return store_gated(piece, corner, finisher);
+#endif
 #pragma unroll
         for (int block = 0; block < BLOCKS; block++) {
             if (has_strip(block) && join(piece, block))
@@ -207,6 +248,8 @@ struct Consumer {
         for (int block = 0; block < BLOCKS; block++)
             exchanges[block] = Exchange(schedule, ring.base, strip(block));
         settle(multiply_piece(piece, true));
+        if constexpr (GATED) // k is not split within the cluster
+            return store(piece, corner, finisher);
         if (schedule.inbox_at == STAGES_AT)
             cluster_sync(); // nobody reads the stages any more
 #pragma unroll
@@ -243,6 +286,9 @@ struct Consumer {
             const Corner corner = schedule.locate(piece); // under the last products
             const Finisher finisher(problem, corner, first_strip);
             settle(running);
+#if TUNECTL_EPILOGUE_WEIGHTED
+            weigh_columns(sums, problem, corner);
+#endif
             if constexpr (DEFER)
                 defer(piece, corner, finisher);
             else

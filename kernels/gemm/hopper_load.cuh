@@ -1,63 +1,10 @@
 // The producer: one warp that fills the ring of stages by TMA. Neighbours in a cluster divide the
-// loading of what they share. TMA reads zeros beyond the edges, so ragged shapes need no code.
+// loading of what they share.
 #pragma once
 
+#include "hopper_scales.cuh"
 #include "hopper_schedule.cuh"
-
-// One operand's slabs, of ROWS rows, which SHARING blocks load together. Each loads a part of every
-// slab, or with TURNS the whole of some.
-template <int ROWS, bool K_INNERMOST, int SHARING> struct Slabs {
-    static constexpr int PARTS = TURNS ? 1 : SHARING;
-
-    const TensorMap &map;
-    u32 rank;
-    u32 skipped; // rows of 128 bytes before this block's part
-    u16 receivers;
-    u64 policy;
-
-    // The last part overlaps the one before, if they do not come out even. A part may begin in any
-    // row, because the swizzle follows the address.
-    __device__ Slabs(const TensorMap &map, int all_rows, u32 rank, u16 receivers, bool streaming)
-        : map(map), rank(rank), receivers(receivers),
-          policy(streaming ? l2_policy(true) : l2_no_policy()) {
-        const u32 rows = K_INNERMOST ? min(ROWS, all_rows) : 64;
-        const u32 part = (rows + PARTS - 1) / PARTS;
-        skipped = PARTS == 1 ? 0 : uniform(min(rank * part, rows - part));
-    }
-
-    __device__ bool has_part(u32 slab) const {
-        return !TURNS || slab % SHARING == rank;
-    }
-
-    __device__ void load(u32 to, int row, u32 slab, int batch, u32 barrier) const {
-        const int k = slab * SLAB_K;
-        if (!has_part(slab))
-            return;
-        if constexpr (K_INNERMOST) {
-            tma_load<SHARING>(to + skipped * 128, map, k, row + skipped, batch, barrier, receivers,
-                              policy);
-        } else {
-#pragma unroll
-            for (int box = 0; box < ROWS; box += 64)
-                tma_load<SHARING>(to + (box + skipped) * 128, map, row + box, k + skipped, batch,
-                                  barrier, receivers, policy);
-        }
-    }
-
-    // Brings the same part only as far as L2.
-    __device__ void prefetch(int row, u32 slab, int batch) const {
-        const int k = slab * SLAB_K;
-        if (!has_part(slab))
-            return;
-        if constexpr (K_INNERMOST) {
-            tma_prefetch(map, k, row + skipped, batch, policy);
-        } else {
-#pragma unroll
-            for (int box = 0; box < ROWS; box += 64)
-                tma_prefetch(map, row + box, k + skipped, batch, policy);
-        }
-    }
-};
+#include "hopper_slabs.cuh"
 
 struct Producer {
     static constexpr u32 Y_RECEIVERS = (1 << CLUSTER_M) - 1;
@@ -113,11 +60,18 @@ struct Producer {
         }
     }
 
+    __device__ void load_x(u32 to, int slab, u32 barrier) const {
+        if constexpr (GATED)
+            x.load_blocks(to, corner.row, slab, corner.batch, barrier, true);
+        else
+            x.load(to, corner.row, slab, corner.batch, barrier);
+    }
+
     __device__ void load_stage(const Ring &ring, int stage) const {
         mbarrier_expect(ring.full(), problem.stage_load);
 #pragma unroll
         for (int i = 0; i < SLABS; i++)
-            x.load(ring.x() + i * X_SLAB, corner.row, stage * SLABS + i, corner.batch, ring.full());
+            load_x(ring.x() + i * X_SLAB, stage * SLABS + i, ring.full());
 #pragma unroll
         for (int i = 0; i < SLABS; i++)
             y.load(ring.y() + i * Y_SLAB, corner.column, stage * SLABS + i, corner.batch,
@@ -147,3 +101,46 @@ struct Producer {
         }
     }
 };
+
+// A second warp follows the producer, and copies the fine scales by cp.async, which needs no
+// alignment. Each of its lanes arrives at the stage's barrier.
+__device__ __forceinline__ void load_scales(const Problem &problem, const Schedule &schedule,
+                                            Ring ring, int k) {
+    const int depth = (k + 127) / 128;
+    for (Schedule::Cursor cursor = schedule.start(); schedule.has_more(cursor);) {
+        const Piece piece = schedule.next(cursor);
+        const Corner corner = schedule.locate(piece);
+        const WeightScales weights(problem, corner, depth);
+        auto copy_tokens = [&](u32 scales, int step) {
+#pragma unroll
+            for (int i = 0; i < TOKEN_ROWS; i += 32) {
+                const int own = i + lane_id();
+                const int row = min((SWAP ? corner.column : corner.row) + own, problem.m - 1);
+                if (own < TOKEN_ROWS)
+                    copy_float_async(scales + 4 * own,
+                                     scale_of_row(problem.scale_a, row, step, problem.m,
+                                                  BLOCK_SCALED ? depth : 1));
+            }
+        };
+#pragma unroll 1
+        for (int stage = piece.first; stage < piece.end; stage++, ring.advance()) {
+            mbarrier_wait(ring.empty(), ring.lap ^ 1);
+#pragma unroll
+            for (int i = 0; BLOCK_SCALED && i < SLABS; i++) {
+                const int step = min(stage * SLABS + i, depth - 1);
+                copy_tokens(ring.scales(i), step);
+                weights.copy(ring.scales(i), step);
+            }
+            if (CHANNEL_SCALED && stage + 1 == piece.end) {
+                copy_tokens(ring.scales(0), 0);
+#pragma unroll 1
+                for (int row = lane_id(); row < WEIGHT_ROWS; row += 32)
+                    copy_float_async(ring.scales(0) + 4 * (TOKEN_ROWS + row),
+                                     problem.scale_b + weight_row(problem, corner, row));
+            }
+            copy_arrive(ring.full());
+        }
+    }
+    copy_commit();
+    copy_wait<0>();
+}

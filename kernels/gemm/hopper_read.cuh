@@ -34,12 +34,14 @@ template <int ROWS, bool K_INNERMOST> struct Descriptors {
 // A wgmma ends for its whole warpgroup at once. So one thread of it tells each neighbour that a
 // stage is empty. Telling only those in the same row or column would not do with TURNS: a block
 // could get a lap ahead of the diagonal, and its arrival would count in place of the slower one's.
+// Fine scales are read by each warp at its own time, so then each warp tells.
+#define RELEASES (SHARERS * NEIGHBOURS * (SCALED ? 4 : 1))
 struct Releaser {
     u32 target; // the neighbour that this thread tells, if there are so many
     u32 first;  // that block's barrier for the first stage
 
     __device__ Releaser(const Schedule &schedule, const Ring &ring, int warp)
-        : target(lane_id() * 4 + warp % 4), first(ring.empty()) {
+        : target(SCALED ? lane_id() : lane_id() * 4 + warp % 4), first(ring.empty()) {
         if constexpr (NEIGHBOURS > 1)
             first = cluster_address(first, neighbour(schedule, 0, 0) + target % NEIGHBOURS);
         first = __shfl_sync(0xffffffff, first, lane_id()); // keeps it in a register

@@ -1,4 +1,5 @@
-// Which pieces of which tiles a block works on. There are two schedules with the same members.
+// Which pieces of which tiles a block works on. There are two schedules with the same members, and
+// grouped_gemm has a third.
 //
 // In both, a cluster waits only for the first piece of earlier clusters, and that piece waits for
 // nothing later. So if blocks start in order, as they do on Hopper though CUDA does not promise
@@ -13,7 +14,8 @@ struct Edges {
     int last_row, last_column;
 
     __device__ Corner corner(u32 row, u32 column, u32 batch) const {
-        return {min((int)row * BM, last_row), min((int)column * BN, last_column), (int)batch};
+        return {min((int)row * (GATED ? BM / 2 : BM), last_row), min((int)column * BN, last_column),
+                (int)batch};
     }
 };
 
@@ -100,7 +102,7 @@ struct Schedule {
     }
 };
 
-#else
+#elif !GROUPED
 
 // Hopper with 132 SMs deals the first 4 clusters of two blocks to spare SMs, the next 32 in turn to
 // eight GPCs, and the next 28 to seven. This renumbers more than 4 clusters so that those of one

@@ -25,7 +25,7 @@ default:
 
 derived:
   SHARERS: CONSUMERS
-  HELD: (BLOCKS + (dtype == e4m3)) * BN / 2
+  HELD: (BLOCKS + NARROW) * BN / 2
   BUFFERS: "STORE == 0 or STORE == 3 ? 2 : 1"
   SPARE: (64 * BLOCKS * SHARERS - BM) * 128   # wgmma reads whole blocks of 64 rows
   INBOX_BYTES: cdiv(BM / 16, SPLIT) * (SPLIT - 1) * BN * STRIP_COLUMN_BYTES

@@ -68,6 +68,45 @@ struct Finisher {
     }
 };
 
+#if GROUPED
+// Multiplies each token's sums by the router's weight.
+__device__ __forceinline__ void weigh_columns(Strip (&sums)[BLOCKS], const Problem &problem,
+                                              const Corner &corner) {
+#pragma unroll
+    for (int i = 0; i < BN / 4; i++) {
+        const int slot = problem.slots[corner.column + i / 2 * 8 + lane_id() % 4 * 2 + i % 2];
+        const float weight = problem.weights[max(slot, 0)];
+#pragma unroll
+        for (int j = 0; j < 2 * BLOCKS; j++)
+            sums[j / 2][i / 2 * 4 + j % 2 * 2 + i % 2] *= weight;
+    }
+}
+
+// Copies ROWS rows of BYTES bytes from a buffer to those of D that their slots name. The slots are
+// asked for at once, and `ready` waits for the buffer.
+template <int ROWS, int BYTES, typename Ready>
+__device__ __forceinline__ void scatter(const Problem &problem, u32 buffer, int first, int m, int n,
+                                        Ready ready) {
+    constexpr int LANES = BYTES / 16; // of a row
+    constexpr int ROUNDS = (ROWS * LANES + 31) / 32;
+    const u32 unit = lane_id() % LANES;
+    int slots[ROUNDS];
+#pragma unroll
+    for (int i = 0; i < ROUNDS; i++) {
+        const int row = (32 * i + lane_id()) / LANES;
+        slots[i] = row < ROWS && n + 8 * unit < problem.n ? problem.slots[m + first + row] : -1;
+    }
+    ready();
+#pragma unroll
+    for (int i = 0; i < ROUNDS; i++) {
+        const u32 offset = (first + (32 * i + lane_id()) / LANES) * BYTES;
+        if (slots[i] >= 0)
+            store_global((u16 *)problem.d + (u64)slots[i] * problem.n + n + 8 * unit,
+                         load_shared(buffer + offset + (unit ^ offset / 128 % LANES) * 16));
+    }
+}
+#endif
+
 #if STORE == 3
 
 // The four warps share their buffers, which hold STORE_N rows of D with 64 elements each. Every
@@ -77,14 +116,15 @@ struct Storer {
     static_assert(BN % BOX_ROWS == 0 && STORE_N % (4 * BOX_ROWS) == 0, "whole boxes");
 
     const TensorMap &map;
+    const Problem &problem;
     u32 buffers;
     int group, quarter;
     u32 turn = 0;
 
     // `own` is where the warp's buffers would be if it had them to itself.
-    __device__ Storer(const TensorMap &map, const Problem &, u32 own, int warp)
-        : map(map), buffers(own - warp % 4 * STORE_BUFFERS * STORE_BYTES), group(warp / 4),
-          quarter(warp % 4) {
+    __device__ Storer(const TensorMap &map, const Problem &problem, u32 own, int warp)
+        : map(map), problem(problem), buffers(own - warp % 4 * STORE_BUFFERS * STORE_BYTES),
+          group(warp / 4), quarter(warp % 4) {
     }
 
     __device__ u32 take_buffer() {
@@ -108,6 +148,11 @@ struct Storer {
 
     // `row` is this warp's first of X. Rows of D that the chunk before has had are left out.
     __device__ void send(u32 buffer, int row, int column, int batch, int chunk) const {
+#if GROUPED
+        return scatter<STORE_N / 4, 128>(problem, buffer, quarter * STORE_N / 4, column,
+                                         row - 16 * quarter,
+                                         [&] { named_barrier_sync(MAY_STORE + group, 128); });
+#endif
         fence_async_proxy();
         named_barrier_sync(MAY_STORE + group, 128);
         const int first = chunk * STORE_N - chunk_column(chunk) + quarter * BOX_ROWS;
@@ -189,6 +234,11 @@ struct Storer {
 
     // `row` and `column` are those of X and Y.
     __device__ void send(u32 buffer, int row, int column, int batch, int) const {
+#if GROUPED
+        return scatter < BN < STORE_N ? BN : STORE_N,
+               PITCH > (
+                           problem, buffer, 0, column, row, [] { __syncwarp(); });
+#endif
         if constexpr (STORE == BY_TMA)
             fence_async_proxy();
         __syncwarp();

@@ -7,8 +7,9 @@
 // The warps of a block, and the shared memory through which they work. With STORE=3, the warps of a
 // consumer pool their buffers.
 //
-//   warpgroup 0       warp 0 is the producer. Warps 1 to 3 make the barriers, and load nothing.
-//   warpgroups 1...   are the CONSUMERS. They share each tile, or with PINGPONG take tiles in turn.
+//   warpgroup 0       warp 0 is the producer. Warps 1 to 3 make the barriers; 1 loads any fine
+//   scales. warpgroups 1...   are the CONSUMERS. They share each tile, or with PINGPONG take tiles
+//   in turn.
 //
 //                   0 +----------------------------+
 //                     | full, empty of each stage  |  TMA completes `full`; consumers, `empty`
@@ -54,7 +55,14 @@ typedef float Strip[BN / 2];
 constexpr int SLAB_K = 128 / INPUT_BYTES;
 constexpr int X_SLAB = BM * 128;
 constexpr int Y_SLAB = BN * 128;
-constexpr int STAGE_BYTES = SLABS * (X_SLAB + Y_SLAB);
+
+// With fine scales, those of each slab follow: first the rows of A's, and then B's. Those are one
+// for each row, or with blocks one for each strip.
+#define TOKEN_ROWS (SWAP ? BN : BM)
+#define WEIGHT_ROWS (SWAP ? BM : BN)
+#define SLAB_SCALE_BYTES (4 * (TOKEN_ROWS + (BLOCK_SCALED ? 16 : WEIGHT_ROWS)))
+constexpr int STAGE_BYTES =
+    SLABS * (X_SLAB + Y_SLAB) + (SCALED ? (SLABS * SLAB_SCALE_BYTES + 1023) / 1024 * 1024 : 0);
 
 constexpr int MOST_STAGES =
     227 * 1024 / STAGE_BYTES < STAGE_LIMIT ? 227 * 1024 / STAGE_BYTES : STAGE_LIMIT;
@@ -88,7 +96,24 @@ struct Problem {
     int stream_b;   // whether L2 evicts B first
     int lead;       // stages by which each consumer finishes before the next
     int head_start; // slabs that are fetched into L2 first of all
+#if GROUPED
+    const int *slots;     // the row of D for each sorted row; negative for padding
+    const float *weights; // of the slots
+    bool gated;
+#endif
 };
+
+// With a gate, each consumer has two blocks of X: 64 rows of the gate's half of B, and then the
+// same rows of the other half. So a tile has BM / 2 columns of D.
+__device__ __forceinline__ bool is_gated(const Problem &problem) {
+#if GROUPED
+    return problem.gated;
+#else
+    return GATED;
+#endif
+}
+
+static_assert(!GATED || (SWAP && BLOCKS == 2 && BM == 128 * SHARERS), "blocks come in pairs");
 
 struct Ring {
     u32 base;
@@ -107,6 +132,9 @@ struct Ring {
     }
     __device__ u32 y() const {
         return x() + SLABS * X_SLAB;
+    }
+    __device__ u32 scales(int slab) const {
+        return y() + SLABS * Y_SLAB + slab * SLAB_SCALE_BYTES;
     }
     __device__ void advance() {
         if (++stage == stages) {

@@ -203,7 +203,7 @@ static bool check_base(const Loader *loader, const Node *extends, const char *pa
 static bool parse_file(const Loader *loader, const char *path, const Node **root) {
     if (!loader->embedded)
         return node_read(loader->arena, path, root, loader->error);
-    const EmbeddedFile *file = embedded_find(path);
+    const EmbeddedFile *file = embedded_find(path_normalize(loader->arena, path));
     if (!file)
         return FAIL(loader->error, STATUS_BAD_INPUT, "%s: this tunectl has no such built-in kernel",
                     path);

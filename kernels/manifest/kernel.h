@@ -25,7 +25,7 @@
 
 enum {
     MAX_PARAMS = 24,
-    MAX_LAUNCHES = 4,
+    MAX_LAUNCHES = 6,
     MAX_ARGUMENTS = 48, // of a manifest's launch; launcher.c.in has this limit and the next
     MAX_MAPS = 8,
     DEPENDENT_LAUNCH_ARCH = 90 // the first that has programmatic dependent launch

@@ -15,7 +15,7 @@
 #endif
 
 enum {
-    TC_MAX_LAUNCHES = 4,
+    TC_MAX_LAUNCHES = 6,
     TC_MAX_BUFFERS = 8,
     TC_MAX_RANK = 5,
     TC_MAP_BYTES = 128,

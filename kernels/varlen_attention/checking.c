@@ -9,10 +9,11 @@
 #include <math.h>
 #include <string.h>
 
-Filling varlen_filling(size_t operand, DataKind data) {
+Filling varlen_filling(const Shape *shape, size_t operand, DataKind data) {
     if (operand == VARLEN_K_DESCALE || operand == VARLEN_V_DESCALE)
         return (Filling){.scale = operand == VARLEN_K_DESCALE ? 0.75 : 0.625, .fixed = true};
-    return operand == VARLEN_SINKS ? (Filling){.scale = 4} : attention_filling(operand, data);
+    return operand == VARLEN_SINKS ? (Filling){.scale = 4}
+                                   : attention_filling(shape, operand, data);
 }
 
 static int64_t draw(Random *random, int64_t least, int64_t most) {

@@ -3,7 +3,7 @@
 
 #include "kernels/operation.h"
 
-Filling varlen_filling(size_t operand, DataKind data);
+Filling varlen_filling(const Shape *shape, size_t operand, DataKind data);
 void varlen_arrange(Arena *arena, const Shape *shape, DataKind data, uint64_t seed,
                     Arrangement operands[MAX_OPERANDS]);
 Tolerance varlen_tolerance(const Shape *shape, DataKind data);

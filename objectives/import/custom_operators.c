@@ -9,7 +9,7 @@ static const char *const PRODUCTS[] = {
     "*_mm_*",     "*_[bg]mm_*",        "*addmm_*",      "*addbmm_*", "*gemm_*",
     "*_matmul_*", "_f8[fi][48]bf16_*", "_bf16i4bf16_*", NULL,
 };
-static const char *const EXPERTS[] = {"*_moe_*", "*_fmoe_*", "*_fused_experts_*", NULL};
+static const char *const EXPERT_LAYERS[] = {"*_moe_*", "*_fmoe_*", "*_fused_experts_*", NULL};
 static const char *const ATTENTIONS[] = {"*attention*", "*attn*", NULL};
 
 // What prepares or follows the work, and Inductor's pointwise and reducing kernels, which are named
@@ -40,7 +40,7 @@ static bool does_work(const Operation *op, const char *name, bool *has_experts) 
         return false;
     Arena scratch = {0};
     const char *words = arena_printf(&scratch, "_%s_", without_namespace(name));
-    *has_experts = op == &GEMM && matches(words, EXPERTS);
+    *has_experts = op == &GEMM && matches(words, EXPERT_LAYERS);
     // FlashAttention's operators are named only by their namespace, as in flash_attn_3::fwd.
     bool named = op == &GEMM ? *has_experts || matches(words, PRODUCTS) : matches(name, ATTENTIONS);
     bool works = named && !matches(words, HELPERS);

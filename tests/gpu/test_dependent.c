@@ -126,7 +126,8 @@ static void fill_operands(Chain *chain) {
         if (extent.dtype == DTYPE_I32)
             assert_ok(harness_arrange(buffer->address, extent, &arrangements[i], ERROR));
         else
-            assert_ok(harness_fill(buffer->address, extent, op->filling(i, DATA_TIMED), i, ERROR));
+            assert_ok(
+                harness_fill(buffer->address, extent, op->filling(shape, i, DATA_TIMED), i, ERROR));
     }
 }
 

@@ -2,22 +2,17 @@
 #include "tests/support/python.h"
 #include "tests/support/rig.h"
 
-static void tune(const char *objective, const char *trials) {
-    write_text("objective.yaml", objective);
-    assert_exit(TUNECTL("search", "objective.yaml", "-o", "c.json", "--force", "--trials", trials),
-                0);
-    assert_exit(TUNECTL("apply", "c.json", "-o", ".", "--python"), 0);
-}
-
 static void the_operators_are_right_eager_compiled_and_captured(void **state) {
     (void)state;
     rig_require(NULL);
     python_require("torch");
-    tune("name: linear\nop: gemm\ndtype: f16\nshapes: [{m: [16, 96], n: 256, k: 2048}]\n", "6");
-    tune("name: mha\nop: attention\ndtype: f16\nheads: 8\nkv_heads: 2\nhead_dim: 64\nshapes:\n"
-         "  - {q_len: 128, kv_len: 128, causal: true}\n"
-         "  - {batch: 4, q_len: 1, kv_len: 512, page_size: 16}\n",
-         "4");
+    python_tune("name: linear\nop: gemm\ndtype: f16\nshapes: [{m: [16, 96], n: 256, k: 2048}]\n",
+                "6");
+    python_tune(
+        "name: mha\nop: attention\ndtype: f16\nheads: 8\nkv_heads: 2\nhead_dim: 64\nshapes:\n"
+        "  - {q_len: 128, kv_len: 128, causal: true}\n"
+        "  - {batch: 4, q_len: 1, kv_len: 512, page_size: 16}\n",
+        "4");
     python_run("with_torch.py", NULL);
 }
 
@@ -25,12 +20,13 @@ static void the_stand_in_for_flash_attention_agrees_with_pytorch(void **state) {
     (void)state;
     rig_require(NULL);
     python_require("torch");
-    tune("name: served\nop: varlen_attention\ndtype: bf16\nheads: 8\nkv_heads: 2\nhead_dim: 128\n"
-         "kv_len: 2048\nshapes:\n"
-         "  - {batch: 6, q_len: [1, 200], causal: true, page_size: 16, kv_dtype: [auto, e4m3]}\n"
-         "  - {batch: 6, q_len: 200, causal: true, page_size: 1}\n"
-         "  - {batch: 6, q_len: 200}\n",
-         "3");
+    python_tune(
+        "name: served\nop: varlen_attention\ndtype: bf16\nheads: 8\nkv_heads: 2\nhead_dim: 128\n"
+        "kv_len: 2048\nshapes:\n"
+        "  - {batch: 6, q_len: [1, 200], causal: true, page_size: 16, kv_dtype: [auto, e4m3]}\n"
+        "  - {batch: 6, q_len: 200, causal: true, page_size: 1}\n"
+        "  - {batch: 6, q_len: 200}\n",
+        "3");
     python_run("varlen_attention.py", NULL);
 }
 

@@ -13,24 +13,57 @@ static const char *const SHAPES[] = {
     "m=33 n=70 k=45 dtype=bf16_f32 epilogue=bias",
     "m=5 n=65 k=40 batch=2 dtype=f16_f32 layout=nn epilogue=bias_relu",
     "m=9 n=66 k=33 dtype=e4m3 layout=nn",
+    "m=9 n=130 k=260 dtype=e4m3_block epilogue=bias",
+    "m=70 n=70 k=130 dtype=e4m3_block_t epilogue=swiglu",
+    "m=9 n=66 k=33 dtype=e4m3_channel epilogue=swiglu",
+    "m=9 n=66 k=33 dtype=e4m3 epilogue=swiglu",
+    "m=66 n=9 k=33 dtype=f16 epilogue=swiglu",
 };
 
-static double expected_element(const Shape *shape, double *const *operands, int64_t index) {
+static double scale_of(const Shape *shape, double *const *operands, int64_t row, int64_t column,
+                       int64_t step) {
+    const double *a = operands[GEMM_SCALE_A];
+    const double *b = operands[GEMM_SCALE_B];
+    int64_t steps = (shape->field[GEMM_K] + 127) / 128;
+    switch (shape->field[GEMM_DTYPE]) {
+    case DTYPE_E4M3:
+        return a[0] * b[0];
+    case SCALED_BLOCK:
+        return a[row * steps + step] * b[column / 128 * steps + step];
+    case SCALED_BLOCK_T:
+        return a[step * ((shape->field[GEMM_M] + 3) & ~3) + row] * b[column / 128 * steps + step];
+    case SCALED_CHANNEL:
+        return a[row] * b[column];
+    default:
+        return 1;
+    }
+}
+
+// `column` may be that of the element's second half of B.
+static double expected_sum(const Shape *shape, double *const *operands, int64_t index,
+                           int64_t column) {
     int64_t m = shape->field[GEMM_M];
     int64_t n = shape->field[GEMM_N];
     int64_t k = shape->field[GEMM_K];
     const char *layout = GEMM.fields[GEMM_LAYOUT].choices[shape->field[GEMM_LAYOUT]].name;
     int64_t row = index / n % m;
-    int64_t column = index % n;
     const double *a = operands[GEMM_A] + index / (m * n) * m * k;
     const double *b = operands[GEMM_B] + index / (m * n) * n * k;
     double sum = 0;
     for (int64_t i = 0; i < k; i++)
         sum += a[layout[0] == 'n' ? row * k + i : i * m + row] *
-               b[layout[1] == 'n' ? i * n + column : column * k + i];
-    if (shape->field[GEMM_DTYPE] == DTYPE_E4M3)
-        sum *= operands[GEMM_SCALE_A][0] * operands[GEMM_SCALE_B][0];
+               b[layout[1] == 'n' ? i * n + column : column * k + i] *
+               scale_of(shape, operands, row, column, i / 128);
+    return sum;
+}
+
+static double expected_element(const Shape *shape, double *const *operands, int64_t index) {
+    int64_t n = shape->field[GEMM_N];
+    int64_t column = index % n;
     int64_t epilogue = shape->field[GEMM_EPILOGUE];
+    double sum = expected_sum(shape, operands, index, column);
+    if (epilogue == EPILOGUE_SWIGLU)
+        return sum / (1 + exp(-sum)) * expected_sum(shape, operands, index, n + column);
     if (epilogue != EPILOGUE_NONE)
         sum += operands[GEMM_BIAS][column];
     if (epilogue == EPILOGUE_BIAS_GELU)
@@ -51,9 +84,10 @@ static void check_dataset(const Fixture *fixture, DataKind kind) {
     if (shape->field[GEMM_DTYPE] == DTYPE_E4M3)
         assert_true(operands[GEMM_SCALE_A][0] * operands[GEMM_SCALE_B][0] == 0.5);
     int64_t count = GEMM.extent(shape, GEMM_B).elements;
+    double unit = GEMM.filling(shape, GEMM_B, kind).scale;
     double squares = 0;
     for (int64_t i = 0; i < count; i++) {
-        double value = operands[GEMM_B][i];
+        double value = operands[GEMM_B][i] / unit;
         assert_true(kind == DATA_NORMAL || value == 0 || fabs(value) == 1);
         squares += value * value;
     }

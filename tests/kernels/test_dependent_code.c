@@ -4,7 +4,9 @@
 #include "compile/ptx/reader.h"
 #include "compile/transcript.h"
 #include "kernels/candidate/source_flags.h"
+#include "kernels/experts/experts.h"
 #include "kernels/gemm/gemm.h"
+#include "kernels/grouped_gemm/grouped_gemm.h"
 #include "tests/support/compiling.h"
 #include "tests/support/dependent.h"
 #include "tests/support/manifest.h"
@@ -18,6 +20,13 @@ static const DependentCase MORE_CASES[] = {
     {&GEMM, "gemm_sm90", "PINGPONG=1 BM=64 BN=64", "m=512 n=512 k=512 dtype=e4m3 epilogue=bias"},
     {&GEMM, "gemm_split_sm90", "SPLIT=4", "m=8 n=1001 k=2048 dtype=e4m3"},
     {&GEMM, "gemm_sm80", "WM=16 WN=16", "m=8 n=1001 k=77 dtype=e4m3"},
+    {&GEMM, "gemm_split_scaled_sm90", "", "m=8 n=1024 k=512 dtype=e4m3_block"},
+    {&GEMM, "gemm_swiglu_sm80", "WM=16 WN=16",
+     "m=8 n=1024 k=512 dtype=e4m3_channel epilogue=swiglu"},
+    {&GROUPED_GEMM, "grouped_gemm_sm80", "WM=16 WN=16",
+     "tokens=9 picks=2 experts=8 n=64 k=64 dtype=f16"},
+    {&EXPERTS, "experts_scaled_sm90", "",
+     "tokens=9 picks=2 experts=8 inner=64 hidden=64 dtype=e4m3_block"},
 };
 
 typedef LIST(PtxStatements) Bodies;

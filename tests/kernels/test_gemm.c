@@ -55,8 +55,8 @@ static void only_e4m3_has_scales_and_their_mistakes_show(void **state) {
     assert_int_equal(operation_optional(&GEMM, &narrow), SCALES);
     assert_int_equal(operation_optional(&GEMM, &wide), 0);
     for (DataKind data = 0; data < DATA_COUNT; data++) {
-        Filling a = GEMM.filling(GEMM_SCALE_A, data);
-        Filling b = GEMM.filling(GEMM_SCALE_B, data);
+        Filling a = GEMM.filling(&narrow, GEMM_SCALE_A, data);
+        Filling b = GEMM.filling(&narrow, GEMM_SCALE_B, data);
         assert_true(a.fixed && b.fixed && a.scale != b.scale && a.scale != 1 && b.scale != 1);
         assert_true(a.scale * b.scale > 0 && a.scale * b.scale < 1);
         assert_true(fmod(log2(a.scale), 1) == 0 && fmod(log2(b.scale), 1) == 0);

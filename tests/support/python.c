@@ -33,3 +33,10 @@ void python_run(const char *script, const char *argument) {
                   python_interpreter(), path, argument);
     fputs(assert_exit(run, 0).err, stdout); // print_message would cut it short
 }
+
+void python_tune(const char *objective, const char *trials) {
+    write_text("objective.yaml", objective);
+    assert_exit(TUNECTL("search", "objective.yaml", "-o", "c.json", "--force", "--trials", trials),
+                0);
+    assert_exit(TUNECTL("apply", "c.json", "-o", ".", "--python"), 0);
+}

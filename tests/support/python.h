@@ -9,3 +9,6 @@ void python_require(const char *module);
 // The script must succeed. It finds modules, and libraries first, in the current folder.
 // `argument` may be NULL.
 void python_run(const char *script, const char *argument);
+
+// Searches on the GPU with so many trials, and writes the module to the current folder.
+void python_tune(const char *objective, const char *trials);

@@ -37,7 +37,10 @@ static const char *shape_text(const SurveyPlan *plan, size_t form, size_t size) 
     return arena_printf(ARENA, "%s %s", plan->sizes[size], plan->forms[form]);
 }
 
-static Candidate with_switches(Candidate candidate) {
+static Candidate with_options(Candidate candidate, const Device *device, size_t turn) {
+    Candidates dependents = candidate_dependent_forms(ARENA, &candidate, device);
+    if (dependents.count > 0)
+        candidate = dependents.items[turn % dependents.count];
     const Strings *switches = &candidate.kernel->switches;
     for (size_t i = 0; i < switches->count; i++) {
         const char *flag = arena_printf(ARENA, SWITCH_PREFIX "%s", switches->items[i]);
@@ -62,7 +65,7 @@ static void draw_sample(Survey *survey, const Kernel *kernel, size_t form) {
         if (candidate_allowed(&candidate, device) &&
             !candidate_unmet_requirement(&candidate, device, &shape)) {
             PUSH(ARENA, &survey->candidates,
-                 sample.count % 2 ? with_switches(candidate) : candidate);
+                 sample.count % 2 ? with_options(candidate, device, form) : candidate);
             sample.count++;
         }
         Point point;

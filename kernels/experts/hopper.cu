@@ -1,0 +1,4 @@
+// A layer of experts on Hopper.
+#include "../grouped_gemm/hopper.cu"
+
+#include "layer.cuh"

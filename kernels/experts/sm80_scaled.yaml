@@ -1,0 +1,40 @@
+# sm80.yaml with block-scaled weights, and the launches of hopper_scaled.yaml.
+name: experts_scaled_sm80
+extends: sm80.yaml
+dtype: [e4m3_block]
+
+requires:
+  - SLOTS * cdiv(max(hidden, inner), 128) <= 1073741824
+
+buffers:
+  narrow: {bytes: "max(tokens * hidden, SLOTS * inner)"}
+  scales: {bytes: "4 * max(tokens * cdiv(hidden, 128), SLOTS * cdiv(inner, 128))"}
+
+launch:
+  - entry: experts_sort
+    grid: ["SORTING + min(cdiv(tokens * hidden, 8192), 2 * sms)"]
+    block: [1024]
+    args:
+      - struct: [topk_ids, slots, tiles, {i32: SLOTS}, {i32: CAPACITY}, {i32: experts}, {i32: SORTING}]
+      - struct: [X, narrow, scales, {i32: tokens}, {i32: hidden}]
+  - &product
+    entry: grouped_gemm_sm80
+    grid: ["CAPACITY * cdiv(2 * inner, BN)"]
+    block: [THREADS]
+    shared: SHARED
+    args:
+      - W1
+      - struct: [narrow, scales, w1_scale, gated, null, slots, tiles, {i32: CAPACITY}, {u32: picks}, {i32: inner}, {i32: hidden}, {i32: 1}]
+  - entry: experts_quantize
+    grid: ["min(cdiv(SLOTS * inner, 2048), 32 * sms)"]
+    block: [256]
+    args: [{struct: [gated, narrow, scales, {i32: SLOTS}, {i32: inner}]}]
+  - <<: *product
+    grid: ["CAPACITY * cdiv(hidden, BN)"]
+    args:
+      - W2
+      - struct: [narrow, scales, w2_scale, rows, null, slots, tiles, {i32: CAPACITY}, {u32: 1}, {i32: hidden}, {i32: inner}, {i32: 0}]
+  - entry: experts_sum
+    grid: [tokens, "cdiv(hidden, 1024)"]
+    block: [128]
+    args: [rows, topk_ids, topk_weights, Y, {u32: picks}, {u32: experts}, {u32: hidden / 8}]
