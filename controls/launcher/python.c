@@ -14,15 +14,15 @@
 #include <stdlib.h>
 
 static void write_choices(Text *text, const Field *field) {
-    text_printf(text, "    \"%s\": {", field->name);
+    text_printf(text, "    \"%s\": {\n", field->name);
     for (size_t i = 0; i < field->choice_count; i++) {
-        text_printf(text, "%s", i > 0 ? ", " : "");
         if (field->numbers)
-            text_printf(text, "%" PRId64 ": %" PRId64, field->numbers[i], field->numbers[i]);
+            text_printf(text, "        %" PRId64 ": %" PRId64 ",\n", field->numbers[i],
+                        field->numbers[i]);
         else
-            text_printf(text, "\"%s\": %zu", field->choices[i].name, i + 1);
+            text_printf(text, "        \"%s\": %zu,\n", field->choices[i].name, i + 1);
     }
-    text_printf(text, "},\n");
+    text_printf(text, "    },\n");
 }
 
 // As Python's `struct` spells the type of the field's member.
