@@ -35,12 +35,12 @@ static bool read_tokens(Arena *arena, const char *list, ImportOptions *options, 
 }
 
 static bool read_dtype(const char *name, ImportOptions *options, Error *error) {
-    int64_t dtype = 0;
-    if (name && !field_parse(&ELEMENT_TYPE, name, &dtype, error))
-        return fail_in("dtype", error);
     options->has_dtype = name != NULL;
-    options->dtype = (Dtype)dtype;
-    return true;
+    if (name && !field_parse(&GEMM.fields[GEMM_DTYPE], name, &options->dtype, error))
+        return fail_in("dtype", error);
+    return options->dtype < DTYPE_COUNT || dtype_has_fine_scales(options->dtype) ||
+           FAIL(error, STATUS_BAD_INPUT,
+                "--dtype: %s is a pair of types, which only a table's own column can give", name);
 }
 
 // Servers' caches are paged, so varlen_attention's is unless it is said otherwise.
@@ -57,7 +57,7 @@ static bool read_cache(const Args *args, ImportOptions *options, Error *error) {
                                  &options->kv_dtype, error))
         return fail_in("kv-dtype", error);
     options->has_cache = kv_dtype || (page_size && options->page_size > 0);
-    if (varlen && options->has_dtype && options->dtype == DTYPE_E4M3)
+    if (varlen && options->has_dtype && dtype_input(options->dtype) == DTYPE_E4M3)
         return FAIL(error, STATUS_BAD_INPUT,
                     "--dtype: varlen_attention is not for e4m3; for such a cache, give --kv-dtype");
     if (kv_dtype && !varlen)

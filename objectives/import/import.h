@@ -50,8 +50,8 @@ typedef struct {
     bool grid;          // write none, and round onto the grid even if there are few shapes
     Padding padding;
 
-    bool has_dtype; // for a model, and for a table's rows that name none
-    Dtype dtype;
+    bool has_dtype;          // for a model, and for a table's rows that name none
+    int64_t dtype;           // a Dtype, or e4m3 with fine scales
     LIST(TokenRange) tokens; // of each step of a model that comes without requests
     int64_t tp;              // 0 if it was not given
     bool has_target;

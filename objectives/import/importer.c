@@ -149,7 +149,7 @@ bool importer_add_range(ImportContext *context, const Operation *op, const Range
            IMPORTER_FAIL(context, "%s", context->error->message);
 }
 
-Dtype importer_default_dtype(ImportContext *context) {
+int64_t importer_default_dtype(ImportContext *context) {
     if (context->options->has_dtype)
         return context->options->dtype;
     importer_note(context, 0, "no dtype is given, so bf16 is assumed; --dtype sets another");

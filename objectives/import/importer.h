@@ -85,7 +85,7 @@ void importer_error(const ImportContext *context, const char *format, ...) PRINT
 #define IMPORTER_FAIL(...) (importer_error(__VA_ARGS__), false)
 
 // The type that was asked for; else bf16, with a note.
-Dtype importer_default_dtype(ImportContext *context);
+int64_t importer_default_dtype(ImportContext *context);
 
 // A type as any of the formats spells it: "R_16BF", "c10::Half", "bfloat16". If it is not one of
 // ours, the result is false, and `dtype` is ours of the nearest width.

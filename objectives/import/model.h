@@ -21,6 +21,7 @@ typedef struct {
     const char *unsupported; // the scheme that keeps it from being imported, or NULL
     Rows rows;
     bool exempt;     // quantizers leave it alone, as they do a router
+    bool misaligned; // a block of its scales would span two of the parts that were fused
     int64_t experts; // for routed rows: how many there are, and how many each token picks
     int64_t picks;
     int64_t count;

@@ -18,16 +18,20 @@ static const Node *find_either(const Node *map, const char *key, const char *oth
     return node ? node : config_get(map, other);
 }
 
+static bool asks_for_fp8(const ImportOptions *options) {
+    return options->has_dtype && dtype_input(options->dtype) == DTYPE_E4M3;
+}
+
 // That of the activations, and of the layers that are not quantized.
 static Dtype read_dtype(Family *family, const Node *root) {
     const ImportOptions *options = family->context->options;
     const Node *node = find_either(family->config, "dtype", "torch_dtype");
     node = node ? node : find_either(root, "dtype", "torch_dtype");
     Dtype dtype = DTYPE_BF16;
-    if (options->has_dtype && options->dtype == DTYPE_E4M3)
+    if (asks_for_fp8(options))
         return dtype;
     if (options->has_dtype || !node)
-        return importer_default_dtype(family->context);
+        return (Dtype)importer_default_dtype(family->context);
     if (!foreign_dtype(config_text(node), &dtype))
         FAMILY_REFUSE(family, node, "'%.40s' is not supported; give --dtype", config_text(node));
     return dtype;
@@ -49,8 +53,18 @@ static void check_schemes(Family *family, const Quantization *quantization, cons
                       unsupported);
 }
 
-static void remark_on_linears(Family *family, const Quantization *quantization,
-                              const Model *model) {
+static void remark_on_scales(ImportContext *context, const Linear *linear, Dtype dtype) {
+    if (linear->misaligned)
+        importer_note(context, 0,
+                      "a part of %s is not a multiple of %d rows on one GPU, so the checkpoint's "
+                      "blocks of scales do not line up with those of the fused layer",
+                      linear->name, SCALE_BLOCK);
+    if (dtype_has_fine_scales(linear->shape.field[GEMM_DTYPE]) && dtype != DTYPE_BF16)
+        importer_note(context, 0, "its fp8 layers are imported with results in bf16, not in its %s",
+                      DTYPE_CHOICES[dtype].name);
+}
+
+static void remark_on_linears(Family *family, Dtype dtype, const Model *model) {
     ImportContext *context = family->context;
     for (size_t i = 0; i < model->linears.count; i++) {
         const Linear *linear = &model->linears.items[i];
@@ -60,10 +74,7 @@ static void remark_on_linears(Family *family, const Quantization *quantization,
             importer_note(context, 0,
                           "its fp8 layers are imported as e4m3, without their scales; --dtype sets "
                           "another type");
-        if (linear->shape.field[GEMM_DTYPE] == DTYPE_E4M3 && quantization->fine_scales)
-            importer_note(context, 0,
-                          "its fp8 layers have a scale for each block, channel or token, so they "
-                          "cannot call a launcher, which takes one for each tensor");
+        remark_on_scales(context, linear, dtype);
         if (linear->rows == ROWS_ROUTED)
             importer_note(context, 0,
                           "each expert is one GEMM, with tokens routed evenly; a server may group "
@@ -207,14 +218,14 @@ static void read_layers(Family *family, const Node *root, Dtype dtype, Model *mo
     const ImportOptions *options = context->options;
     Quantization quantization = {0};
     if (options->has_dtype)
-        quantization.scheme = options->dtype == DTYPE_E4M3 ? SCHEME_FP8 : NULL;
+        quantization.scheme = asks_for_fp8(options) ? SCHEME_FP8 : NULL;
     else
         family->ok = family->ok && quantization_read(family->arena, root, family->config,
                                                      family->layers, &quantization, context->error);
     if (options->op == &GEMM) {
         model_read_linears(family, &quantization, dtype, model);
         check_schemes(family, &quantization, model);
-        remark_on_linears(family, &quantization, model);
+        remark_on_linears(family, dtype, model);
     } else {
         read_attention(family, dtype, model);
         if (quantization.kv_cache && options->kv_dtype == 0)

@@ -22,6 +22,7 @@ typedef struct {
     const Node *block;
     Rows rows;
     bool once;
+    Linear *linears; // room for the block's in one layer
 } Reader;
 
 static bool is_set(const Node *node, const char *key) {
@@ -66,23 +67,38 @@ static void read_routing(Family *family, size_t layer, Linear *linear) {
                       node_get(family->entry, "PICKS")->text);
 }
 
+// False if no GEMM computes the scheme. Servers on Hopper transpose the activations' block scales.
+static bool find_dtype(const Reader *reader, const char *scheme, int64_t *dtype) {
+    const ImportOptions *options = reader->family->context->options;
+    if (!scheme || options->has_dtype) {
+        *dtype = scheme ? options->dtype : reader->dtype;
+        return true;
+    }
+    bool supported = quantization_dtype(scheme, dtype);
+    if (*dtype == SCALED_BLOCK && options->target == TARGET_SERVER)
+        *dtype = SCALED_BLOCK_T;
+    return supported;
+}
+
 static Linear make_linear(const Reader *reader, const Part *part, size_t layer) {
     Family *family = reader->family;
     const char *scheme = quantization_scheme(
         reader->quantization, reader->once ? -1 : (int64_t)layer, &part->modules, part->exempt);
     bool transposed = is_set(reader->block, "transposed") &&
                       family->context->options->target == TARGET_TRANSFORMERS;
+    int64_t dtype = 0;
+    bool supported = find_dtype(reader, scheme, &dtype);
     Linear linear = {part->name,
                      {{
                          [GEMM_M] = 1,
                          [GEMM_N] = part->n[layer],
                          [GEMM_K] = part->k[layer],
                          [GEMM_BATCH] = 1,
-                         [GEMM_DTYPE] = scheme ? DTYPE_E4M3 : reader->dtype,
+                         [GEMM_DTYPE] = dtype,
                          [GEMM_LAYOUT] = transposed && !scheme ? LAYOUT_NN : LAYOUT_NT,
                          [GEMM_EPILOGUE] = part->bias[layer] ? EPILOGUE_BIAS : EPILOGUE_NONE,
                      }},
-                     text_same(scheme, SCHEME_FP8) ? NULL : scheme,
+                     supported ? NULL : scheme,
                      reader->rows,
                      part->exempt,
                      .count = 1};
@@ -106,6 +122,13 @@ static bool can_fuse(const Linear *a, Linear b) {
     return are_equal(a, &b);
 }
 
+static void fuse(Linear *first, const Linear *next) {
+    int64_t *size = first->shape.field;
+    bool has_blocks = size[GEMM_DTYPE] == SCALED_BLOCK || size[GEMM_DTYPE] == SCALED_BLOCK_T;
+    first->misaligned |= has_blocks && size[GEMM_N] % SCALE_BLOCK != 0;
+    size[GEMM_N] += next->shape.field[GEMM_N];
+}
+
 static void count_linear(const Reader *reader, Linear linear) {
     Model *model = reader->model;
     Arena *arena = reader->family->context->arena;
@@ -113,6 +136,7 @@ static void count_linear(const Reader *reader, Linear linear) {
         Linear *equal = &model->linears.items[i];
         if (are_equal(equal, &linear)) {
             equal->count++;
+            equal->misaligned |= linear.misaligned;
             return;
         }
     }
@@ -126,21 +150,21 @@ static void count_linear(const Reader *reader, Linear linear) {
 
 // Parts that are fused follow one another, and have one name.
 static void read_layer(const Reader *reader, const Part *parts, size_t count, size_t layer) {
-    Linear fused = {0};
+    Linear *linears = reader->linears;
+    size_t made = 0;
     for (size_t i = 0; i < count; i++) {
         if (!parts[i].present[layer])
             continue;
         Linear linear = make_linear(reader, &parts[i], layer);
         if (!reader->family->ok)
             return;
-        if (fused.name && can_fuse(&fused, linear))
-            linear.shape.field[GEMM_N] += fused.shape.field[GEMM_N];
-        else if (fused.name)
-            count_linear(reader, fused);
-        fused = linear;
+        if (made > 0 && can_fuse(&linears[made - 1], linear))
+            fuse(&linears[made - 1], &linear);
+        else
+            linears[made++] = linear;
     }
-    if (fused.name)
-        count_linear(reader, fused);
+    for (size_t i = 0; i < made; i++)
+        count_linear(reader, linears[i]);
 }
 
 // NULL if no layer has the block, so that its keys are not asked for.
@@ -175,6 +199,7 @@ void model_read_linears(Family *family, const Quantization *quantization, Dtype 
         const Node *block = blocks->items[i];
         const char *rows = config_text(node_get(block, "rows"));
         Reader reader = {family, quantization, dtype, model, block, .once = is_set(block, "once")};
+        reader.linears = NEW_ARRAY(family->arena, Linear, node_get(block, "linears")->count);
         if (*rows != '\0')
             reader.rows = text_same(rows, "routed") ? ROWS_ROUTED : ROWS_SAMPLED;
         read_block(&reader);

@@ -1,6 +1,7 @@
 #include "objectives/import/quantization.h"
 
 #include "base/file.h"
+#include "kernels/dtype.h"
 #include "objectives/import/config_json.h"
 
 #include <inttypes.h>
@@ -55,13 +56,42 @@ static bool find_sidecar(Arena *arena, const char *path, Quantization *quantizat
     return true;
 }
 
-// ModelOpt's name for a scheme.
-static const char *scheme_of_algorithm(const Node *node, Quantization *quantization) {
-    const char *name = config_text(config_get(node, "quant_algo"));
-    bool fine = text_among_any_case(name, "fp8_per_channel_per_token fp8_pb_wo");
-    quantization->fine_scales |= fine;
-    if (fine || text_among_any_case(name, "fp8"))
+// By what shares a scale. The names of the schemes that a GEMM computes have this form too.
+static const char *scheme_of_scales(Arena *arena, const char *weights, const char *activations) {
+    return arena_printf(arena, "fp8 weights by %s with activations by %s", weights, activations);
+}
+
+// As in "128x128", from a list of the sides or from that text.
+static const char *block_name(Arena *arena, const Node *sides) {
+    Text text = {.arena = arena};
+    for (size_t i = 0; sides && sides->kind != NODE_MAP && i < node_length(sides); i++) {
+        text_separate(&text, "x");
+        text_printf(&text, "%s", config_text(node_item(sides, i)));
+    }
+    return text.size > 0 ? text.data : "block";
+}
+
+// Activations are cut as the weights' blocks are, unless their scale is fixed.
+static const char *scheme_of_fp8(Arena *arena, const Node *node) {
+    const Node *sides = config_get(node, "weight_block_size");
+    if (!sides)
         return SCHEME_FP8;
+    const char *block = block_name(arena, sides);
+    const char *depth = strrchr(block, 'x');
+    if (text_same(config_text(config_get(node, "activation_scheme")), "static"))
+        return scheme_of_scales(arena, block, "tensor");
+    return scheme_of_scales(arena, block, depth ? arena_printf(arena, "1%s", depth) : "group");
+}
+
+// ModelOpt's name for a scheme. vLLM runs FP8_PB_WO with blocks of 128 and FP8 activations.
+static const char *scheme_of_algorithm(Arena *arena, const Node *node) {
+    const char *name = config_text(config_get(node, "quant_algo"));
+    if (text_among_any_case(name, "fp8"))
+        return scheme_of_fp8(arena, node);
+    if (text_among_any_case(name, "fp8_per_channel_per_token"))
+        return SCHEME_FP8_CHANNEL;
+    if (text_among_any_case(name, "fp8_pb_wo"))
+        return SCHEME_FP8_BLOCK;
     return *name != '\0' ? name : NULL;
 }
 
@@ -72,19 +102,26 @@ static const char *operand_type(Arena *arena, const Node *group, const char *ope
                         config_text(node_get(node, "num_bits")));
 }
 
-static bool has_fine_scales(const Node *group, const char *operand) {
-    const Node *strategy = config_get(config_get(group, operand), "strategy");
-    return strategy && !text_same(config_text(strategy), "tensor");
+// What shares a scale. Without a strategy, compressed-tensors goes by the size of a group.
+static const char *operand_scales(Arena *arena, const Node *group, const char *operand) {
+    const Node *node = config_get(group, operand);
+    const char *strategy = config_text(config_get(node, "strategy"));
+    const char *size = config_text(config_get(node, "group_size"));
+    if (text_same(strategy, "block"))
+        return block_name(arena, config_get(node, "block_structure"));
+    if (*strategy != '\0' && !text_same(strategy, "group"))
+        return strategy;
+    if (*size == '\0')
+        return *strategy != '\0' ? strategy : "tensor";
+    return text_same(size, "-1") ? "channel" : arena_printf(arena, "1x%s", size);
 }
 
-static const char *scheme_of_group(Arena *arena, const Node *group, Quantization *quantization) {
+static const char *scheme_of_group(Arena *arena, const Node *group) {
     const char *weights = operand_type(arena, group, "weights");
     const char *inputs = operand_type(arena, group, "input_activations");
-    if (text_same(weights, "float8") && text_same(inputs, "float8")) {
-        quantization->fine_scales |=
-            has_fine_scales(group, "weights") || has_fine_scales(group, "input_activations");
-        return SCHEME_FP8;
-    }
+    if (text_same(weights, "float8") && text_same(inputs, "float8"))
+        return scheme_of_scales(arena, operand_scales(arena, group, "weights"),
+                                operand_scales(arena, group, "input_activations"));
     return arena_printf(arena, "%s weights with %s activations", weights,
                         *inputs != '\0' ? inputs : "16-bit");
 }
@@ -93,7 +130,7 @@ static const char *scheme_of_group(Arena *arena, const Node *group, Quantization
 static bool read_groups(Arena *arena, const Node *groups, Quantization *quantization,
                         Error *error) {
     for (size_t i = 0; i < groups->count; i++) {
-        const char *scheme = scheme_of_group(arena, groups->items[i], quantization);
+        const char *scheme = scheme_of_group(arena, groups->items[i]);
         const Node *targets = config_get(groups->items[i], "targets");
         if (!targets)
             quantization->scheme = scheme;
@@ -109,10 +146,11 @@ static bool read_groups(Arena *arena, const Node *groups, Quantization *quantiza
     return true;
 }
 
-static bool read_layers(const Node *layers, Quantization *quantization, Error *error) {
+static bool read_layers(Arena *arena, const Node *layers, Quantization *quantization,
+                        Error *error) {
     for (size_t i = 0; i < layers->count; i++) {
         const Node *layer = layers->items[i];
-        const char *scheme = scheme_of_algorithm(layer, quantization);
+        const char *scheme = scheme_of_algorithm(arena, layer);
         if (scheme && !module_names_add(&quantization->listed, layer, layer->key, scheme, error))
             return false;
     }
@@ -132,15 +170,17 @@ static bool read_schemes(Arena *arena, Quantization *quantization, Error *error)
     const Node *node = quantization->node;
     const char *method = config_text(config_get(node, "quant_method"));
     const char *format = config_text(config_get(node, "fmt"));
-    const char *algorithm = scheme_of_algorithm(node, quantization);
+    const char *algorithm = scheme_of_algorithm(arena, node);
     const Node *layers = config_get(node, "quantized_layers");
     const Node *groups = config_get(node, "config_groups");
-    if (text_among_any_case(method, "fp8 fbgemm_fp8"))
-        quantization->scheme = *format == '\0' || strstr(format, "e4m3") ? SCHEME_FP8 : format;
-    quantization->fine_scales |=
-        config_get(node, "weight_block_size") || text_among_any_case(method, "fbgemm_fp8");
+    if (text_among_any_case(method, "fp8"))
+        quantization->scheme = scheme_of_fp8(arena, node);
+    if (text_among_any_case(method, "fbgemm_fp8"))
+        quantization->scheme = SCHEME_FP8_CHANNEL;
+    if (text_among_any_case(method, "fp8 fbgemm_fp8") && *format != '\0' && !strstr(format, "e4m3"))
+        quantization->scheme = format;
     if (layers && layers->kind == NODE_MAP)
-        return read_layers(layers, quantization, error);
+        return read_layers(arena, layers, quantization, error);
     if (algorithm && !(groups && text_among_any_case(algorithm, "mixed_precision")))
         quantization->scheme = algorithm;
     else if (groups)
@@ -208,6 +248,15 @@ const char *quantization_scheme(const Quantization *quantization, int64_t layer,
         return NULL;
     const char *listed = find_module(&quantization->listed, layer, names);
     return listed || exempt ? listed : quantization->scheme;
+}
+
+bool quantization_dtype(const char *scheme, int64_t *dtype) {
+    *dtype = DTYPE_E4M3;
+    if (text_same(scheme, SCHEME_FP8_BLOCK))
+        *dtype = SCALED_BLOCK;
+    if (text_same(scheme, SCHEME_FP8_CHANNEL))
+        *dtype = SCALED_CHANNEL;
+    return *dtype != DTYPE_E4M3 || text_same(scheme, SCHEME_FP8);
 }
 
 void quantization_free(Quantization *quantization) {

@@ -9,12 +9,16 @@
 
 #include <string.h>
 
-#define ALL_IN_FP8                                                                                 \
-    "m=1 n=512 k=512 dtype=e4m3 x4\n"                                                              \
-    "m=1 n=512 k=1536 dtype=e4m3 x4\n"                                                             \
-    "m=1 n=768 k=512 dtype=e4m3 x4\n"                                                              \
-    "m=1 n=1000 k=512 dtype=bf16 x1\n"                                                             \
-    "m=1 n=3072 k=512 dtype=e4m3 x4\n"
+// The products of write_model's Llama, with all but the logits in this type.
+static const char *all_in(const char *dtype) {
+    return arena_printf(ARENA,
+                        "m=1 n=512 k=512 dtype=%s x4\n"
+                        "m=1 n=512 k=1536 dtype=%s x4\n"
+                        "m=1 n=768 k=512 dtype=%s x4\n"
+                        "m=1 n=1000 k=512 dtype=bf16 x1\n"
+                        "m=1 n=3072 k=512 dtype=%s x4\n",
+                        dtype, dtype, dtype, dtype);
+}
 
 // JSON, with ' for ".
 static void write_json(const char *path, const char *text) {
@@ -145,26 +149,96 @@ static void hybrid_layers_are_split_by_their_heads(void **state) {
     assert_import_refused("--tp 4 does not divide the 2 key heads", "config.json", "--tp", "4");
 }
 
+// The form of compressed-tensors, with more keys for the weights and for the activations.
+#define FP8_GROUP(weights, inputs)                                                                 \
+    "{'quant_method': 'compressed-tensors', 'config_groups': {'group_0': {'targets': ['Linear'], " \
+    "'weights': {'type': 'float', 'num_bits': 8" weights "}, "                                     \
+    "'input_activations': {'type': 'float', 'num_bits': 8" inputs "}}}}"
+#define BY(strategy) ", 'strategy': '" strategy "'"
+#define IN_BLOCKS "{'quant_method': 'fp8', 'fmt': 'e4m3', 'weight_block_size': [128, 128]}"
+
 static void fp8_is_found_in_every_form(void **state) {
     (void)state;
-    const char *forms[] = {
-        "{'quant_method': 'fp8', 'fmt': 'e4m3', 'weight_block_size': [128, 128]}",
-        "{'quant_method': 'fbgemm_fp8', 'modules_to_not_convert': ['lm_head']}",
-        "{'quant_algo': 'FP8', 'ignore': ['lm_head'], 'producer': {'name': 'modelopt'}}",
-        ("{'quant_method': 'compressed-tensors', 'config_groups': {'group_0': {'targets': "
-         "['Linear'], 'weights': {'type': 'float', 'num_bits': 8}, 'input_activations': {'type': "
-         "'float', 'num_bits': 8}}}}"),
+    const char *forms[][2] = {
+        {"{'quant_method': 'fp8', 'activation_scheme': 'static', 'weight_block_size': null}",
+         "e4m3"},
+        {"{'quant_algo': 'FP8', 'ignore': ['lm_head'], 'producer': {'name': 'modelopt'}}", "e4m3"},
+        {FP8_GROUP("", ""), "e4m3"},
+        {FP8_GROUP(BY("tensor"), BY("tensor")), "e4m3"},
+        {IN_BLOCKS, "e4m3_block_t"},
+        {"{'quant_algo': 'fp8_pb_wo'}", "e4m3_block_t"},
+        {FP8_GROUP(BY("block") ", 'block_structure': [128, 128]",
+                   BY("group") ", 'group_size': 128"),
+         "e4m3_block_t"},
+        {FP8_GROUP(BY("block") ", 'block_structure': '128x128'", ", 'group_size': 128"),
+         "e4m3_block_t"},
+        {"{'quant_method': 'fbgemm_fp8', 'modules_to_not_convert': ['lm_head']}", "e4m3_channel"},
+        {"{'quant_algo': 'FP8_PER_CHANNEL_PER_TOKEN'}", "e4m3_channel"},
+        {FP8_GROUP(BY("channel"), BY("token")), "e4m3_channel"},
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
-        Run run = import_quantized(forms[i]);
-        assert_string_equal(run.out, ALL_IN_FP8);
-        assert_int_equal(strstr(run.err, "a scale for each block, channel or token") != NULL,
-                         i < 2);
-        const char *older = arena_printf(ARENA, "'compression_config': %s", forms[i]);
-        assert_string_equal(import_model("llama", older).out, ALL_IN_FP8);
+        Run run = import_quantized(forms[i][0]);
+        assert_string_equal(run.out, all_in(forms[i][1]));
+        assert_int_equal(strstr(run.err, "warning") != NULL, text_same(forms[i][1], "e4m3"));
+        const char *older = arena_printf(ARENA, "'compression_config': %s", forms[i][0]);
+        assert_string_equal(import_model("llama", older).out, all_in(forms[i][1]));
     }
     assert_null(strstr(import_quantized("{}").out, "e4m3"));
     assert_null(strstr(import_quantized("{'quant_algo': null}").out, "e4m3"));
+}
+
+static void other_scales_are_refused_by_name(void **state) {
+    (void)state;
+    const char *forms[][2] = {
+        {"{'quant_method': 'fp8', 'weight_block_size': [64, 32]}",
+         "64x32 with activations by 1x32"},
+        {"{'quant_method': 'fp8', 'weight_block_size': 128}", "128 with activations by group"},
+        {"{'quant_method': 'fp8', 'weight_block_size': {'n': 128, 'k': 128}}",
+         "block with activations by group"},
+        {"{'quant_method': 'fp8', 'weight_block_size': [128, 128], 'activation_scheme': 'static'}",
+         "128x128 with activations by tensor"},
+        {FP8_GROUP(BY("channel"), BY("tensor")), "channel with activations by tensor"},
+        {FP8_GROUP("", BY("token")), "tensor with activations by token"},
+        {FP8_GROUP(BY("block") ", 'block_structure': [128, 128]", BY("token")),
+         "128x128 with activations by token"},
+        {FP8_GROUP(", 'group_size': 32", ", 'group_size': 32"), "1x32 with activations by 1x32"},
+    };
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        write_model("llama", arena_printf(ARENA, "'quantization_config': %s", forms[i][0]));
+        assert_import_refused(
+            arena_printf(ARENA, "'fp8 weights by %s' is not supported", forms[i][1]),
+            "config.json");
+    }
+}
+
+static void block_scales_follow_the_target_unless_a_type_is_given(void **state) {
+    (void)state;
+    write_model("llama", "'quantization_config': " IN_BLOCKS);
+    assert_string_equal(IMPORT("config.json", "--tokens=1", "--target=transformers").out,
+                        "m=1 n=128 k=512 dtype=e4m3_block x8\n"
+                        "m=1 n=512 k=512 dtype=e4m3_block x8\n"
+                        "m=1 n=512 k=1536 dtype=e4m3_block x4\n"
+                        "m=1 n=1000 k=512 dtype=bf16 x1\n"
+                        "m=1 n=1536 k=512 dtype=e4m3_block x8\n");
+    const char *types[] = {"e4m3", "e4m3_block", "e4m3_block_t", "e4m3_channel"};
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        assert_string_equal(IMPORT("config.json", "--tokens=1", "--dtype", types[i]).out,
+                            all_in(types[i]));
+        assert_contains(IMPORT("config.json", "--op=attention", "--dtype", types[i]).out,
+                        "dtype=bf16");
+    }
+    assert_import_refused("bf16_f32 is a pair of types", "config.json", "--dtype=bf16_f32");
+}
+
+static void scales_that_do_not_fit_the_checkpoint_are_noted(void **state) {
+    (void)state;
+    write_model("llama", "'quantization_config': " IN_BLOCKS);
+    const char *said = IMPORT("config.json", "--tp=2").err; // K has 64 rows, and the gate 768
+    assert_contains(said, "a part of self_attn.qkv_proj is not a multiple of 128 rows");
+    assert_null(strstr(said, "gate_up_proj"));
+    assert_null(strstr(IMPORT("config.json", "--tp=2", "--target=transformers").err, "line up"));
+    edit_file("config.json", "bfloat16", "float16");
+    assert_contains(IMPORT("config.json").err, "with results in bf16, not in its f16");
 }
 
 static void a_quantizers_own_file_is_read(void **state) {
@@ -172,7 +246,7 @@ static void a_quantizers_own_file_is_read(void **state) {
     write_json("hf_quant_config.json",
                "{'a': '\\ud83e\\udd17', 'quantization': {'quant_algo': 'FP8', "
                "'kv_cache_quant_algo': 'FP8', 'exclude_modules': []}}");
-    assert_string_equal(import_model("llama", "").out, ALL_IN_FP8);
+    assert_string_equal(import_model("llama", "").out, all_in("e4m3"));
     assert_contains(IMPORT("config.json", "--op", "attention").err, "KV cache is quantized");
     copy_file("config.json", "other.config.json");
     assert_null(strstr(IMPORT("other.config.json").out, "e4m3"));
@@ -301,6 +375,9 @@ int main(void) {
         TEST(a_layer_may_have_sizes_of_its_own),
         TEST(hybrid_layers_are_split_by_their_heads),
         TEST(fp8_is_found_in_every_form),
+        TEST(other_scales_are_refused_by_name),
+        TEST(block_scales_follow_the_target_unless_a_type_is_given),
+        TEST(scales_that_do_not_fit_the_checkpoint_are_noted),
         TEST(a_quantizers_own_file_is_read),
         TEST(layers_that_are_left_out_keep_their_type),
         TEST(other_schemes_are_skipped_and_lower_the_coverage),
