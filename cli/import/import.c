@@ -7,7 +7,7 @@
 
 static const Option OPTIONS[] = {
     {"output", "OBJECTIVE", "Write the objective here, not to stdout", 'o'},
-    {"op", "NAME", "gemm (the default), attention or varlen_attention"},
+    {"op", "NAME", "gemm (the default), experts, grouped_gemm, attention or varlen_attention"},
     {"max-shapes", "N",
      "Keep at most N shapes and bands (default 64; 160 with ranges; 640 with --pad-to)"},
     PAD_TO_OPTION,
@@ -15,6 +15,8 @@ static const Option OPTIONS[] = {
     {"grid", .help = "Like --points, and round even when the shapes are few"},
     {"tokens", "N,N,...", "Model: tokens in a step, or ranges such as 1..8192 (default 1,16,4096)"},
     {"tp", "N", "Model: GPUs that share each layer (default 1)"},
+    {"ep", "N", "Model: GPUs that divide its experts, which --tp then leaves whole (default 1)"},
+    {"skew", "N", "Model: the busiest expert gets about N times the mean (default 0, for even)"},
     {"target", "WHAT", "Model: server (the default) fuses QKV and gate/up; transformers does not"},
     {"dtype", "TYPE", "Model: replaces its type. Table: for rows without one"},
     PAGE_SIZE_OPTION,

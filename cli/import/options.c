@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "kernels/gemm/gemm.h"
+#include "kernels/grouped_gemm/routing.h"
 #include "kernels/shape.h"
 #include "kernels/varlen_attention/varlen_attention.h"
 
@@ -65,6 +66,15 @@ static bool read_cache(const Args *args, ImportOptions *options, Error *error) {
     return options->page_size == 0 || is_attention(options->op) ||
            FAIL(error, STATUS_BAD_INPUT,
                 "--page-size applies to --op attention or varlen_attention");
+}
+
+static bool read_routing(const Args *args, ImportOptions *options, Error *error) {
+    if (args_given(args, "ep") && is_attention(options->op))
+        return FAIL(error, STATUS_BAD_INPUT, "--ep applies to --op gemm, experts or grouped_gemm");
+    if (args_given(args, "skew") && !import_is_routed(options->op))
+        return FAIL(error, STATUS_BAD_INPUT, "--skew applies to --op experts or grouped_gemm");
+    return args_integer(args, "ep", 1, MAX_TP, &options->ep, error) &&
+           args_integer(args, "skew", 0, MAX_EXPERTS, &options->skew, error);
 }
 
 static bool read_target(Arena *arena, const char *name, ImportOptions *options, Error *error) {
@@ -132,5 +142,6 @@ bool import_read_options(ImportJob *job, Error *error) {
            read_tokens(arena, args_string(args, "tokens"), options, error) &&
            read_dtype(args_string(args, "dtype"), options, error) &&
            read_target(arena, args_string(args, "target"), options, error) &&
-           read_cache(args, options, error) && read_server(args, options, error);
+           read_routing(args, options, error) && read_cache(args, options, error) &&
+           read_server(args, options, error);
 }

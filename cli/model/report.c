@@ -91,6 +91,20 @@ static void print_layers(Arena *arena, const StepTimes *steps) {
     table_print(&table);
 }
 
+// The layers that were not imported are the same in every step.
+static void print_skipped(Arena *arena, const StepTime *step) {
+    Strings said = {0};
+    for (size_t i = 0; i < step->layers.count; i++) {
+        const LayerCall *call = &step->layers.items[i].call;
+        if (!call->skipped)
+            continue;
+        const char *line = arena_printf(arena, "%s is not covered: %s.", call->name, call->skipped);
+        if (!strings_have(&said, line))
+            puts(line);
+        PUSH(arena, &said, line);
+    }
+}
+
 static void print_linear(const ModelJob *job) {
     const Controls *controls = job->parts[PART_LINEAR].tuned;
     StepTimes steps = steps_of(job);
@@ -104,6 +118,7 @@ static void print_linear(const ModelJob *job) {
         "time are not in them.\n"
         "'same' is left to the vendor library. '-' is not covered: it is in no sum, and its "
         "share is an estimate.\n");
+    print_skipped(job->arena, &steps.items[0]);
 }
 
 // With the hand-over, or 0 if the vendor library was not raced. Only ranges have a summary.
@@ -179,6 +194,8 @@ static cJSON *step_json(const StepTime *step) {
         cJSON_AddItemToObject(item, "shape", shape_to_json(&GEMM, &layer->call.shape));
         cJSON_AddNumberToObject(item, "calls", layer->call.count);
         cJSON_AddStringToObject(item, "runs", RUNS_NAMES[layer->runs]);
+        if (layer->call.skipped)
+            cJSON_AddStringToObject(item, "reason", layer->call.skipped);
         add_times_json(item, layer->before, layer->after);
         cJSON_AddItemToArray(layers, item);
     }

@@ -34,7 +34,7 @@ static bool find_row(const Controls *controls, const Shape *shape, TableRow *fou
 // A size within a row is read off the straight line between the row's two probes.
 static LayerTime time_layer(const Controls *controls, const LayerCall *call) {
     TableRow row;
-    if (call->unsupported || !find_row(controls, &call->shape, &row))
+    if (call->skipped || !find_row(controls, &call->shape, &row))
         return (LayerTime){*call, RUNS_UNCOVERED};
     int64_t first = row.box.from.field[GEMM_M];
     int64_t width = row.box.to.field[GEMM_M] - first;

@@ -1,5 +1,7 @@
 #include "objectives/import/custom_operators.h"
 
+#include "kernels/varlen_attention/varlen_attention.h"
+
 #include <fnmatch.h>
 #include <string.h>
 
@@ -40,9 +42,10 @@ static bool does_work(const Operation *op, const char *name, bool *has_experts) 
         return false;
     Arena scratch = {0};
     const char *words = arena_printf(&scratch, "_%s_", without_namespace(name));
-    *has_experts = op == &GEMM && matches(words, EXPERT_LAYERS);
+    *has_experts = (op == &GEMM || import_is_routed(op)) && matches(words, EXPERT_LAYERS);
     // FlashAttention's operators are named only by their namespace, as in flash_attn_3::fwd.
-    bool named = op == &GEMM ? *has_experts || matches(words, PRODUCTS) : matches(name, ATTENTIONS);
+    bool named = *has_experts || (op == &GEMM && matches(words, PRODUCTS)) ||
+                 (is_attention(op) && matches(name, ATTENTIONS));
     bool works = named && !matches(words, HELPERS);
     arena_free(&scratch);
     return works;

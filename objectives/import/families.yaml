@@ -94,6 +94,7 @@ blocks:
   - &experts
     name: mlp.experts
     rows: routed
+    tp: "ep > 1 ? 1 : tp"  # with --ep, each expert is whole
     when: SPARSE
     width: EXPERT_WIDTH
     split: {columns of an expert: width}
@@ -129,6 +130,7 @@ parts:
     layer_types: sliding_attention
     sliding_window: 0
     use_sliding_window: true
+    hidden_act: silu
 
     ATTENDS: true
     HEADS: num_attention_heads
@@ -152,6 +154,7 @@ parts:
     MLP_WIDTH: intermediate_size
     EXPERTS: 0
     PICKS: 0
+    ACTIVATION: hidden_act
 
     QKV_BIAS: false
     OUT_BIAS: false
@@ -288,7 +291,10 @@ families:
       - *attention
       - {<<: *gated_mlp, name: feed_forward}
       - {<<: *router, name: feed_forward, linears: [{<<: *gate, name: router}]}
-      - {<<: *experts, name: feed_forward.experts, transposed: true}
+      - <<: *experts
+        name: feed_forward.experts
+        transposed: true
+        differs: the router weights their input, and not their result
       - {<<: *shared_experts, name: feed_forward.shared_expert}
       - *logits
     words: {<<: *words, chunked_attention: 1}
@@ -424,6 +430,7 @@ families:
     num_experts: 0
     top_k_experts: 0
     moe_intermediate_size: 0
+    hidden_activation: gelu_pytorch_tanh
     harmless: vocab_size_per_layer_input is_causal
     GLOBAL: layer_types == full_attention or layer == layers - 1
     HEAD_SIZE: "GLOBAL and not per_layer_config ? global_head_dim : head_dim"
@@ -439,6 +446,7 @@ families:
     SPARSE: enable_moe_block
     EXPERTS: num_experts
     PICKS: top_k_experts
+    ACTIVATION: hidden_activation
     EXPERT_WIDTH: moe_intermediate_size
 
   deepseek_v2:
@@ -482,7 +490,7 @@ families:
     blocks:
       - *attention
       - {<<: *router, linears: [{<<: *gate, name: router, bias: true}]}
-      - {<<: *experts, transposed: true}
+      - {<<: *experts, transposed: true, differs: they have biases and a clamped activation}
       - *logits
     vocab_size: 201088
     hidden_size: 2880
@@ -598,6 +606,7 @@ families:
           - {name: fc2_latent_proj, when: moe_latent_size, n: hidden_size, k: moe_latent_size, bias: MLP_BIAS}
       - <<: *experts
         name: mixer.experts
+        differs: they have no gate
         linears: [{name: up_proj, n: width / tp, k: EXPERT_INPUT}, {name: down_proj, n: EXPERT_INPUT, k: width / tp}]
       - {<<: *shared_experts, name: mixer.shared_experts, when: SPARSE, linears: [*up, *down]}
       - *logits

@@ -194,7 +194,7 @@ static bool look_up(void *context, const Node *node, const char *name, Expr *exp
     (void)error;
     Scope *scope = context;
     Family *family = scope->family;
-    const Node *local = text_same(name, "width") ? node_get(scope->block, name) : NULL;
+    const Node *local = text_among(name, "width tp") ? node_get(scope->block, name) : NULL;
     const int64_t *values = local ? evaluate(family, NULL, local) : family_values(family, name);
     *expr = expr_leaf(family->arena, TC_OP_FIELD, (int64_t)scope->used.count);
     PUSH(family->arena, &scope->used, values);
@@ -238,6 +238,12 @@ double family_real(Family *family, const char *name) {
     if (!config_is_null(node))
         family->ok = family->ok && node_number(node, &value, family->context->error);
     return value;
+}
+
+const char *family_text(const Family *family, const char *name) {
+    const char *key = node_get(family->entry, name)->text;
+    const Node *node = config_get(family->config, key);
+    return config_text(node ? node : node_get(family->entry, key));
 }
 
 // A multimodal model's type may stand for that of its language model.
@@ -336,6 +342,7 @@ Family family_open(Arena *arena, ImportContext *context, const Node *root, const
         numbers[i] = (int64_t)i;
     define(&family, "layers", (int64_t)family.layers);
     define(&family, "tp", context->options->tp > 0 ? context->options->tp : 1);
+    define(&family, "ep", context->options->ep > 0 ? context->options->ep : 1);
     define(&family, "server", context->options->target == TARGET_SERVER);
     define(&family, "per_layer_config", node_get(config, "per_layer_config") != NULL);
     return family;

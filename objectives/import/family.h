@@ -3,7 +3,7 @@
 // An entry is a map of names to expressions, in the language of manifests. A name in lower case is
 // a key of config.json, and its expression is the default; without one the key is required. A name
 // in capitals is derived, and no file can set it. Expressions may also use `layer`, `layers`, `tp`,
-// `server`, the entry's `words`, and within a block its `width`.
+// `ep`, `server`, the entry's `words`, and within a block its `width` and any `tp` of its own.
 //
 // Every name has a value for each layer. A file may give one for all, or a list.
 #pragma once
@@ -48,6 +48,9 @@ const int64_t *family_part(Family *family, const Node *block, const Node *part, 
 
 // The real number under the key that `name` names. 0 if there is no such name, or the key is null.
 double family_real(Family *family, const char *name);
+
+// Likewise the text, for a name that every family has.
+const char *family_text(const Family *family, const char *name);
 
 // Warns of an unknown type, of the keys that were not understood, and of sizes that were assumed.
 void family_remark(const Family *family);

@@ -2,7 +2,9 @@
 
 #include "base/file.h"
 #include "base/formats/conflict.h"
+#include "kernels/experts/experts.h"
 #include "kernels/file_kind.h"
+#include "kernels/grouped_gemm/grouped_gemm.h"
 #include "kernels/varlen_attention/varlen_attention.h"
 #include "objectives/import/binning.h"
 #include "objectives/import/model.h"
@@ -32,6 +34,10 @@ typedef struct {
 
 const char *import_format(size_t index) {
     return index < COUNT_OF(IMPORTERS) ? IMPORTERS[index]->format : NULL;
+}
+
+bool import_is_routed(const Operation *op) {
+    return op == &EXPERTS || op == &GROUPED_GEMM;
 }
 
 static const Importer *find_importer(const char *head) {
@@ -110,6 +116,9 @@ static bool check_combination(const ImportOptions *options, const Seen *seen, Er
     if (!model && (options->tokens.count > 0 || options->tp > 0))
         return FAIL(error, STATUS_BAD_INPUT,
                     "--tokens and --tp apply to a model's config.json, and no file is one");
+    if (!model && (options->ep > 0 || options->skew > 0))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "--ep and --skew apply to a model's config.json, and no file is one");
     if (!model && (options->has_target || options->has_cache))
         return FAIL(error, STATUS_BAD_INPUT,
                     "--target, --page-size and --kv-dtype apply to a model's config.json, and no "

@@ -54,6 +54,8 @@ typedef struct {
     int64_t dtype;           // a Dtype, or e4m3 with fine scales
     LIST(TokenRange) tokens; // of each step of a model that comes without requests
     int64_t tp;              // 0 if it was not given
+    int64_t ep;              // GPUs that divide the experts; likewise
+    int64_t skew;            // of the routing, as that field's value
     bool has_target;
     Target target;
     int64_t page_size; // of a model's attention, as that field's value
@@ -116,10 +118,13 @@ typedef struct {
     const char *name; // within a layer, as in "self_attn.qkv_proj"
     Shape shape;
     double count;
-    const char *unsupported; // the quantization for which it was skipped, or NULL
+    const char *skipped; // why it was not imported, or NULL
 } LayerCall;
 
 typedef LIST(LayerCall) LayerCalls;
+
+// Whether the operation is `experts` or `grouped_gemm`.
+bool import_is_routed(const Operation *op);
 
 // Recognises each file by its content, and adds up their calls. Errors are STATUS_BAD_INPUT.
 bool import_files(Arena *arena, const Strings *paths, const ImportOptions *options, Import *import,

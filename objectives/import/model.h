@@ -24,8 +24,17 @@ typedef struct {
     bool misaligned; // a block of its scales would span two of the parts that were fused
     int64_t experts; // for routed rows: how many there are, and how many each token picks
     int64_t picks;
+    int64_t ep;   // the GPUs that divide them
+    bool grouped; // it belongs to a layer that `experts` computes, and so is no GEMM
     int64_t count;
 } Linear;
+
+// Equal layers of routed experts.
+typedef struct {
+    Shape shape;             // of the operation `experts`, with 1 token
+    const char *unsupported; // why that does not compute them, or NULL
+    int64_t count;
+} ExpertLayers;
 
 // Equal layers of attention.
 typedef struct {
@@ -37,6 +46,7 @@ typedef struct {
 typedef struct Model {
     ImportedFile *file;
     LIST(Linear) linears;
+    LIST(ExpertLayers) experts;
     LIST(AttentionLayers) attention;
     int64_t max_length; // of a sequence; not above 0 if the file gives none
 } Model;

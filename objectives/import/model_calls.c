@@ -1,3 +1,5 @@
+#include "kernels/experts/experts.h"
+#include "kernels/grouped_gemm/grouped_gemm.h"
 #include "kernels/shape.h"
 #include "kernels/varlen_attention/varlen_attention.h"
 #include "objectives/import/model.h"
@@ -8,6 +10,7 @@
 
 #define PAST_WINDOW "prefill past a sliding window needs a mask that is not supported"
 #define QUANTIZED "the method '%.60s' is not supported; --dtype imports their sizes in another type"
+#define GROUPED "routed experts are left to `tunectl import --op experts`"
 
 enum {
     FEWEST_DECODED_KEYS = 128 // where the range for decoding starts, without requests
@@ -34,11 +37,19 @@ static Range linear_calls(const Linear *linear, TokenRange m, const Padding *pad
         TokenRange step = {padding_round(padding, m.least), padding_round(padding, m.most)};
         m = (TokenRange){expert_rows(linear, step.least), expert_rows(linear, step.most)};
         m.least = MIN(m.least, m.most);
-        range.weight *= busy_experts(linear, sqrt((double)step.least * (double)step.most));
+        range.weight *=
+            busy_experts(linear, sqrt((double)step.least * (double)step.most)) / (double)linear->ep;
     }
     range.box.from.field[GEMM_M] = m.least;
     range.box.to.field[GEMM_M] = m.most;
     return range;
+}
+
+// NULL if the layer is imported as GEMMs.
+static const char *why_skipped(Arena *arena, const Linear *linear) {
+    if (linear->unsupported)
+        return arena_printf(arena, QUANTIZED, linear->unsupported);
+    return linear->grouped ? GROUPED : NULL;
 }
 
 LayerCalls import_step(Arena *arena, const Import *import, int64_t tokens) {
@@ -51,33 +62,47 @@ LayerCalls import_step(Arena *arena, const Import *import, int64_t tokens) {
             int64_t m = sampled ? MIN(tokens, import->most_sampled) : tokens;
             Range range = linear_calls(linear, (TokenRange){m, m}, &(Padding){0});
             PUSH(arena, &calls,
-                 (LayerCall){linear->name, range.box.to, range.weight, linear->unsupported});
+                 (LayerCall){linear->name, range.box.to, range.weight, why_skipped(arena, linear)});
         }
     }
     return calls;
 }
 
+// `range` may be a single shape. It is left out if there is a reason in `skipped`.
+static bool add_calls(ImportContext *context, const Range *range, bool padded,
+                      const char *skipped) {
+    const Operation *op = context->options->op;
+    const Shape *shape = &range->box.to;
+    bool single = shape_compare(&range->box.from, shape) == 0;
+    if (!single && !op->validate(shape, context->error))
+        return IMPORTER_FAIL(context, "--tokens: %s", context->error->message);
+    if (skipped && single)
+        importer_skip_shape(context, op, shape, range->weight, "%s", skipped);
+    else if (skipped)
+        importer_skip_range(context, op, range, "%s", skipped);
+    else if (!single)
+        return importer_add_range(context, op, range);
+    else
+        return (padded ? importer_add : importer_add_unpadded)(context, op, shape, range->weight);
+    return true;
+}
+
+// An expert's share of a step is not padded again.
 static bool add_linear(const Linear *linear, ImportContext *context, TokenRange m, double steps) {
     Range range = linear_calls(linear, m, &context->options->padding);
     range.weight *= steps;
     range.file = context->file->path;
-    const Shape *shape = &range.box.to;
-    bool single = range.box.from.field[GEMM_M] == shape->field[GEMM_M];
-    if (linear->unsupported && single)
-        importer_skip_shape(context, &GEMM, shape, range.weight, QUANTIZED, linear->unsupported);
-    else if (linear->unsupported)
-        importer_skip_range(context, &GEMM, &range, QUANTIZED, linear->unsupported);
-    else if (!single)
-        return importer_add_range(context, &GEMM, &range);
-    else // an expert's share of a step is not padded again
-        return (linear->rows == ROWS_ROUTED ? importer_add_unpadded
-                                            : importer_add)(context, &GEMM, shape, range.weight);
-    return true;
+    Arena scratch = {0};
+    bool ok =
+        add_calls(context, &range, linear->rows != ROWS_ROUTED, why_skipped(&scratch, linear));
+    arena_free(&scratch);
+    return ok;
 }
 
 bool model_same_calls(const Linear *a, const Linear *b) {
     return shape_compare(&a->shape, &b->shape) == 0 && text_same(a->unsupported, b->unsupported) &&
-           a->rows == b->rows && a->experts == b->experts && a->picks == b->picks;
+           a->rows == b->rows && a->experts == b->experts && a->picks == b->picks &&
+           a->grouped == b->grouped;
 }
 
 // Layers that differ only by name become one, so that a range is not written twice.
@@ -101,10 +126,48 @@ static Model without_names(Arena *arena, const Model *model) {
 static bool add_linears(const Model *model, ImportContext *context, bool sampled, TokenRange m,
                         double steps) {
     bool ok = true;
-    for (size_t i = 0; ok && steps > 0 && i < model->linears.count; i++) {
+    bool wanted = context->options->op == &GEMM && steps > 0;
+    for (size_t i = 0; ok && wanted && i < model->linears.count; i++) {
         const Linear *linear = &model->linears.items[i];
         ok = (linear->rows == ROWS_SAMPLED) != sampled || add_linear(linear, context, m, steps);
     }
+    return ok;
+}
+
+static bool add_routed(const ExpertLayers *layers, ImportContext *context, Shape shape,
+                       TokenRange tokens, double steps) {
+    Range range = {
+        {shape, shape}, DISTRIBUTION_LOG, steps * (double)layers->count, context->file->path};
+    range.box.from.field[ROUTED_TOKENS] = tokens.least;
+    range.box.to.field[ROUTED_TOKENS] = tokens.most;
+    return add_calls(context, &range, true, layers->unsupported);
+}
+
+// The whole layer, or for grouped_gemm its two products.
+static bool add_experts(const ExpertLayers *layers, ImportContext *context, TokenRange tokens,
+                        double steps) {
+    if (context->options->op == &EXPERTS)
+        return add_routed(layers, context, layers->shape, tokens, steps);
+    Shape up = layers->shape;
+    up.field[GROUPED_EPILOGUE] = GROUPED_SWIGLU;
+    up.field[GROUPED_A_ROWS] = ROW_FOR_TOKEN;
+    Shape down = layers->shape;
+    down.field[ROUTED_N] = up.field[ROUTED_K];
+    down.field[ROUTED_K] = up.field[ROUTED_N];
+    down.field[GROUPED_EPILOGUE] = GROUPED_WEIGHTED;
+    down.field[GROUPED_A_ROWS] = ROW_FOR_PICK;
+    return add_routed(layers, context, up, tokens, steps) &&
+           add_routed(layers, context, down, tokens, steps);
+}
+
+// The products of the operation that is imported, except those that see only the sampled rows.
+static bool add_products(const Model *model, ImportContext *context, TokenRange tokens,
+                         double steps) {
+    if (!import_is_routed(context->options->op))
+        return add_linears(model, context, false, tokens, steps);
+    bool ok = true;
+    for (size_t i = 0; ok && steps > 0 && i < model->experts.count; i++)
+        ok = add_experts(&model->experts.items[i], context, tokens, steps);
     return ok;
 }
 
@@ -199,7 +262,7 @@ bool model_add_tokens(const Model *model, ImportContext *context) {
     int64_t most = 1;
     Model merged = without_names(context->scratch, model);
     for (size_t i = 0; ok && i < count; i++) {
-        ok = add_linears(&merged, context, false, tokens[i], 1) &&
+        ok = add_products(&merged, context, tokens[i], 1) &&
              add_linears(&merged, context, true, tokens[i], 1);
         TokenRange prompts = {MIN(tokens[i].least, length), MIN(tokens[i].most, length)};
         for (size_t j = 0; ok && j < model->attention.count; j++)
@@ -231,7 +294,7 @@ bool model_add_traffic(const Model *model, ImportContext *context) {
     for (size_t i = 0; ok && i < model->attention.count; i++)
         ok = add_served(&model->attention.items[i], context);
     for (int64_t m = 1; ok && m <= traffic->server.step_tokens; m++)
-        ok = add_linears(model, context, false, (TokenRange){m, m}, traffic->by_tokens[m]);
+        ok = add_products(model, context, (TokenRange){m, m}, traffic->by_tokens[m]);
     for (int64_t m = 1; ok && m <= traffic->server.max_batch; m++)
         ok = add_linears(model, context, true, (TokenRange){m, m}, traffic->by_sampled[m]);
     return ok;

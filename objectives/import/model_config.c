@@ -1,6 +1,7 @@
 // A Hugging Face config.json.
 #include "kernels/shape.h"
 #include "kernels/varlen_attention/varlen_attention.h"
+#include "objectives/import/model_experts.h"
 #include "objectives/import/model_linears.h"
 
 #include <float.h>
@@ -44,7 +45,7 @@ static void check_schemes(Family *family, const Quantization *quantization, cons
     for (size_t i = 0; i < model->linears.count; i++) {
         const Linear *linear = &model->linears.items[i];
         unsupported = unsupported ? unsupported : linear->unsupported;
-        useful = useful || (!linear->unsupported && !linear->exempt);
+        useful = useful || (!linear->unsupported && !linear->exempt && !linear->grouped);
     }
     if (unsupported && !useful)
         FAMILY_REFUSE(family, quantization->node,
@@ -68,17 +69,29 @@ static void remark_on_linears(Family *family, Dtype dtype, const Model *model) {
     ImportContext *context = family->context;
     for (size_t i = 0; i < model->linears.count; i++) {
         const Linear *linear = &model->linears.items[i];
-        if (linear->unsupported)
+        if (linear->unsupported || linear->grouped != import_is_routed(context->options->op))
             continue;
         if (linear->shape.field[GEMM_DTYPE] == DTYPE_E4M3 && !context->options->has_dtype)
             importer_note(context, 0,
                           "its fp8 layers are imported as e4m3, without their scales; --dtype sets "
                           "another type");
         remark_on_scales(context, linear, dtype);
-        if (linear->rows == ROWS_ROUTED)
+    }
+}
+
+static void remark_on_gemms(Family *family, const Model *model) {
+    ImportContext *context = family->context;
+    bool dense_experts = false;
+    for (size_t i = 0; i < model->linears.count; i++) {
+        const Linear *linear = &model->linears.items[i];
+        dense_experts |= linear->rows == ROWS_ROUTED && !linear->grouped && !linear->unsupported;
+    }
+    for (size_t i = 0; dense_experts && i < model->experts.count; i++) {
+        if (model->experts.items[i].unsupported)
             importer_note(context, 0,
-                          "each expert is one GEMM, with tokens routed evenly; a server may group "
-                          "them into one kernel");
+                          "each expert is one GEMM, with tokens routed evenly, where --op experts "
+                          "does not cover them: %s",
+                          model->experts.items[i].unsupported);
     }
     if (*family_values(family, "LATENT") && context->options->target == TARGET_SERVER)
         importer_note(context, 0,
@@ -222,11 +235,16 @@ static void read_layers(Family *family, const Node *root, Dtype dtype, Model *mo
     else
         family->ok = family->ok && quantization_read(family->arena, root, family->config,
                                                      family->layers, &quantization, context->error);
-    if (options->op == &GEMM) {
+    if (!is_attention(options->op)) {
         model_read_linears(family, &quantization, dtype, model);
-        check_schemes(family, &quantization, model);
+        model_check_experts(family, model);
         remark_on_linears(family, dtype, model);
-    } else {
+    }
+    if (options->op == &GEMM) {
+        check_schemes(family, &quantization, model);
+        remark_on_gemms(family, model);
+    }
+    if (is_attention(options->op)) {
         read_attention(family, dtype, model);
         if (quantization.kv_cache && options->kv_dtype == 0)
             importer_note(context, 0, "its KV cache is quantized, and is imported in 16 bits%s",
@@ -249,6 +267,12 @@ static void read_model(Family *family, const Node *root, Model *model) {
     if (context->options->tp > 1)
         importer_note(context, 0, "the shapes are those of one GPU, with --tp %" PRId64,
                       context->options->tp);
+    if (context->options->ep > 1)
+        importer_note(context, 0,
+                      "with --ep %" PRId64
+                      ", one GPU has its share of whole experts, and the tokens "
+                      "that are routed are those of all GPUs",
+                      context->options->ep);
 }
 
 static bool read_config(Arena *scratch, Stream *stream, ImportContext *context) {

@@ -1,5 +1,7 @@
 #include "objectives/import/model_linears.h"
 
+#include "objectives/import/model_experts.h"
+
 #include <inttypes.h>
 
 // One of a block's `linears`, with its values for each layer.
@@ -59,12 +61,18 @@ static Part read_part(const Reader *reader, const Node *node) {
 static void read_routing(Family *family, size_t layer, Linear *linear) {
     linear->experts = family_values(family, "EXPERTS")[layer];
     linear->picks = family_values(family, "PICKS")[layer];
+    linear->ep = *family_values(family, "ep");
     if (linear->picks < 1)
         FAMILY_REFUSE(family, family->config, "%s: is missing; add it with the model's value",
                       node_get(family->entry, "PICKS")->text);
     if (linear->picks > linear->experts)
         FAMILY_REFUSE(family, family->config, "%s is more than there are experts",
                       node_get(family->entry, "PICKS")->text);
+    family->ok =
+        family->ok &&
+        (linear->experts % linear->ep == 0 ||
+         IMPORTER_FAIL(family->context, "--ep %" PRId64 " does not divide the %" PRId64 " experts",
+                       linear->ep, linear->experts));
 }
 
 // False if no GEMM computes the scheme. Servers on Hopper transpose the activations' block scales.
@@ -163,8 +171,12 @@ static void read_layer(const Reader *reader, const Part *parts, size_t count, si
         else
             linears[made++] = linear;
     }
-    for (size_t i = 0; i < made; i++)
+    bool grouped = reader->rows == ROWS_ROUTED &&
+                   model_count_experts(reader->family, reader->block, linears, made, reader->model);
+    for (size_t i = 0; i < made; i++) {
+        linears[i].grouped = grouped;
         count_linear(reader, linears[i]);
+    }
 }
 
 // NULL if no layer has the block, so that its keys are not asked for.
@@ -207,14 +219,15 @@ void model_read_linears(Family *family, const Quantization *quantization, Dtype 
 }
 
 void model_check_split(Family *family) {
-    int64_t tp = *family_values(family, "tp");
     const Node *blocks = node_get(family->entry, "blocks");
-    for (size_t i = 0; tp > 1 && i < blocks->count; i++) {
-        const Node *split = node_get(blocks->items[i], "split");
-        const int64_t *present = split ? layers_with(family, blocks->items[i]) : NULL;
+    for (size_t i = 0; i < blocks->count; i++) {
+        const Node *block = blocks->items[i];
+        int64_t tp = *family_part(family, NULL, block, "tp", *family_values(family, "tp"));
+        const Node *split = tp > 1 ? node_get(block, "split") : NULL;
+        const int64_t *present = split ? layers_with(family, block) : NULL;
         for (size_t j = 0; present && j < split->count; j++) {
             const char *name = split->items[j]->key;
-            const int64_t *sizes = family_part(family, blocks->items[i], split, name, 0);
+            const int64_t *sizes = family_part(family, block, split, name, 0);
             for (size_t layer = 0; family->ok && layer < family->layers; layer++)
                 family->ok = !present[layer] || sizes[layer] % tp == 0 ||
                              IMPORTER_FAIL(family->context,

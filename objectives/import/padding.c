@@ -1,8 +1,9 @@
 #include "objectives/import/padding.h"
 
-#include "kernels/attention/attention.h"
 #include "kernels/gemm/gemm.h"
+#include "kernels/grouped_gemm/routing.h"
 #include "kernels/shape.h"
+#include "kernels/varlen_attention/varlen_attention.h"
 #include "objectives/range.h"
 
 #include <inttypes.h>
@@ -95,8 +96,8 @@ int64_t padding_round(const Padding *padding, int64_t size) {
 }
 
 int padding_field(const Operation *op, const Shape *shape) {
-    if (op == &GEMM)
-        return GEMM_M;
+    if (!is_attention(op))
+        return op == &GEMM ? GEMM_M : ROUTED_TOKENS;
     return op == &ATTENTION && shape->field[ATTENTION_Q_LEN] == 1 ? ATTENTION_BATCH : -1;
 }
 

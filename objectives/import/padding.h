@@ -22,8 +22,8 @@ int64_t padding_largest(const Padding *padding);
 // The next of the sizes; `size` itself if it is past the largest.
 int64_t padding_round(const Padding *padding, int64_t size);
 
-// The size that counts a step's tokens: GEMM's m, or the batch of attention that decodes. -1 for
-// prefill, which is not padded.
+// The size that counts a step's tokens: GEMM's m, the experts' tokens, or the batch of attention
+// that decodes. -1 for prefill, which is not padded.
 int padding_field(const Operation *op, const Shape *shape);
 
 // Rounds that size up, and returns its field. -1, with the shape unchanged, if it has no such size,

@@ -254,7 +254,7 @@ static void the_report_adds_up_the_evidence_by_layer(void **state) {
 #define REPORTED TINY, "--tokens=1,9..16,100", "--trials=400"
     write_tiny_folder();
     edit_file("kernel/tiny.yaml", "flags:\n  maxrregcount: [default, 32]", "flags: {}\npasses: []");
-    // The experts get 11 of 16 tokens, which lies between two probes.
+    // The experts get 11 of 16 tokens, which lies between two probes. In f32 they are GEMMs.
     edit_file(CONFIG, "\"llama\"",
               "\"mixtral\", \"num_local_experts\": 3, \"num_experts_per_tok\": 2");
     cJSON *json = parse(assert_exit(ON_DOUBLE(REPORTED, "--json"), 0));
@@ -278,6 +278,32 @@ static void the_report_adds_up_the_evidence_by_layer(void **state) {
     for (size_t i = 0; i < lines.count; i++)
         assert_true(strlen(lines.items[i]) <= 120);
     assert_contains(read_text("tuned/linear.yaml"), "kernel: ../kernel/tiny.yaml  # mine\n");
+}
+
+// The shared expert has the same products, and those are tuned.
+static void routed_experts_are_not_covered_and_say_why(void **state) {
+    (void)state;
+#define ONE_TOKEN MODEL, "--op=gemm", "--tokens=1", "--trials=2"
+#define LEFT "routed experts are left to `tunectl import --op experts`"
+    write_tiny_folder();
+    edit_file("kernel/tiny.yaml", "f32", "bf16");
+    edit_file(CONFIG, "\"llama\"",
+              "\"glm4_moe\", \"n_routed_experts\": 4, \"num_experts_per_tok\": 2, "
+              "\"moe_intermediate_size\": 384");
+    cJSON *json = parse(assert_exit(ON_DOUBLE(ONE_TOKEN, "--json"), 0));
+    size_t routed = 0;
+    const cJSON *layer = NULL;
+    cJSON_ArrayForEach (layer, at(at(json, "report.linear.steps")->child, "layers")) {
+        bool is_routed = text_starts_with(at(layer, "name")->valuestring, "mlp.experts.");
+        assert_int_equal(text_same(at(layer, "runs")->valuestring, "uncovered"), is_routed);
+        assert_true(text_same(cJSON_GetStringValue(cJSON_GetObjectItem(layer, "reason")),
+                              is_routed ? LEFT : NULL));
+        routed += is_routed;
+    }
+    assert_int_equal(routed, 2);
+    cJSON_Delete(json);
+    assert_contains(assert_exit(WITHOUT_GPU(ONE_TOKEN), 0).out,
+                    "\nmlp.experts.down_proj is not covered: " LEFT ".\n");
 }
 
 static void layers_that_are_not_tuned_count_as_not_covered(void **state) {
@@ -372,6 +398,7 @@ int main(void) {
         TEST(attention_that_cannot_run_is_left_out),
         TEST(both_parts_share_a_budget_and_only_the_stale_one_is_searched),
         TEST(the_report_adds_up_the_evidence_by_layer),
+        TEST(routed_experts_are_not_covered_and_say_why),
         TEST(layers_that_are_not_tuned_count_as_not_covered),
         TEST(check_follows_the_checkpoint_while_it_is_there),
         TEST(a_link_to_the_checkpoint_is_followed_anew),

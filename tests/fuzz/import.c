@@ -1,5 +1,6 @@
 // Any bytes are either refused with a message, or give an objective that reads back the same.
 #include "objectives/import/import.h"
+#include "kernels/experts/experts.h"
 #include "objectives/import/summary.h"
 
 #include <assert.h>
@@ -39,6 +40,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     ImportOptions options = {OPERATIONS[size % 3 == 0], .max_shapes = size % 5 == 0 ? 2 : 0,
                              .points = size % 11 == 0, .tp = size % 7 == 0 ? 2 : 0,
                              .server = SERVER_DEFAULT};
+    if (size % 3 == 1 && memmem(data, size, "experts", strlen("experts")))
+        options.op = &EXPERTS;
     if (size % 13 == 0)
         padding_parse(&arena, "1,2,4,8..40:8", &options.padding, &error);
     if (memmem(data, size, "Tokens", strlen("Tokens")) ||

@@ -20,10 +20,10 @@
     "] Ddesc=[type=" type " rows=8 cols=16" order "] computeDesc=[" compute "]"
 
 static const char *const TEXT_SAMPLES[] = {
-    "known.cublaslt.log", "known.tunableop.csv", "small.trace.json", "shapes.csv",
-    "dense.config.json",  "experts.config.json", "requests.csv",     "requests.jsonl",
-    "ranges.csv",         "seconds.jsonl",       "burstgpt.csv",     "table-bias.csv",
-    "fbgemm.trace.json"};
+    "known.cublaslt.log", "known.tunableop.csv", "small.trace.json",   "shapes.csv",
+    "dense.config.json",  "experts.config.json", "routed.config.json", "requests.csv",
+    "requests.jsonl",     "ranges.csv",          "seconds.jsonl",      "burstgpt.csv",
+    "table-bias.csv",     "fbgemm.trace.json"};
 
 static void known_files_give_the_known_calls(void **state) {
     (void)state;

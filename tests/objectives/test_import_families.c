@@ -2,6 +2,7 @@
 #include "base/formats/json.h"
 #include "base/formats/yaml.h"
 #include "kernels/attention/attention.h"
+#include "kernels/experts/experts.h"
 #include "objectives/import/model.h"
 #include "tests/support/importing.h"
 
@@ -56,14 +57,49 @@ static double weights_of(const Import *import) {
     return weights;
 }
 
+static void add_product(Arena *arena, Workload *products, const Shape *layer, int64_t n, int64_t k,
+                        double calls) {
+    Shape shape = {{[GEMM_M] = 1,
+                    [GEMM_N] = n,
+                    [GEMM_K] = k,
+                    [GEMM_BATCH] = 1,
+                    [GEMM_DTYPE] = layer->field[ROUTED_DTYPE]}};
+    for (size_t i = 0; i < products->shapes.count; i++) {
+        if (memcmp(&products->shapes.items[i].shape, &shape, sizeof shape) == 0) {
+            products->shapes.items[i].weight += calls;
+            return;
+        }
+    }
+    PUSH(arena, &products->shapes, (WeightedShape){shape, calls});
+}
+
+// The GEMMs and the experts together must be the whole model.
+static Workload with_experts(Arena *arena, const Workload *gemms) {
+    Workload products = {&GEMM};
+    for (size_t i = 0; i < gemms->shapes.count; i++)
+        PUSH(arena, &products.shapes, gemms->shapes.items[i]);
+    Import experts;
+    bool has_experts = import_config(arena, &EXPERTS, TARGET_TRANSFORMERS, &experts);
+    error_clear(ERROR);
+    for (size_t i = 0; has_experts && i < experts.workload.shapes.count; i++) {
+        const WeightedShape *layer = &experts.workload.shapes.items[i];
+        const int64_t *size = layer->shape.field;
+        double calls = layer->weight * (double)size[ROUTED_PICKS];
+        add_product(arena, &products, &layer->shape, 2 * size[ROUTED_N], size[ROUTED_K], calls);
+        add_product(arena, &products, &layer->shape, size[ROUTED_K], size[ROUTED_N], calls);
+    }
+    return products;
+}
+
 static void check_linears(const cJSON *record, const char *config) {
     Arena arena = {0};
     Import import;
     Import fused;
     assert_ok(import_config(&arena, &GEMM, TARGET_TRANSFORMERS, &import));
     Text found = {.arena = &arena};
-    for (size_t i = 0; i < import.workload.shapes.count; i++) {
-        const WeightedShape *entry = &import.workload.shapes.items[i];
+    Workload products = with_experts(&arena, &import.workload);
+    for (size_t i = 0; i < products.shapes.count; i++) {
+        const WeightedShape *entry = &products.shapes.items[i];
         const int64_t *size = entry->shape.field;
         text_printf(&found, "[%" PRId64 ",%" PRId64 ",%s,%s,%g] ", size[GEMM_N], size[GEMM_K],
                     size[GEMM_EPILOGUE] == EPILOGUE_BIAS ? "true" : "false",
