@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "kernels/gemm/gemm.h"
+#include "kernels/grouped_gemm/routing.h"
 #include "kernels/shape.h"
 #include "kernels/varlen_attention/varlen_attention.h"
 
@@ -35,12 +36,12 @@ static bool read_tokens(Arena *arena, const char *list, ImportOptions *options, 
 }
 
 static bool read_dtype(const char *name, ImportOptions *options, Error *error) {
-    int64_t dtype = 0;
-    if (name && !field_parse(&ELEMENT_TYPE, name, &dtype, error))
-        return fail_in("dtype", error);
     options->has_dtype = name != NULL;
-    options->dtype = (Dtype)dtype;
-    return true;
+    if (name && !field_parse(&GEMM.fields[GEMM_DTYPE], name, &options->dtype, error))
+        return fail_in("dtype", error);
+    return options->dtype < DTYPE_COUNT || dtype_has_fine_scales(options->dtype) ||
+           FAIL(error, STATUS_BAD_INPUT,
+                "--dtype: %s is a pair of types, which only a table's own column can give", name);
 }
 
 // Servers' caches are paged, so varlen_attention's is unless it is said otherwise.
@@ -57,7 +58,7 @@ static bool read_cache(const Args *args, ImportOptions *options, Error *error) {
                                  &options->kv_dtype, error))
         return fail_in("kv-dtype", error);
     options->has_cache = kv_dtype || (page_size && options->page_size > 0);
-    if (varlen && options->has_dtype && options->dtype == DTYPE_E4M3)
+    if (varlen && options->has_dtype && dtype_input(options->dtype) == DTYPE_E4M3)
         return FAIL(error, STATUS_BAD_INPUT,
                     "--dtype: varlen_attention is not for e4m3; for such a cache, give --kv-dtype");
     if (kv_dtype && !varlen)
@@ -65,6 +66,15 @@ static bool read_cache(const Args *args, ImportOptions *options, Error *error) {
     return options->page_size == 0 || is_attention(options->op) ||
            FAIL(error, STATUS_BAD_INPUT,
                 "--page-size applies to --op attention or varlen_attention");
+}
+
+static bool read_routing(const Args *args, ImportOptions *options, Error *error) {
+    if (args_given(args, "ep") && is_attention(options->op))
+        return FAIL(error, STATUS_BAD_INPUT, "--ep applies to --op gemm, experts or grouped_gemm");
+    if (args_given(args, "skew") && !import_is_routed(options->op))
+        return FAIL(error, STATUS_BAD_INPUT, "--skew applies to --op experts or grouped_gemm");
+    return args_integer(args, "ep", 1, MAX_TP, &options->ep, error) &&
+           args_integer(args, "skew", 0, MAX_EXPERTS, &options->skew, error);
 }
 
 static bool read_target(Arena *arena, const char *name, ImportOptions *options, Error *error) {
@@ -132,5 +142,6 @@ bool import_read_options(ImportJob *job, Error *error) {
            read_tokens(arena, args_string(args, "tokens"), options, error) &&
            read_dtype(args_string(args, "dtype"), options, error) &&
            read_target(arena, args_string(args, "target"), options, error) &&
-           read_cache(args, options, error) && read_server(args, options, error);
+           read_routing(args, options, error) && read_cache(args, options, error) &&
+           read_server(args, options, error);
 }

@@ -1,6 +1,7 @@
 // A Hugging Face config.json.
 #include "kernels/shape.h"
 #include "kernels/varlen_attention/varlen_attention.h"
+#include "objectives/import/model_experts.h"
 #include "objectives/import/model_linears.h"
 
 #include <float.h>
@@ -18,16 +19,20 @@ static const Node *find_either(const Node *map, const char *key, const char *oth
     return node ? node : config_get(map, other);
 }
 
+static bool asks_for_fp8(const ImportOptions *options) {
+    return options->has_dtype && dtype_input(options->dtype) == DTYPE_E4M3;
+}
+
 // That of the activations, and of the layers that are not quantized.
 static Dtype read_dtype(Family *family, const Node *root) {
     const ImportOptions *options = family->context->options;
     const Node *node = find_either(family->config, "dtype", "torch_dtype");
     node = node ? node : find_either(root, "dtype", "torch_dtype");
     Dtype dtype = DTYPE_BF16;
-    if (options->has_dtype && options->dtype == DTYPE_E4M3)
+    if (asks_for_fp8(options))
         return dtype;
     if (options->has_dtype || !node)
-        return importer_default_dtype(family->context);
+        return (Dtype)importer_default_dtype(family->context);
     if (!foreign_dtype(config_text(node), &dtype))
         FAMILY_REFUSE(family, node, "'%.40s' is not supported; give --dtype", config_text(node));
     return dtype;
@@ -40,7 +45,7 @@ static void check_schemes(Family *family, const Quantization *quantization, cons
     for (size_t i = 0; i < model->linears.count; i++) {
         const Linear *linear = &model->linears.items[i];
         unsupported = unsupported ? unsupported : linear->unsupported;
-        useful = useful || (!linear->unsupported && !linear->exempt);
+        useful = useful || (!linear->unsupported && !linear->exempt && !linear->grouped);
     }
     if (unsupported && !useful)
         FAMILY_REFUSE(family, quantization->node,
@@ -49,25 +54,44 @@ static void check_schemes(Family *family, const Quantization *quantization, cons
                       unsupported);
 }
 
-static void remark_on_linears(Family *family, const Quantization *quantization,
-                              const Model *model) {
+static void remark_on_scales(ImportContext *context, const Linear *linear, Dtype dtype) {
+    if (linear->misaligned)
+        importer_note(context, 0,
+                      "a part of %s is not a multiple of %d rows on one GPU, so the checkpoint's "
+                      "blocks of scales do not line up with those of the fused layer",
+                      linear->name, SCALE_BLOCK);
+    if (dtype_has_fine_scales(linear->shape.field[GEMM_DTYPE]) && dtype != DTYPE_BF16)
+        importer_note(context, 0, "its fp8 layers are imported with results in bf16, not in its %s",
+                      DTYPE_CHOICES[dtype].name);
+}
+
+static void remark_on_linears(Family *family, Dtype dtype, const Model *model) {
     ImportContext *context = family->context;
     for (size_t i = 0; i < model->linears.count; i++) {
         const Linear *linear = &model->linears.items[i];
-        if (linear->unsupported)
+        if (linear->unsupported || linear->grouped != import_is_routed(context->options->op))
             continue;
         if (linear->shape.field[GEMM_DTYPE] == DTYPE_E4M3 && !context->options->has_dtype)
             importer_note(context, 0,
                           "its fp8 layers are imported as e4m3, without their scales; --dtype sets "
                           "another type");
-        if (linear->shape.field[GEMM_DTYPE] == DTYPE_E4M3 && quantization->fine_scales)
+        remark_on_scales(context, linear, dtype);
+    }
+}
+
+static void remark_on_gemms(Family *family, const Model *model) {
+    ImportContext *context = family->context;
+    bool dense_experts = false;
+    for (size_t i = 0; i < model->linears.count; i++) {
+        const Linear *linear = &model->linears.items[i];
+        dense_experts |= linear->rows == ROWS_ROUTED && !linear->grouped && !linear->unsupported;
+    }
+    for (size_t i = 0; dense_experts && i < model->experts.count; i++) {
+        if (model->experts.items[i].unsupported)
             importer_note(context, 0,
-                          "its fp8 layers have a scale for each block, channel or token, so they "
-                          "cannot call a launcher, which takes one for each tensor");
-        if (linear->rows == ROWS_ROUTED)
-            importer_note(context, 0,
-                          "each expert is one GEMM, with tokens routed evenly; a server may group "
-                          "them into one kernel");
+                          "each expert is one GEMM, with tokens routed evenly, where --op experts "
+                          "does not cover them: %s",
+                          model->experts.items[i].unsupported);
     }
     if (*family_values(family, "LATENT") && context->options->target == TARGET_SERVER)
         importer_note(context, 0,
@@ -207,15 +231,20 @@ static void read_layers(Family *family, const Node *root, Dtype dtype, Model *mo
     const ImportOptions *options = context->options;
     Quantization quantization = {0};
     if (options->has_dtype)
-        quantization.scheme = options->dtype == DTYPE_E4M3 ? SCHEME_FP8 : NULL;
+        quantization.scheme = asks_for_fp8(options) ? SCHEME_FP8 : NULL;
     else
         family->ok = family->ok && quantization_read(family->arena, root, family->config,
                                                      family->layers, &quantization, context->error);
-    if (options->op == &GEMM) {
+    if (!is_attention(options->op)) {
         model_read_linears(family, &quantization, dtype, model);
+        model_check_experts(family, model);
+        remark_on_linears(family, dtype, model);
+    }
+    if (options->op == &GEMM) {
         check_schemes(family, &quantization, model);
-        remark_on_linears(family, &quantization, model);
-    } else {
+        remark_on_gemms(family, model);
+    }
+    if (is_attention(options->op)) {
         read_attention(family, dtype, model);
         if (quantization.kv_cache && options->kv_dtype == 0)
             importer_note(context, 0, "its KV cache is quantized, and is imported in 16 bits%s",
@@ -238,6 +267,12 @@ static void read_model(Family *family, const Node *root, Model *model) {
     if (context->options->tp > 1)
         importer_note(context, 0, "the shapes are those of one GPU, with --tp %" PRId64,
                       context->options->tp);
+    if (context->options->ep > 1)
+        importer_note(context, 0,
+                      "with --ep %" PRId64
+                      ", one GPU has its share of whole experts, and the tokens "
+                      "that are routed are those of all GPUs",
+                      context->options->ep);
 }
 
 static bool read_config(Arena *scratch, Stream *stream, ImportContext *context) {
