@@ -212,6 +212,12 @@ __device__ __forceinline__ void tma_load(u32 to, const TensorMap &map, int x, in
     }
 }
 
+// Loads a multiple of 16 bytes, which are aligned so, without a map.
+__device__ __forceinline__ void tma_load_bytes(u32 to, const void *from, u32 bytes, u32 barrier) {
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, "
+                 "[%3];" ::"r"(to), "l"(from), "r"(bytes), "r"(barrier) : "memory");
+}
+
 // Brings one box into L2.
 __device__ __forceinline__ void tma_prefetch(const TensorMap &map, int x, int y, int z,
                                              u64 policy) {
@@ -288,6 +294,14 @@ __device__ __forceinline__ void fence_async_proxy() {
 __device__ __forceinline__ void copy_async(u32 to, const void *from, bool valid, u64 policy) {
     asm volatile("cp.async.cg.shared.global.L2::cache_hint [%0], [%1], 16, %2, %3;" ::"r"(to),
                  "l"(from), "r"(valid ? 16 : 0), "l"(policy)
+                 : "memory");
+}
+
+// The same without a policy. With one, ptxas 13.0 makes an illegal instruction of a copy whose
+// address in shared memory it has split into a uniform part and a lane's.
+__device__ __forceinline__ void copy_chunk_async(u32 to, const void *from, bool valid) {
+    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
+                 "r"(valid ? 16 : 0)
                  : "memory");
 }
 

@@ -155,7 +155,8 @@ def main() -> bool:
     for shape in tuned.controls["workload"]["shapes"]:
         if not shape["page_size"]:
             continue
-        batch = Batch(dict.fromkeys((*SHOWN, "softmax_scale", "softcap"), 0) | shape, draws)
+        reals = {name: float(shape.get(name, 0)) for name in ("softmax_scale", "softcap")}
+        batch = Batch(dict.fromkeys(SHOWN, 0) | shape | reals, draws)
         row = race(racer, batch, tuned.module, flashinfer)
         fa3, ours, *others = row["us"].values()
         rows.append(row | {"shape": shape, "ratio": min([fa3, *others]) / ours})

@@ -1,4 +1,4 @@
 // A layer of experts on Hopper.
-#include "../grouped_gemm/hopper.cu"
+#include "kernels/grouped_gemm/hopper.cu"
 
 #include "layer.cuh"

@@ -1,6 +1,6 @@
 // The reference layer of experts. A block takes a token, and works through its picks. With block
 // scales it rounds X to e4m3, as every kernel must, but rounds nothing else.
-#include "../grouped_gemm/reference.cuh"
+#include "kernels/grouped_gemm/reference.cuh"
 
 constexpr Dtype ACTIVATION = BLOCK_SCALED ? BF16 : INPUT;
 constexpr int PART = 2048; // of the inner size, at a time

@@ -3,7 +3,7 @@ name: experts_reference
 op: experts
 source: reference.cu
 entry: experts_reference
-include: [".."]
+include: ["..", "../.."]
 dtype: [bf16, f16, e4m3_block]
 align: 1
 launch:

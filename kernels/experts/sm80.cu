@@ -1,4 +1,4 @@
 // A layer of experts on sm_80 and later.
-#include "../grouped_gemm/sm80.cu"
+#include "kernels/grouped_gemm/sm80.cu"
 
 #include "layer.cuh"

@@ -65,7 +65,9 @@ static bool validate(const Shape *shape, Error *error) {
     if (gemm_is_fused(shape) && (size[GEMM_LAYOUT] != LAYOUT_NT || size[GEMM_BATCH] > 1))
         return FAIL(error, STATUS_BAD_INPUT, "%s needs layout nt and a batch of 1",
                     is_gated(shape) ? "swiglu" : DTYPE_CHOICES[size[GEMM_DTYPE]].name);
-    return true;
+    return !is_gated(shape) || dtype_result(size[GEMM_DTYPE]) != DTYPE_F32 ||
+           FAIL(error, STATUS_BAD_INPUT, "swiglu needs a result of 16 bits, which %s has not",
+                DTYPE_CHOICES[size[GEMM_DTYPE]].name);
 }
 
 static int64_t count_scales(const Shape *shape, size_t operand) {

@@ -2,6 +2,7 @@
 // base, list the parameters. hopper_tile.cuh draws the warps' roles and the shared memory.
 #include "hopper_consume.cuh"
 #include "hopper_load.cuh"
+#include "hopper_load_scales.cuh"
 #include "hopper_start.cuh"
 
 // Waits until the block's barriers exist. Those of the other blocks take a cluster_wait as well.
@@ -33,11 +34,10 @@ __device__ __forceinline__ void produce(Producer producer, u32 base) {
 }
 
 // What warps 1 to 3 do.
-__device__ __forceinline__ void set_up(const TensorMap &d, const Schedule &schedule, u32 base,
-                                       int warp) {
+__device__ __forceinline__ void set_up(const TensorMap &d, const Schedule &schedule, u32 base, int warp, u32 scale_arrivals) {
     const Ring ring = {base};
     if (warp == 1 && elect_one())
-        make_barriers<MOST_STAGES>(ring.full(), 16, SCALED ? 33 : 1);
+        make_barriers<MOST_STAGES>(ring.full(), 16, 1 + scale_arrivals);
     if (warp == 2 && elect_one())
         make_barriers<MOST_STAGES>(ring.empty(), 16, RELEASES);
     if (SPLITTING && warp == 3 && elect_one())
@@ -72,10 +72,10 @@ extern "C" __global__ void __launch_bounds__(128 * (CONSUMERS + 1), 1)
         if (warp == 0)
             produce({a, b, problem, schedule}, base);
         else
-            set_up(d, schedule, base, warp);
+            set_up(d, schedule, base, warp, SCALED ? ScaleLoader{problem}.arrivals() : 0);
 #if SCALED
         if (warp == 1)
-            load_scales(problem, schedule, {base, problem.stages}, k);
+            ScaleLoader{problem, (k + 127) / 128}.run(schedule, {base, problem.stages});
 #endif
 #if SPLITTING
         __syncwarp();

@@ -26,12 +26,18 @@ derived:
   TILE_ROWS: BM                         # from one tile to the next
   MATRICES_OF_B: batch
   STAGE_BYTES: OPERAND_BYTES
+  LAST_ROW: LAST_PLAIN_ROW
+  LAST_COLUMN: LAST_PLAIN_COLUMN
   # And they use these.
   BLOCK_SCALED: dtype == e4m3_block or dtype == e4m3_block_t
   SCALED: BLOCK_SCALED or dtype == e4m3_channel
   SCALE_BYTES: "SCALED * cdiv(SLABS * (BLOCK_SCALED ? (SWAP ? BN : BM) + 16 : BM + BN), 256) * 1024"
-  # A block scale serves a strip of 16 rows of B, or without SWAP a whole tile.
-  SCALES_FIT: "not BLOCK_SCALED or SWAP or 128 % BN == 0"
+  # No strip of 16 rows of B may lie in two blocks of scales.
+  SCALES_FIT: "not BLOCK_SCALED or SWAP or BN % 16 == 0"
+  # With block scales a tile may be moved back only by whole strips of B, and by 16 bytes of A's scales.
+  TOKENS_MOVE: dtype != e4m3_block_t or m % 4 == 0
+  LAST_SCALED_ROW: "SWAP or TOKENS_MOVE ? LAST_PLAIN_ROW : 2147483647"
+  LAST_SCALED_COLUMN: "(SWAP ? TOKENS_MOVE : not BLOCK_SCALED) ? LAST_PLAIN_COLUMN : 2147483647"
   STRIPS_ALIGNED: "not BLOCK_SCALED or n % 16 == 0"
 
   BLOCKS: cdiv(BM, 64 * SHARERS)
@@ -57,8 +63,8 @@ derived:
   A_BOX: "SWAP ? Y_BOX : X_BOX"
   B_BOX: "SWAP ? X_BOX : Y_BOX"
   B_SHARERS: "SWAP ? CLUSTER_N : CLUSTER_M"
-  LAST_ROW: "OVERLAP ? max(X_ROWS - TILE_ROWS, 0) : 2147483647"      # where a tile may begin at the latest
-  LAST_COLUMN: "OVERLAP ? max(Y_ROWS - BN, 0) : 2147483647"
+  LAST_PLAIN_ROW: "OVERLAP ? max(X_ROWS - TILE_ROWS, 0) : 2147483647"      # where a tile may begin at the latest
+  LAST_PLAIN_COLUMN: "OVERLAP ? max(Y_ROWS - BN, 0) : 2147483647"
 
   # Shared memory, as hopper_tile.cuh draws it.
   STORES_AT: 1024

@@ -27,6 +27,10 @@ WGMMA_DEFINE_GENERAL(multiply, BN, "k16.f32.f16.f16", X_TRANSPOSED Y_TRANSPOSED)
 WGMMA_DEFINE_GENERAL(multiply, BN, "k32.f32.e4m3.e4m3", "")
 #endif
 
+#ifndef IN_TURN
+#define IN_TURN 1
+#endif
+
 constexpr bool PROMOTING = INPUT == E4M3;
 
 static_assert(!DEFER || (!SPLITTING && BM == 64 * BLOCKS * SHARERS), "every strip is stored");
@@ -76,21 +80,24 @@ struct Consumer {
     }
 
     __device__ void await_turn() const {
-        if constexpr (PROMOTING && SHARERS > 1)
+        if constexpr (PROMOTING && SHARERS > 1 && IN_TURN)
             named_barrier_sync(MAY_MULTIPLY + group, 256);
     }
 
     __device__ void pass_turn() const {
-        if constexpr (PROMOTING && SHARERS > 1)
+        if constexpr (PROMOTING && SHARERS > 1 && IN_TURN)
             named_barrier_arrive(MAY_MULTIPLY + (group + 1) % SHARERS, 256);
     }
 
     // With e4m3, tensor cores keep only about 14 bits of a sum. So each slab is summed apart, and
-    // added in f32. The warpgroups take strict turns, so that one multiplies while another adds.
+    // added in f32. With IN_TURN the warpgroups take strict turns, so that one multiplies while another adds.
     __device__ void multiply_and_promote_stage(bool last) {
 #pragma unroll
         for (int i = 0; i < SLABS * BLOCKS; i++) {
             Strip part;
+            StripScales scales;
+            if constexpr (BLOCK_SCALED && StripScales::EARLY)
+                scales.read(ring.scales(i / BLOCKS), strip(i % BLOCKS));
             await_turn();
             wgmma_fence();
 #pragma unroll
@@ -99,20 +106,20 @@ struct Consumer {
                          y.at(ring.stage, i / BLOCKS, step, 0), step > 0);
             wgmma_commit();
             pass_turn();
-#if BLOCK_SCALED
-            add_scaled(sums[i % BLOCKS], part, ring.scales(i / BLOCKS), strip(i % BLOCKS), [&] {
-                if (i == SLABS * BLOCKS - 1)
-                    releaser.release(releaser.barrier(ring));
-            });
-#else
             wgmma_wait<0>();
             wgmma_pin(part);
+            if constexpr (BLOCK_SCALED && !StripScales::EARLY) {
+                scales.read(ring.scales(i / BLOCKS), strip(i % BLOCKS));
+                scales.add(sums[i % BLOCKS], part);
+                wgmma_pin(sums[i % BLOCKS]);
+            }
             if (i == SLABS * BLOCKS - 1 && !(CHANNEL_SCALED && last))
                 releaser.release(releaser.barrier(ring));
+            if constexpr (BLOCK_SCALED && StripScales::EARLY)
+                scales.add(sums[i % BLOCKS], part);
 #pragma unroll
-            for (int j = 0; j < BN / 2; j++)
+            for (int j = 0; !BLOCK_SCALED && j < BN / 2; j++)
                 sums[i % BLOCKS][j] += part[j];
-#endif
         }
     }
 
@@ -138,7 +145,12 @@ struct Consumer {
             sums[i / (BN / 2)][i % (BN / 2)] = 0;
         u32 previous = 0;
         int done = 0;
+#if SCALED // so that the wait for a stage runs under the additions of the one before
+        constexpr int UNROLLED = 4 / SLABS;
+#pragma unroll UNROLLED
+#else
 #pragma unroll 1
+#endif
         do {
             if (LEADING && done == pause)
                 named_barrier_sync(MAY_GO_ON + group, 256);

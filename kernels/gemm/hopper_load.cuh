@@ -2,7 +2,6 @@
 // loading of what they share.
 #pragma once
 
-#include "hopper_scales.cuh"
 #include "hopper_schedule.cuh"
 #include "hopper_slabs.cuh"
 
@@ -101,46 +100,3 @@ struct Producer {
         }
     }
 };
-
-// A second warp follows the producer, and copies the fine scales by cp.async, which needs no
-// alignment. Each of its lanes arrives at the stage's barrier.
-__device__ __forceinline__ void load_scales(const Problem &problem, const Schedule &schedule,
-                                            Ring ring, int k) {
-    const int depth = (k + 127) / 128;
-    for (Schedule::Cursor cursor = schedule.start(); schedule.has_more(cursor);) {
-        const Piece piece = schedule.next(cursor);
-        const Corner corner = schedule.locate(piece);
-        const WeightScales weights(problem, corner, depth);
-        auto copy_tokens = [&](u32 scales, int step) {
-#pragma unroll
-            for (int i = 0; i < TOKEN_ROWS; i += 32) {
-                const int own = i + lane_id();
-                const int row = min((SWAP ? corner.column : corner.row) + own, problem.m - 1);
-                if (own < TOKEN_ROWS)
-                    copy_float_async(scales + 4 * own,
-                                     scale_of_row(problem.scale_a, row, step, problem.m,
-                                                  BLOCK_SCALED ? depth : 1));
-            }
-        };
-#pragma unroll 1
-        for (int stage = piece.first; stage < piece.end; stage++, ring.advance()) {
-            mbarrier_wait(ring.empty(), ring.lap ^ 1);
-#pragma unroll
-            for (int i = 0; BLOCK_SCALED && i < SLABS; i++) {
-                const int step = min(stage * SLABS + i, depth - 1);
-                copy_tokens(ring.scales(i), step);
-                weights.copy(ring.scales(i), step);
-            }
-            if (CHANNEL_SCALED && stage + 1 == piece.end) {
-                copy_tokens(ring.scales(0), 0);
-#pragma unroll 1
-                for (int row = lane_id(); row < WEIGHT_ROWS; row += 32)
-                    copy_float_async(ring.scales(0) + 4 * (TOKEN_ROWS + row),
-                                     problem.scale_b + weight_row(problem, corner, row));
-            }
-            copy_arrive(ring.full());
-        }
-    }
-    copy_commit();
-    copy_wait<0>();
-}

@@ -6,10 +6,12 @@ layout: [nt]
 epilogue: [swiglu]
 params: {SWAP: [1], BM: [128, 256], CONSUMERS: [1, 2], DEFER: [0]}
 default: {SWAP: 1, BM: 256}
+defines: {IN_TURN: 0}
 derived:
   NARROW: SCALED or dtype == e4m3
   WIDE: not NARROW
   STAGE_BYTES: OPERAND_BYTES + SCALE_BYTES
+  LAST_COLUMN: LAST_SCALED_COLUMN
   TILE_ROWS: BM / 2
   MATRICES_OF_B: 2
   X_BOX: BM

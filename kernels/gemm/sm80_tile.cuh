@@ -8,13 +8,6 @@ typedef long long i64;
 constexpr int THREADS = 32 * WARPS_M * WARPS_N;
 constexpr int BK = DEPTH / INPUT_BYTES;
 
-// Copies 16 bytes; or, unless `valid`, writes zeros and reads nothing.
-__device__ __forceinline__ void copy_chunk_async(u32 to, const void *from, bool valid) {
-    asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
-                 "r"(valid ? 16 : 0)
-                 : "memory");
-}
-
 // Reads 16 bytes element by element, with zeros from `valid_bytes` on.
 __device__ __forceinline__ uint4 gather_chunk(const char *from, int valid_bytes) {
     u32 words[4] = {};

@@ -51,6 +51,7 @@ struct Gatherer {
     const Product &product;
     const int first; // of its rows in a tile
     int rows[HELD];  // of A; negative for padding
+    int copied[ROWS / 4]; // the same, for those that this lane copies a part of
     int coming[HELD];
 
     // A tile that does not exist gives slots that are never used.
@@ -63,10 +64,19 @@ struct Gatherer {
         }
     }
 
+    // Of the four from `line` on. A shuffle takes a turn at shared memory from wgmma, so the answers
+    // are kept if there is room.
+    __device__ int row_to_copy(int line) const {
+        return __shfl_sync(0xffffffff, rows[line / 32], line % 32 + lane_id() / 8);
+    }
+
     __device__ void take_slots() {
 #pragma unroll
         for (int i = 0; i < HELD; i++)
             rows[i] = coming[i] < 0 ? -1 : coming[i] / product.slots_per_row;
+#pragma unroll
+        for (int i = 0; i < ROWS; i += 4)
+            copied[i / 4] = ROOM_TO_GATHER ? row_to_copy(i) : 0;
     }
 
     // Eight lanes take each row.
@@ -82,10 +92,10 @@ struct Gatherer {
                                to + line * 128 + (chunk ^ (line + 4) % 8) * 16};
 #pragma unroll
         for (int i = 0; i < ROWS; i += 4) {
-            const int row = __shfl_sync(0xffffffff, rows[i / 32], i % 32 + lane_id() / 8);
+            int row = ROOM_TO_GATHER ? copied[i / 4] : row_to_copy(i);
+            asm volatile("" : "+r"(row)); // or its address would take two registers
             if (row >= 0)
-                copy_async(places[i / 4 % 2] + i * 128, from + (u64)(u32)row * pitch, start < pitch,
-                           l2_no_policy());
+                copy_chunk_async(places[i / 4 % 2] + i * 128, from + (u64)(u32)row * pitch, start < pitch);
         }
     }
 

@@ -1,5 +1,5 @@
 # The parameters of hopper.cu. What extends this gives UNITS, the slabs of 64 rows in an expert's weights.
-include: ["..", "../gemm", "."]
+include: ["..", "../gemm", ".", "../.."]
 arch: sm_90a
 
 params:
@@ -41,7 +41,7 @@ derived:
   LAUNCH_CYCLES: 12000
 
 defines:
-  {SWAP: 1, BM: BM, CLUSTER_M: 1, CLUSTER_N: 1, TURNS: 0, DEFER: 0, STREAM_K: 0, SPLITTING: 0, STAGE_LIMIT: 16,
+  {IN_TURN: 0, SWAP: 1, BM: BM, CLUSTER_M: 1, CLUSTER_N: 1, TURNS: 0, DEFER: 0, STREAM_K: 0, SPLITTING: 0, STAGE_LIMIT: 16,
    STORE_N: STORE_COLUMNS, BOX_ROWS: 8, STORE_BUFFERS: 1, HELD_REGISTERS: HELD,
    MANIFEST_STAGES_AT: STAGES_AT, MANIFEST_STAGE_BYTES: STAGE_BYTES, MANIFEST_STRIP_BYTES: 64 * BN}
 

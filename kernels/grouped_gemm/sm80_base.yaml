@@ -1,6 +1,6 @@
 # The parameters of sm80.cu.
 extends: ../gemm/sm80_fused_base.yaml
-include: ["../gemm", "."]
+include: ["../gemm", ".", "../.."]
 dtype: [bf16, f16, e4m3_block]
 
 derived:

@@ -94,12 +94,13 @@ static double *expect_layer(const Shape *shape, double *const *operands) {
     return y;
 }
 
-static void check(const Operation *op, double *(*expect)(const Shape *, double *const *),
+static void check(const Device *device, const Operation *op, double *(*expect)(const Shape *, double *const *),
                   const char *const *shapes) {
     Workload workload = {op};
     for (; *shapes; shapes++)
         PUSH(ARENA, &workload.shapes, (WeightedShape){rig_shape(*shapes), 1});
-    WorkerCode worker_code = local_gpu_open(&workload);
+    WorkerCode worker_code;
+    assert_ok(worker_code_build(ARENA, &workload, device, &worker_code, ERROR));
     for (size_t i = 0; i < workload.shapes.count * DATA_COUNT; i++) {
         const Shape *shape = &workload.shapes.items[i / DATA_COUNT].shape;
         double *operands[MAX_OPERANDS] = {0};
@@ -115,23 +116,20 @@ static void check(const Operation *op, double *(*expect)(const Shape *, double *
     }
 }
 
-static void the_grouped_reference_agrees_with_the_cpu(void **state) {
+static void the_references_agree_with_the_cpu(void **state) {
     (void)state;
-    check(&GROUPED_GEMM, expect_grouped,
+    Device device = rig_require(NULL);
+    local_gpu_open(&(Workload){&EXPERTS});
+    check(&device, &GROUPED_GEMM, expect_grouped,
           WORDS("tokens=9 picks=3 experts=40 n=300 k=45 dtype=bf16",
                 "tokens=9 picks=2 experts=3 n=70 k=130 dtype=e4m3_block epilogue=swiglu",
                 "tokens=9 picks=2 experts=3 n=7 k=13 dtype=f16 epilogue=weighted a_rows=per_pick"));
-}
-
-static void the_layer_reference_agrees_with_the_cpu(void **state) {
-    (void)state;
-    check(&EXPERTS, expect_layer,
+    check(&device, &EXPERTS, expect_layer,
           WORDS("tokens=5 picks=3 experts=9 inner=2100 hidden=45 dtype=f16",
                 "tokens=9 picks=2 experts=3 inner=140 hidden=260 dtype=e4m3_block"));
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {GPU_TEST(the_grouped_reference_agrees_with_the_cpu),
-                                       GPU_TEST(the_layer_reference_agrees_with_the_cpu)};
+    const struct CMUnitTest tests[] = {GPU_TEST(the_references_agree_with_the_cpu)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
