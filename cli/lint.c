@@ -15,6 +15,10 @@
 #include <stdio.h>
 #include <string.h>
 
+enum {
+    LIST_WIDTH = 98
+};
+
 static const Option OPTIONS[] = {
     {"kernel", "K", "Use this built-in kernel or manifest in place of the objective's",
      .repeats = true},
@@ -168,8 +172,8 @@ static void print_default(Arena *arena, const LintedDefault *entry) {
 
 static void print_kernel(Arena *arena, const LintedKernel *result) {
     if (result->defaults.count == 0) {
-        printf("\n%s: takes none of the shapes on this architecture%s\n", result->kernel->name,
-               result->kernel->stand_in ? "; it runs only what other built-ins leave" : "");
+        if (!result->kernel->builtin)
+            printf("\n%s: takes none of the shapes on this architecture\n", result->kernel->name);
         return;
     }
     printf("\n%s: %s%.0f candidate%s before flags\n", result->kernel->name,
@@ -195,6 +199,21 @@ static void print_kernel(Arena *arena, const LintedKernel *result) {
         shown = params;
         print_default(arena, &result->defaults.items[i]);
     }
+}
+
+static void print_idle_builtins(Arena *arena, const Lint *lint) {
+    Strings names = {0};
+    for (size_t i = 0; i < lint->kernels.count; i++) {
+        const LintedKernel *result = &lint->kernels.items[i];
+        if (result->kernel->builtin && result->defaults.count == 0)
+            PUSH(arena, &names, result->kernel->name);
+    }
+    if (names.count > 0)
+        printf("\nBuilt-ins that take none of the shapes on this architecture, or leave them to "
+               "other built-ins:\n");
+    Strings lines = output_wrap(arena, &names, LIST_WIDTH);
+    for (size_t i = 0; i < lines.count; i++)
+        printf("  %s\n", lines.items[i]);
 }
 
 // The entries that share a grid, and the box around them.
@@ -243,6 +262,7 @@ static void print_text(Arena *arena, const Objective *objective, const Device *d
     print_bands(arena, &objective->workload);
     for (size_t i = 0; i < lint->kernels.count; i++)
         print_kernel(arena, &lint->kernels.items[i]);
+    print_idle_builtins(arena, lint);
 }
 
 static bool run(Arena *arena, const Args *args, Error *error) {

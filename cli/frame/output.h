@@ -21,6 +21,9 @@ void output_add_optional(cJSON *object, const char *key, const char *text); // N
 // Appends a space and the word, in quotes if a shell needs them.
 void output_append_word(Text *command, const char *word);
 
+// Lines of at most `width` characters, unless a word is longer, with two spaces between words.
+Strings output_wrap(Arena *arena, const Strings *words, size_t width);
+
 // Aligned columns. Starts as {.arena = arena, .align = "llr"}, a letter for each column.
 typedef struct {
     Arena *arena;

@@ -1,5 +1,6 @@
 #include "cli/print/passes.h"
 
+#include "cli/frame/output.h"
 #include "cli/print/resources.h"
 
 #include <inttypes.h>
@@ -116,16 +117,9 @@ static void print_labelled(const char **label, const char *text) {
 }
 
 static void print_wrapped(Arena *arena, const char **label, const Strings *words) {
-    Text line = {.arena = arena};
-    for (size_t i = 0; i < words->count; i++) {
-        text_separate(&line, "  ");
-        text_printf(&line, "%s", words->items[i]);
-        if (i + 1 < words->count &&
-            LABEL_WIDTH + line.size + 2 + strlen(words->items[i + 1]) <= LINE_WIDTH)
-            continue;
-        print_labelled(label, line.data);
-        line.size = 0;
-    }
+    Strings lines = output_wrap(arena, words, LINE_WIDTH - LABEL_WIDTH);
+    for (size_t i = 0; i < lines.count; i++)
+        print_labelled(label, lines.items[i]);
 }
 
 // Neighbours with one reason share a line.

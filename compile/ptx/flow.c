@@ -1,7 +1,5 @@
 #include "compile/ptx/flow.h"
 
-#define JUMPS "bra brx ret exit trap"
-
 // A basic block's place in a depth-first search from the first.
 typedef struct {
     size_t rank;      // from 1; 0 if it cannot be reached
@@ -16,7 +14,7 @@ static void find_blocks(Arena *arena, const PtxStatements *body, PtxFlow *flow) 
     size_t *block_of = NEW_ARRAY(arena, size_t, body->count);
     starts[0] = true;
     for (size_t i = 0; i < body->count; i++) {
-        starts[i + 1] |= ptx_is(&body->items[i], JUMPS);
+        starts[i + 1] |= ptx_is(&body->items[i], PTX_JUMPS);
         for (size_t j = 0; j < body->items[i].targets.count; j++)
             starts[body->items[i].targets.items[j]] = true;
     }
@@ -29,7 +27,7 @@ static void find_blocks(Arena *arena, const PtxStatements *body, PtxFlow *flow) 
     for (size_t i = 0; i < flow->blocks.count; i++) {
         PtxBasicBlock *block = &flow->blocks.items[i];
         const PtxStatement *last = &body->items[block->end - 1];
-        if (i + 1 < flow->blocks.count && (last->guard || !ptx_is(last, JUMPS)))
+        if (i + 1 < flow->blocks.count && (last->guard || !ptx_is(last, PTX_JUMPS)))
             PUSH(arena, &block->successors, i + 1);
         for (size_t j = 0; j < last->targets.count; j++)
             PUSH(arena, &block->successors, block_of[last->targets.items[j]]);
@@ -108,4 +106,80 @@ bool ptx_flow(Arena *arena, const PtxModule *module, const PtxFunction *function
         PUSH(arena, &flow->loops, loop);
     }
     return true;
+}
+
+static bool may_end(const PtxFlow *flow, const PtxFunction *function, size_t index) {
+    const PtxBasicBlock *block = &flow->blocks.items[index];
+    return block->successors.count == 0 ||
+           ptx_is(&function->body.items[block->end - 1], "ret exit trap");
+}
+
+// The basic blocks of a shortest way to an end, from that back to `from`. Empty if there is none.
+static PtxIndexes way_out(Arena *arena, const PtxFlow *flow, const PtxFunction *function,
+                          size_t from) {
+    size_t *before = NEW_ARRAY(arena, size_t, flow->blocks.count); // plus 1
+    PtxIndexes queue = {0};
+    PtxIndexes way = {0};
+    PUSH(arena, &queue, from);
+    for (size_t done = 0; done < queue.count; done++) {
+        size_t at = queue.items[done];
+        if (may_end(flow, function, at)) {
+            for (size_t next = at + 1; next > 0; next = before[next - 1])
+                PUSH(arena, &way, next - 1);
+            break;
+        }
+        const PtxIndexes *successors = &flow->blocks.items[at].successors;
+        for (size_t i = 0; i < successors->count; i++) {
+            size_t to = successors->items[i];
+            if (to != from && before[to] == 0) {
+                before[to] = at + 1;
+                PUSH(arena, &queue, to);
+            }
+        }
+    }
+    return way;
+}
+
+typedef struct {
+    Arena *arena;
+    size_t *places; // of each basic block along one way out, from 1; 0 if it is not on that
+    bool *listed;
+    size_t furthest; // the place of the join so far; SIZE_MAX once a way has ended without it
+    PtxFork fork;
+} ForkSearch;
+
+// `to` is PTX_NOWHERE for the end of the function.
+static void arrive(ForkSearch *state, size_t to) {
+    size_t place = to == PTX_NOWHERE ? SIZE_MAX : state->places[to];
+    size_t passed = place == state->furthest && place > 0 ? PTX_NOWHERE : to;
+    if (place > state->furthest) {
+        passed = state->fork.join;
+        state->fork.join = to;
+        state->furthest = place;
+    }
+    if (passed != PTX_NOWHERE && !state->listed[passed]) {
+        state->listed[passed] = true;
+        PUSH(state->arena, &state->fork.between, passed);
+    }
+}
+
+// The join lies on every way out, so it is the first basic block of one that nothing leads around.
+PtxFork ptx_flow_fork(Arena *arena, const PtxFlow *flow, const PtxFunction *function,
+                      size_t block) {
+    Arena scratch = {0};
+    ForkSearch state = {arena, NEW_ARRAY(&scratch, size_t, flow->blocks.count),
+                        NEW_ARRAY(&scratch, bool, flow->blocks.count), .fork = {PTX_NOWHERE}};
+    PtxIndexes way = way_out(&scratch, flow, function, block);
+    for (size_t i = 0; i < way.count; i++)
+        state.places[way.items[i]] = way.count - 1 - i;
+    for (size_t done = 0; done <= state.fork.between.count; done++) {
+        size_t at = done == 0 ? block : state.fork.between.items[done - 1];
+        const PtxIndexes *successors = &flow->blocks.items[at].successors;
+        if (may_end(flow, function, at))
+            arrive(&state, PTX_NOWHERE);
+        for (size_t i = 0; i < successors->count; i++)
+            arrive(&state, successors->items[i]);
+    }
+    arena_free(&scratch);
+    return state.fork;
 }

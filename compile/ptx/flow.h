@@ -3,6 +3,9 @@
 
 #include "compile/ptx/module.h"
 
+// The instructions that end a basic block.
+#define PTX_JUMPS "bra brx ret exit trap"
+
 enum {
     PTX_MAX_LOOP_DEPTH = 256
 };
@@ -29,3 +32,11 @@ typedef struct {
 // STATUS_BAD_INPUT if loops are nested too deep.
 bool ptx_flow(Arena *arena, const PtxModule *module, const PtxFunction *function, PtxFlow *flow,
               Error *error);
+
+// What lies between the branch that ends a basic block and the place where its ways meet again.
+typedef struct {
+    size_t join;        // the first basic block on every way to an end; PTX_NOWHERE if none is
+    PtxIndexes between; // those that may run before it, which in a loop includes the first one
+} PtxFork;
+
+PtxFork ptx_flow_fork(Arena *arena, const PtxFlow *flow, const PtxFunction *function, size_t block);

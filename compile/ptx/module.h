@@ -12,6 +12,7 @@
 // may call. access.h says how an instruction uses global memory, and origins.h which of the
 // entry's arguments its address comes from. waits.h judges whether the blocks of a grid may wait
 // for each other. stretch.h finds straight-line code, and the registers that each part of it uses.
+// overreads.h says whether a launch reads too far behind a pointer, with the help of arithmetic.h.
 #pragma once
 
 #include "base/map.h"

@@ -14,6 +14,7 @@
 #include "search/prepare/dependent_warnings.h"
 #include "search/prepare/hazard_warnings.h"
 #include "search/prepare/kernel_space.h"
+#include "search/prepare/operand_checks.h"
 #include "search/prepare/prepare.h"
 #include "search/prepare/unused_params.h"
 
@@ -155,6 +156,7 @@ static bool check_launches(const Linter *linter, LintedDefault *entry, Error *er
     hazard_warnings_add(arena, candidate->kernel, &entry->build, &plan, 0, &linter->lint->warnings);
     const char *refusal = NULL;
     bool suited = false;
+    ShapeRefs launched = {0};
     for (size_t i = 0; i < linter->workload->shapes.count; i++) {
         const Shape *shape = &linter->workload->shapes.items[i].shape;
         if (!is_default_for(linter, candidate, shape) ||
@@ -166,6 +168,7 @@ static bool check_launches(const Linter *linter, LintedDefault *entry, Error *er
             if (build_check_launch(arena, &entry->build, &plan, &use, linter->device, &detail) ==
                 OUTCOME_OK) {
                 entry->launchable++;
+                PUSH(arena, &launched, shape);
                 continue;
             }
             error_set(error, STATUS_BAD_INPUT, "%s cannot be launched on %s: %s",
@@ -189,7 +192,9 @@ static bool check_launches(const Linter *linter, LintedDefault *entry, Error *er
              arena_printf(
                  arena, "%s: the default candidate runs %zu of the %zu shapes with %s; not %s",
                  candidate->kernel->name, entry->launchable, entry->shapes, entry->form, refusal));
-    return true;
+    return operand_checks_run(arena, candidate, &entry->build, &plan, linter->device, &launched,
+                              &linter->lint->warnings, error) ||
+           blame(candidate->kernel, "launch", error);
 }
 
 static const FlagAxis *find_axis(const FlagAxes *axes, const char *name) {

@@ -98,6 +98,21 @@ static void the_builtin_is_compiled_for_each_form_in_use(void **state) {
     assert_contains(run.out, "built    dtype=f16");
 }
 
+static void builtins_without_a_shape_share_one_list(void **state) {
+    (void)state;
+    write_project();
+    edit_file("objective.yaml", "kernel: kernel/k.yaml", "kernel: builtin");
+    const char *out = assert_exit(lint(), 0).out;
+    assert_null(strstr(out, ": takes none"));
+    assert_contains(out, "\nBuilt-ins that take none of the shapes");
+    const char *list = strstr(out, "\nBuilt-ins that take none of the shapes");
+    assert_contains(list, " gemm_scaled_sm90");
+    Strings lines = text_split(ARENA, list + 1, '\n');
+    assert_in_range(lines.count, 3, 5);
+    for (size_t i = 0; i < lines.count; i++)
+        assert_in_range(strlen(lines.items[i]), 0, 120);
+}
+
 static void the_kernel_option_replaces_the_objectives(void **state) {
     (void)state;
     write_project();
@@ -184,6 +199,7 @@ int main(void) {
         TEST(bands_are_counted_and_named_where_no_kernel_takes_them),
         TEST(json_spells_out_shapes_and_builds),
         TEST(the_builtin_is_compiled_for_each_form_in_use),
+        TEST(builtins_without_a_shape_share_one_list),
         TEST(the_kernel_option_replaces_the_objectives),
         TEST(each_fault_is_exit_2_with_its_place_and_cause),
         TEST(what_the_search_would_leave_out_is_a_warning),

@@ -39,8 +39,10 @@ static void attention_has_a_builtin_from_sm_80_on(void **state) {
 #endif
     for (size_t i = 0; i < COUNT_OF(ARCHES); i++) {
         const char *report = lint("attention", ARCHES[i]);
-        assert_contains(report, "attention_prefill_sm90: takes none");
-        assert_null(strstr(report, "sm80: takes none"));
+        assert_contains(report, "Built-ins that take none of the shapes");
+        const char *idle = strstr(report, "Built-ins that take none of the shapes");
+        assert_contains(idle, "attention_prefill_sm90");
+        assert_null(strstr(idle, "sm80"));
     }
 }
 
