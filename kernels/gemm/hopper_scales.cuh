@@ -34,9 +34,12 @@ struct WeightScales {
 // The block scales of a strip in one slab. A load from shared memory that follows a wgmma waits behind
 // it, so they are read before, if the registers allow.
 struct StripScales {
-    static constexpr int TOKENS = SWAP ? BN / 4 : 2;
-    static constexpr int WEIGHTS = SWAP ? 1 : BN / ROWS_PER_SCALE;
-    static constexpr bool EARLY = TOKENS <= 16 || HELD_REGISTERS + TOKENS <= 176;
+    // NVRTC would emit static members, which would change the code of the GEMMs without scales.
+    enum {
+        TOKENS = SWAP ? BN / 4 : 2,
+        WEIGHTS = SWAP ? 1 : BN / ROWS_PER_SCALE,
+        EARLY = TOKENS <= 16 || HELD_REGISTERS + TOKENS <= 176,
+    };
 
     float tokens[TOKENS], weights[WEIGHTS];
 
