@@ -42,6 +42,7 @@ typedef struct {
     const int64_t *numbers;
     bool varies; // a size that follows the traffic, and so may be a range; MAX_VARYING at most
     FieldKind kind;
+    bool may_be_zero;    // in a call, which then has nothing to do
     bool unlimited;      // its fallback sets no limit, and may be written as "none"
     const char *summary; // for the generated struct; may be NULL for a size or a choice
 } Field;

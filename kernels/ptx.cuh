@@ -214,8 +214,11 @@ __device__ __forceinline__ void tma_load(u32 to, const TensorMap &map, int x, in
 
 // Loads a multiple of 16 bytes, which are aligned so, without a map.
 __device__ __forceinline__ void tma_load_bytes(u32 to, const void *from, u32 bytes, u32 barrier) {
-    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, "
-                 "[%3];" ::"r"(to), "l"(from), "r"(bytes), "r"(barrier) : "memory");
+    asm volatile(
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, "
+        "[%3];" ::"r"(to),
+        "l"(from), "r"(bytes), "r"(barrier)
+        : "memory");
 }
 
 // Brings one box into L2.

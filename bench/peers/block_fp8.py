@@ -2,9 +2,10 @@
 """Races a generated GEMM module with DeepGEMM and vLLM's CUTLASS kernel, on e4m3_block_t.
 
 Example: python3 bench/peers/block_fp8.py controls.json --vllm WHEEL
-Exits with 1 if the results differ.
+Exits with 1 if the results differ, or our error is more than a tenth above DeepGEMM's.
 """
 
+import math
 import statistics
 from collections.abc import Callable
 from pathlib import Path
@@ -69,21 +70,24 @@ def main() -> bool:
     if not shapes:
         raise Refusal(f"{tuned.path} has no shape with {label(FORM)}")
     vllm_wheel.load_operators(options.vllm)
-    sides = make_sides(tuned.module, vllm_wheel.deep_gemm(options.vllm))
+    all_sides = make_sides(tuned.module, vllm_wheel.deep_gemm(options.vllm))
     report, racer = Report(options), Racer(options.rounds)
     torch.manual_seed(options.seed)
     report.say("DeepGEMM, us  CUTLASS     Ours   Ratio  Errors of DeepGEMM, ours  Shape")
     rows = report.facts["shapes"] = []
     for shape in shapes:
-        if shape["m"] % 4:
-            raise Refusal("vLLM's CUTLASS kernel needs an m that is a multiple of 4")
+        sides = dict(all_sides)
+        if shape["m"] % 4:  # which vLLM's CUTLASS kernel does not take
+            del sides["cutlass"]
         weights = shape["n"] * shape["k"]
         sets = [make_operands(shape) for _ in range(chain_length(shape["m"] * weights, weights))]
         timings = racer.race({side: chain_of(call, sets) for side, call in sides.items()})
-        deep, cutlass, ours = times = [timings[side].microseconds / len(sets) for side in sides]
+        times = {side: timing.microseconds / len(sets) for side, timing in timings.items()}
+        deep, cutlass, ours = (times.get(side, math.nan) for side in all_sides)
         errors = [error_of(sides[side], *sets[0]) for side in ("deep_gemm", "ours")]
         right = all(timing.error <= TOLERANCE for timing in timings.values())
-        rows.append({"shape": shape, "us": dict(zip(sides, times, strict=True)), "right": right})
+        right = right and errors[1] <= 1.1 * errors[0]
+        rows.append({"shape": shape, "us": times, "right": right})
         rows[-1] |= {"ratio": deep / ours, "errors": errors}
         report.say(
             f"{deep:12.1f} {cutlass:8.1f} {ours:8.1f} {deep / ours:7.3f} {errors[0]:16.2e}"

@@ -40,7 +40,7 @@ def main() -> bool:
         flops = (2 if causal else 4) * batch * q_len * kv_len * heads * dim
         sets = carve(pool, operands, chain_length(flops, pool.itemsize * footprint(operands)))
         sides = {
-            "fa3": functools.partial(flash_attn_func, causal=bool(causal)),
+            "fa3": functools.partial(flash_attn_func, causal=bool(causal), num_splits=0),
             "ours": functools.partial(tuned.module.attention, causal=bool(causal), fallback=False),
         }
         timings = racer.race({side: chain_of(call, sets) for side, call in sides.items()})

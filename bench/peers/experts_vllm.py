@@ -14,7 +14,7 @@ from typing import Any
 import torch
 import vllm_wheel
 from chains import Racer, chain_of
-from racing import DEVICE
+from racing import DEVICE, Refusal
 from sweep import chain_length, label
 from torch import Tensor
 from tuned import DTYPES, Report, Shape, Tuned, make_parser, run
@@ -98,6 +98,9 @@ def main() -> bool:
     parser.add_argument("--skew", type=int, nargs="+", default=[0], help="of the routing (0)")
     options = parser.parse_args()
     tuned = Tuned(options.controls, "experts", options)
+    shapes = tuned.controls["workload"]["shapes"]
+    if any(shape.get("router_experts", 0) > shape["experts"] for shape in shapes):
+        raise Refusal("this races layers that have all their experts on one GPU")
     vllm_wheel.load_operators(options.vllm)
     sides = {
         "vllm": with_layer(vllm_wheel.expert_layer(options.vllm)),
@@ -109,7 +112,7 @@ def main() -> bool:
     for skew in options.skew:
         report.say("vLLM, us     Ours   Ratio  Errors of vLLM, ours  Shape")
         ratios = []
-        for shape in tuned.controls["workload"]["shapes"]:
+        for shape in shapes:
             rows.append(row := race(racer, sides, shape, skew))
             (vllm, ours), errors = row["us"].values(), row["errors"]
             ratios.append(vllm / ours)

@@ -10,6 +10,8 @@ from torch import Tensor
 from tuned import DTYPES, Shape
 
 WORKSPACE_BYTES = 256 << 20
+PLAIN_GROUPS = (1, 2, 3, 4, 8)  # of query heads, that the kernel without tensor cores takes
+XQA_PAGES = (16, 32, 64, 128)
 
 Call = Callable[..., Tensor]
 
@@ -57,8 +59,9 @@ def xqa(shape: Shape, table: Tensor, keys: Tensor, left: int) -> Call:
 
 def sides(shape: Shape, table: Tensor, keys: Tensor, left: int) -> dict[str, Call]:
     """`left` is the window as FlashAttention has it."""
-    return {
-        "flashinfer": planned(shape, table, keys, left, tensor_cores=False),
-        "flashinfer_tensor_cores": planned(shape, table, keys, left, tensor_cores=True),
-        "flashinfer_xqa": xqa(shape, table, keys, left),
-    }
+    found = {"flashinfer_tensor_cores": planned(shape, table, keys, left, tensor_cores=True)}
+    if shape["heads"] // shape["kv_heads"] in PLAIN_GROUPS:
+        found["flashinfer"] = planned(shape, table, keys, left, tensor_cores=False)
+    if shape["page_size"] in XQA_PAGES:
+        found["flashinfer_xqa"] = xqa(shape, table, keys, left)
+    return found

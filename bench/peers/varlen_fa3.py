@@ -36,14 +36,22 @@ SHOWN = (
 )
 
 
+def mean_before_cutting(mean: int, longest: int) -> float:
+    """Of the exponential distribution that has this mean once it is cut at `longest`."""
+    before = float(mean)
+    for _ in range(1000):
+        before = mean / -math.expm1(-longest / before)
+    return before
+
+
 def draw_lengths(shape: Shape, draws: random.Random) -> tuple[list[int], list[int]]:
     """Queries as the search has them. Unequal keys are fresh, and exponential about their mean."""
     further = (shape["tokens"] or shape["batch"] * shape["q_len"]) - shape["batch"]
     each, longest = shape["q_len"] - 1, shape["kv_len"]
     queries = [1 + min(max(further - i * each, 0), each) for i in range(shape["batch"])]
     keys = []
+    mean = shape["mean_kv_len"] and mean_before_cutting(shape["mean_kv_len"], longest)
     for count in queries:
-        mean = shape["mean_kv_len"]
         length = round(draws.expovariate(1 / mean)) if mean else longest
         length = shape["prefill_kv_len"] if count > 1 and shape["prefill_kv_len"] else length
         keys.append(min(max(length, count), longest))

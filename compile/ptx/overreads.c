@@ -56,7 +56,8 @@ struct PtxOverreads {
     LIST(Cell *) registers; // those that matter
     Step *steps;            // for each statement
     Block *blocks;
-    size_t line; // of the first read
+    size_t line;  // of the first read
+    bool is_lost; // the reads cannot be followed
 
     // Of the launch that is being looked at.
     const PtxLaunch *launch;
@@ -208,21 +209,28 @@ PtxOverreads *ptx_overreads(Arena *arena, const PtxModule *module, const PtxFunc
     reads->steps = NEW_ARRAY(arena, Step, entry->body.count);
     for (size_t i = 0; i < entry->body.count; i++)
         add_step(reads, i);
+    bool loaded = false;
+    bool traced = false;
     for (size_t i = 0; i < reads->origins.loads.count; i++) {
         const PtxArgumentLoad *load = &reads->origins.loads.items[i];
         find_cell(reads, load->statement, load->target)->load = load;
+        loaded |= ptx_same_place(load->place, pointer);
     }
     for (size_t i = 0; i < reads->origins.accesses.count; i++) {
         const PtxOperandAccess *use = &reads->origins.accesses.items[i];
-        if (use->access.reads && ptx_same_place(use->place, pointer))
+        if (use->access.reads && ptx_same_place(use->place, pointer)) {
             add_read(reads, use);
+            traced = true;
+        }
     }
+    if (reads->line == 0 && (traced || !loaded))
+        return NULL;
     Error too_deep = {0};
-    bool ok = reads->line > 0 && ptx_flow(arena, module, entry, &reads->flow, &too_deep);
+    reads->is_lost = !traced || !ptx_flow(arena, module, entry, &reads->flow, &too_deep);
     error_clear(&too_deep);
-    if (ok)
+    if (!reads->is_lost)
         choose_steps(reads);
-    return ok ? reads : NULL;
+    return reads;
 }
 
 // One load may take several small arguments, or a part of a large one.
@@ -362,6 +370,8 @@ static void place_thread(PtxOverreads *reads, bool in_last_block, uint32_t threa
 }
 
 PtxOverread ptx_overreads_find(PtxOverreads *reads, const PtxLaunch *launch) {
+    if (reads->is_lost)
+        return (PtxOverread){PTX_MAYBE_BEYOND};
     uint32_t threads = launch->block[0] * launch->block[1] * launch->block[2];
     reads->launch = launch;
     reads->base = load_argument(launch, reads->pointer, "u64");

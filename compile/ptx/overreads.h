@@ -24,14 +24,15 @@ typedef enum {
 
 typedef struct {
     PtxVerdict verdict;
-    size_t line;  // of the read, unless all are within
+    size_t line;  // of the read that goes beyond
     int64_t byte; // if it is beyond: the first that it reads and may not, counted from the pointer
 } PtxOverread;
 
 typedef struct PtxOverreads PtxOverreads;
 
 // Takes the reads that origins.h traces to the pointer, which has `bytes` behind it. NULL if all of
-// them plainly stay within those, in any launch.
+// them plainly stay within those, in any launch. If the entry loads the pointer and no read is
+// traced to it, every launch may go beyond.
 PtxOverreads *ptx_overreads(Arena *arena, const PtxModule *module, const PtxFunction *entry,
                             PtxPlace pointer, int64_t bytes);
 

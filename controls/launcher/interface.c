@@ -89,8 +89,12 @@ static void write_size(Writer *writer, const Operation *op, size_t index) {
     if (field->follows)
         fallback =
             arena_printf(writer->arena, "request->fields[%d]", operation_field(op, field->follows));
-    text_printf(&writer->reads, "    tc_request_size(request, %zu, args.%s, %s);\n", index,
-                field->name, fallback);
+    if (field->may_be_zero)
+        text_printf(&writer->reads, "    tc_request_count(request, %zu, args.%s);\n", index,
+                    field->name);
+    else
+        text_printf(&writer->reads, "    tc_request_size(request, %zu, args.%s, %s);\n", index,
+                    field->name, fallback);
     if (field->divides)
         text_printf(&writer->reads, "    tc_request_divisor(request, %zu, %d);\n", index,
                     operation_field(op, field->divides));

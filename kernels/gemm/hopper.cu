@@ -34,7 +34,8 @@ __device__ __forceinline__ void produce(Producer producer, u32 base) {
 }
 
 // What warps 1 to 3 do.
-__device__ __forceinline__ void set_up(const TensorMap &d, const Schedule &schedule, u32 base, int warp, u32 scale_arrivals) {
+__device__ __forceinline__ void set_up(const TensorMap &d, const Schedule &schedule, u32 base,
+                                       int warp, u32 scale_arrivals) {
     const Ring ring = {base};
     if (warp == 1 && elect_one())
         make_barriers<MOST_STAGES>(ring.full(), 16, 1 + scale_arrivals);

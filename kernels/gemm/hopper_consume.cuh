@@ -90,7 +90,8 @@ struct Consumer {
     }
 
     // With e4m3, tensor cores keep only about 14 bits of a sum. So each slab is summed apart, and
-    // added in f32. With IN_TURN the warpgroups take strict turns, so that one multiplies while another adds.
+    // added in f32. With IN_TURN the warpgroups take strict turns, so that one multiplies while
+    // another adds.
     __device__ void multiply_and_promote_stage(bool last) {
 #pragma unroll
         for (int i = 0; i < SLABS * BLOCKS; i++) {

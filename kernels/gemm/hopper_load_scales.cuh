@@ -28,8 +28,8 @@ struct ScaleLoader {
             const int own = i + lane_id();
             if (own < TOKEN_ROWS)
                 copy_float_async(scales + 4 * own,
-                                 scale_of_row(problem.scale_a, min(first + own, problem.m - 1), step,
-                                              problem.m, BLOCK_SCALED ? depth : 1));
+                                 scale_of_row(problem.scale_a, min(first + own, problem.m - 1),
+                                              step, problem.m, BLOCK_SCALED ? depth : 1));
         }
     }
 
@@ -38,14 +38,31 @@ struct ScaleLoader {
         return min(stage * SLABS + slab, depth - 1);
     }
 
+    // TMA takes four scales at a time. Every column but the last is padded to that.
     __device__ void load_tokens(const Ring &ring, int first, int stage) const {
-        const u32 bytes = 4 * max(min((problem.m + 3) / 4 * 4 - first, TOKEN_ROWS), 0);
-        mbarrier_expect(ring.full(), SLABS * bytes);
+        u32 bytes[SLABS], all = 0;
 #pragma unroll
-        for (int i = 0; i < SLABS && bytes > 0; i++)
-            tma_load_bytes(ring.scales(i),
-                           scale_of_row(problem.scale_a, first, step_of(stage, i), problem.m, depth),
-                           bytes, ring.full());
+        for (int i = 0; i < SLABS; i++) {
+            const int end = (problem.m + (step_of(stage, i) < depth - 1 ? 3 : 0)) & ~3;
+            all += bytes[i] = 4 * max(min(end - first, TOKEN_ROWS), 0);
+        }
+        mbarrier_expect(ring.full(), all);
+#pragma unroll
+        for (int i = 0; i < SLABS; i++) {
+            if (bytes[i] > 0)
+                tma_load_bytes(
+                    ring.scales(i),
+                    scale_of_row(problem.scale_a, first, step_of(stage, i), problem.m, depth),
+                    bytes[i], ring.full());
+        }
+    }
+
+    // What TMA leaves of the last column.
+    __device__ void copy_last_tokens(u32 scales, int first) const {
+#pragma unroll 1
+        for (int row = max(problem.m & ~3, first); row < min(problem.m, first + TOKEN_ROWS); row++)
+            copy_float_async(scales + 4 * (row - first),
+                             scale_of_row(problem.scale_a, row, depth - 1, problem.m, depth));
     }
 
     __device__ void copy_channels(u32 scales, const Corner &corner) const {
@@ -71,6 +88,8 @@ struct ScaleLoader {
                     weights.copy(ring.scales(i), step_of(stage, i));
                     if (!BY_TMA)
                         copy_tokens(ring.scales(i), first, step_of(stage, i));
+                    else if (step_of(stage, i) == depth - 1 && lane_id() == 0)
+                        copy_last_tokens(ring.scales(i), first);
                 }
                 if (CHANNEL_SCALED && stage + 1 == piece.end) {
                     copy_tokens(ring.scales(0), first, 0);

@@ -31,8 +31,8 @@ struct WeightScales {
     }
 };
 
-// The block scales of a strip in one slab. A load from shared memory that follows a wgmma waits behind
-// it, so they are read before, if the registers allow.
+// The block scales of a strip in one slab. A load from shared memory that follows a wgmma waits
+// behind it, so they are read before, if the registers allow.
 struct StripScales {
     // NVRTC would emit static members, which would change the code of the GEMMs without scales.
     enum {

@@ -5,7 +5,7 @@
 
 // Warpgroups start with equal shares of the registers, which is too few for the largest tiles.
 constexpr bool MOVE_REGISTERS = CONSUMERS > 1 && HELD_REGISTERS > (CONSUMERS == 2 ? 112 : 72);
-#define ROOM_TO_GATHER (GROUPED && HELD_REGISTERS <= 168)
+#define ROOM_TO_GATHER (GROUPED && HELD_REGISTERS <= 160)
 constexpr int PRODUCER_REGISTERS = ROOM_TO_GATHER ? 56 : CONSUMERS == 2 ? 40 : 32;
 constexpr int CONSUMER_REGISTERS = ROOM_TO_GATHER ? 224 : CONSUMERS == 2 ? 232 : 160;
 

@@ -49,8 +49,8 @@ struct Gatherer {
     static constexpr int HELD = (ROWS + 31) / 32; // rows for each lane
 
     const Product &product;
-    const int first; // of its rows in a tile
-    int rows[HELD];  // of A; negative for padding
+    const int first;      // of its rows in a tile
+    int rows[HELD];       // of A; negative for padding
     int copied[ROWS / 4]; // the same, for those that this lane copies a part of
     int coming[HELD];
 
@@ -64,8 +64,8 @@ struct Gatherer {
         }
     }
 
-    // Of the four from `line` on. A shuffle takes a turn at shared memory from wgmma, so the answers
-    // are kept if there is room.
+    // Of the four from `line` on. A shuffle takes a turn at shared memory from wgmma, so the
+    // answers are kept if there is room.
     __device__ int row_to_copy(int line) const {
         return __shfl_sync(0xffffffff, rows[line / 32], line % 32 + lane_id() / 8);
     }
@@ -95,7 +95,8 @@ struct Gatherer {
             int row = ROOM_TO_GATHER ? copied[i / 4] : row_to_copy(i);
             asm volatile("" : "+r"(row)); // or its address would take two registers
             if (row >= 0)
-                copy_chunk_async(places[i / 4 % 2] + i * 128, from + (u64)(u32)row * pitch, start < pitch);
+                copy_chunk_async(places[i / 4 % 2] + i * 128, from + (u64)(u32)row * pitch,
+                                 start < pitch);
         }
     }
 

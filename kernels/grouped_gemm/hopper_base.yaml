@@ -12,7 +12,7 @@ params:
   STREAM_B: [0, 1]                      # 1: L2 evicts the weights first
 runtime: [RING_KB, STREAM_B]
 default:
-  {BN: "ROWS <= 6 ? 16 : ROWS <= 36 ? 64 : 128", CONSUMERS: 2, PINGPONG: ROWS <= 36, SLABS: 1,
+  {BN: "ROWS <= 6 ? 16 : ROWS <= 36 ? 64 : NARROW ? 112 : 128", CONSUMERS: 2, PINGPONG: ROWS <= 36, SLABS: 1,
    STORE: "ROWS <= 6 ? 1 : 3", RING_KB: 228, STREAM_B: ROWS <= 36}
 
 derived:

@@ -18,7 +18,8 @@ enum {
 
 // The rows of a table of fields, with the operation's own names for the two sizes.
 #define ROUTED_FIELDS(n, k)                                                                        \
-    [ROUTED_TOKENS] = {"tokens", .required = true, .varies = true},                                \
+    [ROUTED_TOKENS] = {"tokens", .required = true, .varies = true, .may_be_zero = true,            \
+                       .summary = "with 0, a call does nothing"},                                  \
     [ROUTED_PICKS] = {"picks", .required = true, .summary = "the experts that a token goes to"},   \
     [ROUTED_EXPERTS] = {"experts", .required = true}, [ROUTED_N] = {n, .required = true},          \
     [ROUTED_K] = {k, .required = true},                                                            \

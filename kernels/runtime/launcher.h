@@ -16,6 +16,7 @@ typedef struct {
 // A caller's arguments in the operation's order. What the operation does not have is zero.
 typedef struct {
     bool valid;
+    bool empty; // there is nothing to do
     int64_t fields[TC_MAX_FIELDS];
     tc_pointers pointers;
     size_t workspace_bytes;
@@ -69,6 +70,12 @@ static inline void tc_request_size(tc_request *request, size_t field, int64_t va
 static inline void tc_request_integer(tc_request *request, size_t field, int64_t value) {
     request->fields[field] = value;
     request->valid = request->valid && value >= 0;
+}
+
+// For a size that may be zero.
+static inline void tc_request_count(tc_request *request, size_t field, int64_t value) {
+    tc_request_integer(request, field, value);
+    request->empty = request->empty || value == 0;
 }
 
 // Plans have a real number as its bits.
@@ -242,6 +249,8 @@ static inline tc_result tc_launcher_measure(const tc_launcher *launcher, tc_thre
     if (!bytes)
         return TC_RESULT_BAD_ARGUMENT;
     *bytes = 0;
+    if (request->valid && request->empty)
+        return TC_RESULT_DONE;
     size_t slot = 0;
     tc_result result = tc_find_ideal(launcher, thread, request, &slot);
     if (result != TC_RESULT_DONE)
@@ -259,6 +268,9 @@ static inline tc_result tc_launcher_foresee(const tc_launcher *launcher, tc_thre
                                             tc_request *request, int *wins) {
     if (!wins)
         return TC_RESULT_BAD_ARGUMENT;
+    *wins = request->valid && request->empty;
+    if (*wins)
+        return TC_RESULT_DONE;
     size_t slot = 0;
     tc_result result = tc_find_ideal(launcher, thread, request, &slot);
     *wins = result == TC_RESULT_DONE && thread->recent[slot].pick.wins;
@@ -279,6 +291,8 @@ static inline bool tc_request_suffices(const tc_request *request, const tc_varia
 
 static inline tc_result tc_launcher_enqueue(const tc_launcher *launcher, tc_thread *thread,
                                             const tc_request *request, CUstream stream) {
+    if (request->valid && request->empty)
+        return TC_RESULT_DONE;
     size_t slot = 0;
     tc_target target = tc_target_make(stream, 0, &thread->answers);
     tc_result result = tc_find_slot(launcher, thread, request, &target, &slot);

@@ -76,6 +76,10 @@ static void what_depends_on_data_or_takes_too_long_is_a_warning(void **state) {
     static const char *const BODIES[] = {
         "x = s[a[row]]",
         "if (*a) x = s[row]",
+        "x = (threadIdx.x < 32 ? s : (const float *)d)[row]",
+        "struct F { __device__ __noinline__ static float at(const float *p, int i) { return p[i]; "
+        "} };"
+        "x = F::at(s, row)",
         "if (*a) return; x = s[row]",
         "int i = 1; while (a[i]) i--; x = s[i]",
         "for (int i = 0; i < n << 22; i++) x += s[i * v] * a[i]",

@@ -52,11 +52,7 @@ static void the_builtins_compile_for_older_gpus_and_do_not_spill(void **state) {
     edit_file("o.yaml", "kernel: varlen_attention_decode_sm90", "kv_dtype: e4m3");
     edit_file("o.yaml", "head_dim: 64", "head_dim: 128");
     assert_contains(assert_exit(TUNECTL("lint", "o.yaml", "--arch=sm_80"), 0).out, "bytes spilled");
-    Run hopper = assert_exit(TUNECTL("lint", "o.yaml"), 0);
-    assert_null(strstr(hopper.out, "Potential Performance Loss"));
-    assert_null(strstr(hopper.out, "none of the shapes"));
-    for (const char *at = hopper.out; (at = strstr(at + 1, " bytes spilled"));)
-        assert_memory_equal(at - 2, " 0", 2);
+    assert_null(strstr(assert_lints_clean("o.yaml").out, "none of the shapes"));
 }
 
 int main(void) {

@@ -94,8 +94,8 @@ static double *expect_layer(const Shape *shape, double *const *operands) {
     return y;
 }
 
-static void check(const Device *device, const Operation *op, double *(*expect)(const Shape *, double *const *),
-                  const char *const *shapes) {
+static void check(const Device *device, const Operation *op,
+                  double *(*expect)(const Shape *, double *const *), const char *const *shapes) {
     Workload workload = {op};
     for (; *shapes; shapes++)
         PUSH(ARENA, &workload.shapes, (WeightedShape){rig_shape(*shapes), 1});

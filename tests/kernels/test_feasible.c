@@ -66,10 +66,12 @@ static Device random_device(Random *random) {
     return device;
 }
 
-// No built-in is for an f32 result from 16-bit inputs.
+// No built-in is for an f32 result from 16-bit inputs, or for fine scales or SwiGLU with operands
+// of more than 128 GiB.
 static void every_gemm_has_a_builtin_that_is_found_at_once(void **state) {
     (void)state;
-    static const Dtype TYPES[] = {DTYPE_BF16, DTYPE_F16, DTYPE_F32, DTYPE_E4M3};
+    static const int64_t TYPES[] = {DTYPE_BF16,   DTYPE_F16,      DTYPE_F32,     DTYPE_E4M3,
+                                    SCALED_BLOCK, SCALED_BLOCK_T, SCALED_CHANNEL};
     Kernels kernels = {0};
     assert_ok(kernel_resolve(ARENA, &GEMM, "builtin", ".", &kernels, ERROR));
     Random random = {2};
@@ -77,7 +79,8 @@ static void every_gemm_has_a_builtin_that_is_found_at_once(void **state) {
         Device device = random_device(&random);
         Shape shape = random_shape(&random, &GEMM);
         shape.field[GEMM_DTYPE] = TYPES[random_below(&random, COUNT_OF(TYPES))];
-        if (!is_valid(&GEMM, &shape))
+        if (!is_valid(&GEMM, &shape) ||
+            (gemm_is_fused(&shape) && shape_memory(&GEMM, &shape) > 0x1p37))
             continue;
         assert_has_builtin(&kernels, &device, &shape);
         checked++;

@@ -1,6 +1,7 @@
 // A plan in numbered form resolves exactly as the plan does.
 #include "kernels/attention/attention.h"
 #include "kernels/candidate/numbering.h"
+#include "kernels/experts/experts.h"
 #include "kernels/gemm/gemm.h"
 #include "kernels/runtime/resolve.h"
 #include "kernels/shape.h"
@@ -60,12 +61,16 @@ static Shape with_random_sizes(Random *random, const Operation *op, Shape shape)
 static void check_builtins(const Operation *op, const char *example) {
     Random random = {1};
     Shape shape;
+    Device device;
     Kernels kernels = {0};
+    assert_ok(device_typical("sm_90a", &device, ERROR));
     assert_ok(shape_parse(op, example, &shape, ERROR));
     assert_ok(kernel_resolve(ARENA, op, "builtin", ".", &kernels, ERROR));
     for (size_t i = 0; i < kernels.count; i++) {
         const Kernel *kernel = kernels.items[i];
         size_t admitted = 0;
+        if (!kernel_takes(kernel, &device, &shape, NULL))
+            continue;
         for (int round = 0; round < 100; round++) {
             Candidate candidate = candidate_default(kernel, &shape);
             for (int changes = 0; changes < 3; changes++) {
@@ -90,6 +95,9 @@ static void check_builtins(const Operation *op, const char *example) {
 static void every_builtin_resolves_alike(void **state) {
     (void)state;
     check_builtins(&GEMM, "m=16 n=4096 k=4096 dtype=bf16");
+    check_builtins(&GEMM, "m=16 n=4096 k=4096 dtype=e4m3_block_t");
+    check_builtins(&GEMM, "m=16 n=4096 k=4096 dtype=f16 epilogue=swiglu");
+    check_builtins(&EXPERTS, "tokens=9 picks=2 experts=8 inner=512 hidden=512 dtype=e4m3_block");
     check_builtins(&ATTENTION, "q_len=1 kv_len=4096 heads=32 kv_heads=8 head_dim=128 dtype=bf16");
 }
 

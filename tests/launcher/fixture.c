@@ -159,6 +159,18 @@ Loaded made_load(const char *optimize, MadeModel *const *models) {
     return made_load_applied(optimize);
 }
 
+void made_load_caller(MadeModel *model, const char *source, void *call) {
+    static const Symbol SYMBOLS[] = {{"call", 0}};
+    made_generate("op", MODELS(model));
+    write_text("caller.c", source);
+    made_compile(true, WORDS("-std=c++11", "-fsyntax-only", "-x", "c++", "op.c"));
+    made_compile(false, WORDS("-std=c99", "-shared", "-fPIC", "op.c", "caller.c", "-o", "op.so"));
+    void *library = dlopen("./op.so", RTLD_NOW);
+    assert_non_null(library);
+    assert_null(library_bind(library, SYMBOLS, COUNT_OF(SYMBOLS), call));
+    driver_reset();
+}
+
 GemmArgs made_args(int64_t m) {
     return (GemmArgs){
         .size = sizeof(GemmArgs), .m = m, .n = 64, .k = 64, .a = 0xa000, .b = 0xb000, .d = 0xd000};

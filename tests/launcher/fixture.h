@@ -78,6 +78,10 @@ Loaded made_load(const char *optimize, MadeModel *const *models);
 // The same for a gemm.c that `apply` has written to the current folder.
 Loaded made_load_applied(const char *optimize);
 
+// The same, once in a program, for a launcher "op" with C source that defines the function `call`.
+// Its address is written to `*call`.
+void made_load_caller(MadeModel *model, const char *source, void *call);
+
 #define MODELS(...) ((MadeModel *const[]){__VA_ARGS__, NULL})
 
 // n = k = 64, with well-aligned operands and no workspace.

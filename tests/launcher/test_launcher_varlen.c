@@ -1,10 +1,7 @@
 // A generated launcher for varlen_attention: its arguments, which choose no variant.
-#include "base/process/library.h"
 #include "kernels/varlen_attention/varlen_attention.h"
 #include "tests/launcher/fixture.h"
 #include "tests/support/support.h"
-
-#include <dlfcn.h>
 
 // Each call starts from a valid one, and a failure gives its line.
 static const char CALLER[] =
@@ -46,17 +43,8 @@ static void sizes_choose_the_variant_whatever_the_arguments(void **state) {
     add_variant(model, (MadeVariant){.id = 2}, "kv_len=1000 window=50 softcap=5");
     add_variant(model, (MadeVariant){.id = 3}, "kv_len=1000");
     add_variant(model, (MadeVariant){.id = 4, .tuned_only = true}, "kv_len=2000");
-    made_generate("op", MODELS(model));
-    write_text("caller.c", CALLER);
-    made_compile(true, WORDS("-std=c++11", "-fsyntax-only", "-x", "c++", "op.c"));
-    made_compile(false, WORDS("-std=c99", "-shared", "-fPIC", "op.c", "caller.c", "-o", "op.so"));
-
-    static const Symbol SYMBOLS[] = {{"call", 0}};
     int (*call)(int kv_len, int window, int tokens) = NULL;
-    void *library = dlopen("./op.so", RTLD_NOW);
-    assert_non_null(library);
-    assert_null(library_bind(library, SYMBOLS, COUNT_OF(SYMBOLS), (void *)&call));
-    driver_reset();
+    made_load_caller(model, CALLER, (void *)&call);
     // The last variant was verified with no arguments but its own.
     static const int CALLS[][4] = {
         {100, 0, 1, 1},    {120, 0, 0, 1},    {1000, 50, 7, 2},

@@ -77,11 +77,14 @@ class Test(unittest.TestCase):
                 self.assert_near(swiglu(result.double()) if activation else result, expected, 0.01)
 
     def test_scales_of_the_wrong_shape_are_refused(self):
-        a, b = normal(50, HIDDEN, dtype=FP8), normal(2 * INNER, HIDDEN, dtype=FP8)
+        a, b = normal(48, HIDDEN, dtype=FP8), normal(2 * INNER, HIDDEN, dtype=FP8)
         of_a, of_b = block_scales(a, 1), block_scales(b, 128)
-        for scale_a, scale_b in ((of_a, factors(1)), (None, of_b), (of_a, factors(4, 3))):
-            with self.assertRaisesRegex(ValueError, r"be \[50, 4\] and \[3, 4\] for blocks"):
+        wrong = [(of_a, factors(1)), (None, of_b), (of_a, factors(4, 3)), (of_a.flatten(), of_b)]
+        for scale_a, scale_b in wrong:
+            with self.assertRaisesRegex(ValueError, r"be \[48, 4\] and \[3, 4\] for blocks"):
                 scaled.gemm(a, b, scale_a=scale_a, scale_b=scale_b)
+        for scale_a in (of_a.T, factors(8, 24).T):  # column-major, with as many elements
+            self.assertRaises(ValueError, scaled.gemm, a, b, scale_a=scale_a, scale_b=of_b)
         w1, w2 = normal(2, 32, 16, dtype=FP8), normal(2, 16, 16, dtype=FP8)
         given = normal(1, 16), w1, w2, factors(1, PICKS), routings(1)[0]
         with self.assertRaisesRegex(ValueError, r"w1_scale must be \[2, 1, 1\]"):

@@ -160,3 +160,12 @@ void check_fails(bool ok, Status status, const char *part, const char *file, int
     if (error.status != status)
         stop(file, line, arena_printf(ARENA, "status %d, not %d", error.status, status));
 }
+
+Run assert_lints_clean(const char *objective) {
+    Run lint = assert_exit(TUNECTL("lint", objective), 0);
+    assert_null(strstr(lint.out, "Potential Performance Loss"));
+    assert_contains(lint.out, "_sm90: ");
+    for (const char *at = lint.out; (at = strstr(at + 1, " bytes spilled"));)
+        assert_memory_equal(at - 2, " 0", 2);
+    return lint;
+}

@@ -55,6 +55,9 @@ Run run_finish(pid_t pid);
 #define assert_contains(text, part) check_contains(text, part, __FILE__, __LINE__)
 #define assert_exit(run, status) check_exit(run, status, __FILE__, __LINE__)
 
+// The objective's defaults for Hopper compile without a spill or a serialised wgmma.
+Run assert_lints_clean(const char *objective);
+
 // The call fails, leaving ERROR with this status and a message that holds `part`.
 #define assert_fails(call, status, part) check_fails(call, status, part, __FILE__, __LINE__)
 
