@@ -1,8 +1,8 @@
 // The state of the `model` command, and its steps in order.
 //
-// A model has two parts, its linear layers and its attention, and each has an objective, controls
-// and a Python module in the output folder. The work is that of `import`, `search` and `apply`,
-// whose steps get the arguments that a user would have given those commands.
+// A model's parts are its linear layers, its attention and any routed experts. Each has an
+// objective, controls and a Python module in the output folder. The work is that of `import`,
+// `search` and `apply`, whose steps get the arguments that a user would have given those commands.
 //
 // model.c has the options and drives the steps. objectives.c imports the parts, and record.h notes
 // from what, so that folder_check.c can import them again for `check`. tune.c divides the budget
@@ -19,6 +19,7 @@ extern const Command MODEL_COMMAND;
 typedef enum {
     PART_LINEAR,
     PART_ATTENTION,
+    PART_EXPERTS,
     PART_COUNT,
 } Part;
 
@@ -30,6 +31,7 @@ typedef struct {
     const char *controls;
     ImportJob import;
     const char *left_out;       // why it has no objective, or NULL
+    bool unmentioned;           // it is left out, and nobody would miss it
     bool searched;              // something was measured in this run
     const Controls *tuned;      // NULL unless they are fresh and complete
     const ApplyOutput *applied; // NULL unless its module is up to date
@@ -61,14 +63,17 @@ void model_say(const ModelJob *job, const char *format, ...) PRINTF_LIKE(2);
 // The command line, for a shell.
 const char *model_command(Arena *arena, const Args *args);
 
-// Imports both parts. It writes and prints nothing, and fails if neither can be tuned.
+// Imports the parts. It writes and prints nothing, and fails if none can be tuned.
 bool model_import(ModelJob *job, Error *error);
+
+// Whether the GEMMs' import skipped calls for this reason only because the experts' part has them.
+bool model_left_to_experts(const ModelJob *job, const char *reason);
 
 // Writes the record and the objectives, and says what was imported and what was left out.
 bool model_write_objectives(const ModelJob *job, Error *error);
 
 // Searches the parts that need it, and applies those that are then fresh. A part that fails does
-// not hold up the other.
+// not hold up the others.
 bool model_tune(ModelJob *job, Error *error);
 
 // Prints what the tuned parts gain; nothing if there are none.

@@ -12,7 +12,7 @@ static const Option OPTIONS[] = {
     {"target", "WHAT",
      "server fuses QKV and gate/up; transformers does not, and is the default without a trace"},
     {"tp", "N", "GPUs that share each layer (default 1)"},
-    {"op", "NAME", "Tune only gemm, or only attention"},
+    {"op", "NAME", "Tune only one of gemm, attention and experts"},
     {"tokens", "N,N,...", "Without a trace: tokens in a step, or ranges (default 1..8192)"},
     {"max-model-len", "N",
      "Without a trace: the longest sequence (default: the model's, up to 8192)"},
@@ -121,7 +121,7 @@ static bool run(Arena *arena, const Args *args, Error *error) {
 
 const Command MODEL_COMMAND = {
     .name = "model",
-    .summary = "Import, search and apply a checkpoint's GEMMs and attention",
+    .summary = "Import, search and apply a checkpoint's GEMMs, attention and experts",
     .operands = "CHECKPOINT [TRACE]",
     .least_operands = 1,
     .most_operands = 2,

@@ -4,17 +4,18 @@
 #include "cli/frame/output.h"
 #include "cli/model/record.h"
 #include "kernels/attention/attention.h"
+#include "kernels/experts/experts.h"
 #include "kernels/gemm/gemm.h"
 #include "objectives/import/summary.h"
 
 #include <string.h>
 
-// What both imports are given as it is.
+// What all imports are given as it is.
 #define SHARED_OPTIONS "tp tokens dtype pad-to max-shapes step-tokens step-time token-rate"
 
-const char *const PART_NAMES[PART_COUNT] = {"linear", "attention"};
+const char *const PART_NAMES[PART_COUNT] = {"linear", "attention", "experts"};
 
-static const Operation *const OPERATIONS_OF_PARTS[PART_COUNT] = {&GEMM, &ATTENTION};
+static const Operation *const OPERATIONS_OF_PARTS[PART_COUNT] = {&GEMM, &ATTENTION, &EXPERTS};
 
 const char *model_path(Arena *arena, const char *folder, Part part, const char *extension) {
     return path_join(arena, folder, arena_printf(arena, "%s.%s", PART_NAMES[part], extension));
@@ -76,7 +77,7 @@ static Strings import_words(const ModelJob *job, Part part) {
 // largest of them, but the lengths of prompts are not padded.
 static void choose_tokens(Arena *arena, Part part, ImportOptions *options) {
     TokenRange rest = {1, options->server.step_tokens};
-    for (size_t i = 0; part == PART_LINEAR && i < options->padding.count; i++) {
+    for (size_t i = 0; part != PART_ATTENTION && i < options->padding.count; i++) {
         int64_t size = options->padding.items[i];
         PUSH(arena, &options->tokens, (TokenRange){size, size});
         rest.least = size + 1;
@@ -163,9 +164,10 @@ bool model_import(ModelJob *job, Error *error) {
         error_prefix(error, "--op: ");
         return false;
     }
-    if (only && only != OPERATIONS_OF_PARTS[0] && only != OPERATIONS_OF_PARTS[1])
+    if (only && only != &GEMM && only != &ATTENTION && only != &EXPERTS)
         return FAIL(error, STATUS_BAD_INPUT,
-                    "--op: must be gemm or attention; for %s, run `tunectl import` and `search`",
+                    "--op: must be gemm, attention or experts; for %s, run `tunectl import` and "
+                    "`search`",
                     only->name);
     if (!find_inputs(job, error) || !import_require_model(job->config, error))
         return false;
@@ -175,21 +177,29 @@ bool model_import(ModelJob *job, Error *error) {
         ModelPart *part = &job->parts[i];
         part->objective = model_path(job->arena, job->folder, i, "yaml");
         part->controls = model_path(job->arena, job->folder, i, "json");
-        // Once the files have given their GEMMs, a refusal can only be one of the attention.
-        bool optional = i == PART_ATTENTION && !only;
+        // Once the files have given their GEMMs, a refusal can only concern the part.
+        bool optional = i != PART_LINEAR && !only;
+        part->unmentioned = i == PART_EXPERTS && only != &EXPERTS &&
+                            !import_has_experts(&job->parts[PART_LINEAR].import.import);
         if (only && only != OPERATIONS_OF_PARTS[i])
             part->left_out = arena_printf(job->arena, "--op is %s", only->name);
+        else if (part->unmentioned)
+            part->left_out = "the model has none";
         else if (!read_options(job, i, error) || !import_part(job, part, optional, error))
             return false;
         any |= !part->left_out;
-        if (part->left_out)
+        if (part->left_out && !part->unmentioned)
             text_printf(&reasons, "\n  %s: %s", PART_NAMES[i], part->left_out);
     }
     return any || FAIL(error, STATUS_BAD_INPUT, "%s: nothing can be tuned:%s", job->config,
                        text_string(&reasons));
 }
 
-// Both imports make many of the same remarks.
+bool model_left_to_experts(const ModelJob *job, const char *reason) {
+    return !job->parts[PART_EXPERTS].left_out && text_same(reason, IMPORT_LEFT_TO_EXPERTS);
+}
+
+// The imports make many of the same remarks.
 static void warn_once(Arena *arena, Strings *said, const char *warning) {
     if (!warning || strings_have(said, warning))
         return;
@@ -197,11 +207,15 @@ static void warn_once(Arena *arena, Strings *said, const char *warning) {
     output_warning("%s", warning);
 }
 
-static void warn_of_import(Arena *arena, const Import *import, Strings *said) {
+static void warn_of_import(const ModelJob *job, const Import *import, Strings *said) {
+    Arena *arena = job->arena;
     for (size_t i = 0; i < import->file_count; i++) {
         const ImportedFile *file = &import->files[i];
-        for (size_t j = 0; j < file->remarks.count; j++)
-            warn_once(arena, said, summary_remark(arena, file, &file->remarks.items[j]));
+        for (size_t j = 0; j < file->remarks.count; j++) {
+            const Remark *remark = &file->remarks.items[j];
+            if (!model_left_to_experts(job, remark->text))
+                warn_once(arena, said, summary_remark(arena, file, remark));
+        }
     }
     warn_once(arena, said, import->shortfall);
 }
@@ -213,13 +227,14 @@ bool model_write_objectives(const ModelJob *job, Error *error) {
     for (Part i = 0; i < PART_COUNT; i++) {
         const ModelPart *part = &job->parts[i];
         if (part->left_out) {
-            model_say(job, "Left out %s: %s", PART_NAMES[i], part->left_out);
+            if (!part->unmentioned)
+                model_say(job, "Left out %s: %s", PART_NAMES[i], part->left_out);
             if (file_exists(part->objective))
                 output_warning("%s and its controls and module are no longer kept up to date",
                                part->objective);
             continue;
         }
-        warn_of_import(job->arena, &part->import.import, &said);
+        warn_of_import(job, &part->import.import, &said);
         if (!import_write(&part->import, error))
             return false;
         model_say(job, "Wrote %s: %s", part->objective,

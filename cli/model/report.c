@@ -92,11 +92,12 @@ static void print_layers(Arena *arena, const StepTimes *steps) {
 }
 
 // The layers that were not imported are the same in every step.
-static void print_skipped(Arena *arena, const StepTime *step) {
+static void print_skipped(const ModelJob *job, const StepTime *step) {
+    Arena *arena = job->arena;
     Strings said = {0};
     for (size_t i = 0; i < step->layers.count; i++) {
         const LayerCall *call = &step->layers.items[i].call;
-        if (!call->skipped)
+        if (!call->skipped || model_left_to_experts(job, call->skipped))
             continue;
         const char *line = arena_printf(arena, "%s is not covered: %s.", call->name, call->skipped);
         if (!strings_have(&said, line))
@@ -118,7 +119,7 @@ static void print_linear(const ModelJob *job) {
         "time are not in them.\n"
         "'same' is left to the vendor library. '-' is not covered: it is in no sum, and its "
         "share is an estimate.\n");
-    print_skipped(job->arena, &steps.items[0]);
+    print_skipped(job, &steps.items[0]);
 }
 
 // With the hand-over, or 0 if the vendor library was not raced. Only ranges have a summary.
@@ -161,6 +162,10 @@ void model_print_report(const ModelJob *job) {
         print_attention(job->arena, attention);
     else if (job->parts[PART_LINEAR].tuned)
         printf("Attention is not tuned%s.\n", attention->left_out ? ", as it was left out" : "");
+    if (job->parts[PART_EXPERTS].tuned)
+        printf("Routed experts are tuned, but are in no sum, since no vendor library runs them.\n");
+    else if (!job->parts[PART_EXPERTS].left_out && job->parts[PART_LINEAR].tuned)
+        printf("Routed experts are not tuned.\n");
     Strings said = {0};
     for (Part i = 0; i < PART_COUNT; i++) {
         const Controls *controls = job->parts[i].tuned;

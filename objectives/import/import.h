@@ -31,6 +31,9 @@ enum {
     IMPORT_USUAL_LENGTH = 8192,
 };
 
+// Why an import of GEMMs skips the layers that the operation `experts` computes.
+#define IMPORT_LEFT_TO_EXPERTS "routed experts are left to `tunectl import --op experts`"
+
 // A number of tokens, or a range of them.
 typedef struct {
     int64_t least;
@@ -132,6 +135,9 @@ bool import_files(Arena *arena, const Strings *paths, const ImportOptions *optio
 
 // STATUS_BAD_INPUT if the file is of a known format, but no model's configuration.
 bool import_require_model(const char *path, Error *error);
+
+// Whether an imported model has routed experts, of any kind. Only imports of products know.
+bool import_has_experts(const Import *import);
 
 // What the imported models multiply in a step of this many tokens.
 LayerCalls import_step(Arena *arena, const Import *import, int64_t tokens);

@@ -10,7 +10,6 @@
 
 #define PAST_WINDOW "prefill past a sliding window needs a mask that is not supported"
 #define QUANTIZED "the method '%.60s' is not supported; --dtype imports their sizes in another type"
-#define GROUPED "routed experts are left to `tunectl import --op experts`"
 
 enum {
     FEWEST_DECODED_KEYS = 128 // where the range for decoding starts, without requests
@@ -49,7 +48,14 @@ static Range linear_calls(const Linear *linear, TokenRange m, const Padding *pad
 static const char *why_skipped(Arena *arena, const Linear *linear) {
     if (linear->unsupported)
         return arena_printf(arena, QUANTIZED, linear->unsupported);
-    return linear->grouped ? GROUPED : NULL;
+    return linear->grouped ? IMPORT_LEFT_TO_EXPERTS : NULL;
+}
+
+bool import_has_experts(const Import *import) {
+    bool any = false;
+    for (size_t i = 0; i < import->models.count; i++)
+        any |= import->models.items[i]->experts.count > 0;
+    return any;
 }
 
 LayerCalls import_step(Arena *arena, const Import *import, int64_t tokens) {
@@ -180,6 +186,19 @@ static Shape attention_shape(const AttentionLayers *layers, int64_t batch, int64
     return shape;
 }
 
+// transformers' caches have the heads first, and a static one is only partly filled. Its prompts
+// keep the usual layout, in which only their keys and values need a copy.
+static Shape decoding_shape(const AttentionLayers *layers, const ImportOptions *options,
+                            int64_t batch, int64_t kv_len) {
+    Shape shape = attention_shape(layers, batch, 1, kv_len);
+    if (options->target == TARGET_TRANSFORMERS && options->op == &ATTENTION &&
+        options->page_size == 0) {
+        shape.field[ATTENTION_LAYOUT] = LAYOUT_BHSD;
+        shape.field[ATTENTION_VARLEN] = true;
+    }
+    return shape;
+}
+
 static int64_t visible_keys(const AttentionLayers *layers, int64_t keys) {
     return layers->window > 0 ? MIN(layers->window, keys) : keys;
 }
@@ -188,7 +207,8 @@ static int64_t visible_keys(const AttentionLayers *layers, int64_t keys) {
 static bool add_attention(const AttentionLayers *layers, ImportContext *context,
                           const AttentionSteps *steps) {
     int64_t keys = visible_keys(layers, steps->kv_len);
-    Shape shape = attention_shape(layers, steps->batch, steps->q_len, keys);
+    Shape shape = steps->q_len == 1 ? decoding_shape(layers, context->options, steps->batch, keys)
+                                    : attention_shape(layers, steps->batch, steps->q_len, keys);
     double count = steps->count * (double)layers->count;
     if (steps->q_len == 1 || keys == steps->kv_len)
         return importer_add(context, context->options->op, &shape, count);
@@ -228,8 +248,8 @@ static bool add_decoding(const AttentionLayers *layers, ImportContext *context, 
                          int64_t length) {
     int64_t batch = MIN(tokens, context->options->server.max_batch);
     int64_t keys = visible_keys(layers, length);
-    Range range = {{attention_shape(layers, 1, 1, MIN(keys, FEWEST_DECODED_KEYS)),
-                    attention_shape(layers, batch, 1, keys)},
+    Range range = {{decoding_shape(layers, context->options, 1, MIN(keys, FEWEST_DECODED_KEYS)),
+                    decoding_shape(layers, context->options, batch, keys)},
                    DISTRIBUTION_LOG,
                    (double)layers->count,
                    context->file->path};

@@ -18,6 +18,9 @@
 // The GEMMs alone, for the tiny project's kernel.
 #define TINY MODEL, "--op=gemm", "--dtype=f32", "--target=server"
 
+// Decoding as transformers calls it.
+#define CACHED "q_len=1 layout=bhsd varlen=true "
+
 static void write_checkpoint(void) {
     write_text(CONFIG,
                "{\"model_type\": \"llama\", \"hidden_size\": 256, \"intermediate_size\": 384,\n"
@@ -104,7 +107,8 @@ static void without_a_gpu_it_writes_ranges_and_says_what_to_run(void **state) {
                     has_product(200, PRODUCTS[i][0], PRODUCTS[i][1]));
     assert_true(has_product(8192, 256, 384));
     assert_false(has_product(1, 768, 256));
-    assert_true(has_attention("batch=200 q_len=1 kv_len=5000"));
+    assert_true(has_attention(CACHED "batch=200 kv_len=5000"));
+    assert_false(has_attention("batch=200 q_len=1 kv_len=5000") || strstr(run.out, "experts"));
     assert_true(has_attention("batch=1 q_len=5000 kv_len=5000"));
     assert_contains(assert_exit(TUNECTL("check", "tuned"), 3).out, "tuned/linear.json is missing");
 
@@ -123,17 +127,19 @@ static void options_and_a_trace_decide_the_shapes(void **state) {
     assert_true(has_product(8, 384, 256) && has_product(9, 256, 192));
     assert_false(has_product(4, 256, 192));
     assert_exit(WITHOUT_GPU(MODEL, "--max-batch=4"), 4);
-    assert_true(has_attention("batch=4 q_len=1 kv_len=200"));
-    assert_false(has_attention("batch=5 q_len=1 kv_len=200"));
+    assert_true(has_attention(CACHED "batch=4 kv_len=200"));
+    assert_false(has_attention(CACHED "batch=5 kv_len=200"));
     assert_exit(WITHOUT_GPU(MODEL, "--tokens=1..8", "--page-size=16"), 4);
     assert_true(has_attention("batch=8 q_len=1 kv_len=8192 page_size=16"));
     assert_false(has_attention("batch=9 q_len=1 kv_len=8192 page_size=16"));
     edit_file(CONFIG, "{", "{\"max_position_embeddings\": 1024, ");
     assert_exit(WITHOUT_GPU(MODEL), 4);
-    assert_true(has_attention("q_len=1024 kv_len=1024") && has_attention("q_len=1 kv_len=1024"));
-    assert_false(has_attention("q_len=1025 kv_len=1025") || has_attention("q_len=1 kv_len=1025"));
+    assert_true(has_attention("q_len=1024 kv_len=1024") && has_attention(CACHED "kv_len=1024"));
+    assert_false(has_attention("q_len=1025 kv_len=1025") || has_attention(CACHED "kv_len=1025"));
     assert_exit(WITHOUT_GPU(MODEL, "--max-model-len=20000"), 4);
-    assert_true(has_attention("q_len=1 kv_len=20000"));
+    assert_true(has_attention(CACHED "kv_len=20000"));
+    assert_exit(WITHOUT_GPU(MODEL, "--target=server"), 4);
+    assert_true(has_attention("q_len=1 kv_len=1024"));
 
     copy_file(source_path("examples/llama/made-up-requests.csv"), "requests.csv");
     assert_exit(WITHOUT_GPU(MODEL, "requests.csv"), 4);
@@ -143,6 +149,7 @@ static void options_and_a_trace_decide_the_shapes(void **state) {
     assert_string_equal(read_text("tuned/linear.yaml"),
                         TUNECTL("import", CONFIG, "requests.csv", "--target=transformers").out);
     assert_true(has_product(1, 128, 256));
+    assert_contains(read_text("tuned/attention.yaml"), "layout: bhsd, varlen: true");
 }
 
 static void mistakes_are_named_and_nothing_is_written(void **state) {
@@ -306,6 +313,26 @@ static void routed_experts_are_not_covered_and_say_why(void **state) {
                     "\nmlp.experts.down_proj is not covered: " LEFT ".\n");
 }
 
+static void routed_experts_are_a_part_of_their_own(void **state) {
+    (void)state;
+#define EXPERTS_ALONE MODEL, "--op=experts", "--tokens=4", "--trials=1"
+    write_checkpoint();
+    assert_contains(assert_exit(WITHOUT_GPU(EXPERTS_ALONE), 2).err, "has no experts");
+    edit_file(CONFIG, "\"llama\"",
+              "\"mixtral\", \"num_local_experts\": 4, \"num_experts_per_tok\": 2");
+    assert_contains(assert_exit(WITHOUT_GPU(MODEL, "--dtype=f32"), 4).out, "Left out experts: ");
+    Run run = assert_exit(WITHOUT_GPU(MODEL), 4);
+    assert_null(strstr(run.err, "--op experts"));
+    Workload workload = workload_of("tuned/experts.yaml");
+    assert_true(covers(&workload, "tokens=77 picks=2 experts=4 inner=384 hidden=256 dtype=bf16"));
+
+    assert_contains(assert_exit(ON_DOUBLE(EXPERTS_ALONE), 0).out, "Routed experts are tuned");
+    assert_contains(read_text("tuned/experts.py"), "def experts(");
+    assert_exit(TUNECTL("check", "tuned"), 0);
+    edit_file(CONFIG, "384", "512");
+    assert_contains(assert_exit(TUNECTL("check", "tuned"), 3).out, "from tuned/experts.yaml");
+}
+
 static void layers_that_are_not_tuned_count_as_not_covered(void **state) {
     (void)state;
     write_tiny_folder();
@@ -399,6 +426,7 @@ int main(void) {
         TEST(both_parts_share_a_budget_and_only_the_stale_one_is_searched),
         TEST(the_report_adds_up_the_evidence_by_layer),
         TEST(routed_experts_are_not_covered_and_say_why),
+        TEST(routed_experts_are_a_part_of_their_own),
         TEST(layers_that_are_not_tuned_count_as_not_covered),
         TEST(check_follows_the_checkpoint_while_it_is_there),
         TEST(a_link_to_the_checkpoint_is_followed_anew),
