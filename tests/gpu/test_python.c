@@ -30,20 +30,10 @@ static void the_stand_in_for_flash_attention_agrees_with_pytorch(void **state) {
     python_run("varlen_attention.py", NULL);
 }
 
-static void a_checkpoint_is_tuned_and_its_model_patched(void **state) {
-    (void)state;
-    rig_require(NULL);
-    python_require("transformers");
-    copy_file(source_path("tests/data/import/patched.config.json"), "config.json");
-    assert_exit(TUNECTL("model", ".", "-o", ".", "--op=gemm", "--tokens=16", "--trials=6"), 0);
-    python_run("patched_model.py", NULL);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         GPU_TEST(the_operators_are_right_eager_compiled_and_captured),
         GPU_TEST(the_stand_in_for_flash_attention_agrees_with_pytorch),
-        GPU_TEST(a_checkpoint_is_tuned_and_its_model_patched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -40,3 +40,10 @@ void python_tune(const char *objective, const char *trials) {
                 0);
     assert_exit(TUNECTL("apply", "c.json", "-o", ".", "--python"), 0);
 }
+
+void python_patch_model(const char *program, const char *argument) {
+    copy_file(source_path("tests/data/import/patched.config.json"), "config.json");
+    assert_exit(RUN(program, "model", ".", "-o", ".", "--tokens=16", "--max-batch=2", "--trials=1"),
+                0);
+    python_run("patched_model.py", argument);
+}

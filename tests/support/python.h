@@ -12,3 +12,7 @@ void python_run(const char *script, const char *argument);
 
 // Searches on the GPU with so many trials, and writes the module to the current folder.
 void python_tune(const char *objective, const char *trials);
+
+// Has `program`, which is tunectl or its double, tune a small model into the current folder. Then
+// runs patched_model.py with `argument`.
+void python_patch_model(const char *program, const char *argument);

@@ -1,4 +1,9 @@
-"""Puts the kernels that `tunectl model` tuned into a PyTorch model."""
+"""Puts the kernels that `tunectl model` tuned into a PyTorch model.
+
+Each kind of layer has a file with the same three names. `PART` is the part of the folder that it
+calls, `matches` recognises its layers, and `plan` gives the changes that patch one of them, or
+raises `layers.Obstacle`.
+"""
 
 import collections
 import os
@@ -7,9 +12,7 @@ import re
 import sys
 from typing import Any
 
-from .folder import TunedFolder
-
-_OTHER_LAYERS = ("Attention", "Experts")  # how transformers ends the names of their classes
+from .folder import read_parts
 
 
 class Patch:
@@ -18,13 +21,18 @@ class Patch:
     def __init__(self) -> None:
         self.taken: list[str] = []
         self.left: dict[str, str] = {}
-        self._originals: list[tuple[Any, type]] = []
+        self._changes: list[tuple[Any, str, Any, Any]] = []
+
+    def _change(self, owner: Any, attribute: str, value: Any) -> None:
+        self._changes.append((owner, attribute, getattr(owner, attribute), value))
+        setattr(owner, attribute, value)
 
     def undo(self) -> None:
         """Gives the layers their own code back. CUDA graphs keep what they have captured."""
-        for layer, original in self._originals:
-            layer.__class__ = original
-        self._originals.clear()
+        while self._changes:
+            owner, attribute, earlier, value = self._changes.pop()
+            if getattr(owner, attribute) == value:  # or else the user has chosen anew
+                setattr(owner, attribute, earlier)
 
     def __str__(self) -> str:
         outcomes = dict.fromkeys(self.taken, "took") | dict.fromkeys(self.left, "left")
@@ -39,30 +47,32 @@ class Patch:
 
 
 def patch(model: Any, folder: str | os.PathLike[str], *, quiet: bool = False) -> Patch:
-    """Has the model's linear layers call the module that `tunectl model` wrote into `folder`.
+    """Has the model's layers call the modules that `tunectl model` wrote into `folder`.
 
     The model must be on its GPU already, and is changed in place. No weight is copied. Unless
     `quiet`, the layers that were taken and left are listed on stderr. Raises PatchError if the
     folder cannot be used.
     """
-    from . import linear  # which imports PyTorch
+    from . import attention, experts, fp8_linear, layers, linear  # which import PyTorch
 
-    tuned = TunedFolder(pathlib.Path(folder))
+    kinds: tuple[Any, ...] = (fp8_linear, linear, attention, experts)
+    parts = read_parts(pathlib.Path(folder))
     result = Patch()
-    takeable = []
+    changes = []
     for name, layer in model.named_modules():
-        if linear.layout_of(layer) is None:
-            if type(layer).__name__.endswith(_OTHER_LAYERS):
-                result.left[name] = "only linear layers are patched"
-        elif reason := linear.obstacle(layer, tuned):
-            result.left[name] = reason
-        else:
+        kind = next((kind for kind in kinds if kind.matches(layer)), None)
+        if kind is None:
+            continue
+        try:
+            layers.require(kind.PART in parts, f"the folder has no {kind.PART}.json")
+            layers.require(not hasattr(layer, "tunectl_part"), "it is patched already")
+            layers.require("forward" not in vars(layer), "a hook has replaced its forward")
+            changes += kind.plan(layer, parts[kind.PART])
             result.taken.append(name)
-            takeable.append(layer)
-    for layer in takeable:
-        original = layer.__class__
-        result._originals.append((layer, original))
-        layer.__class__ = linear.tuned_class(original, tuned.module, layer.weight.dtype)
+        except layers.Obstacle as obstacle:
+            result.left[name] = str(obstacle)
+    for change in changes:
+        result._change(*change)
     if not quiet:
         print(result, file=sys.stderr)
     return result

@@ -1,41 +1,52 @@
-"""The GEMMs of a folder that `tunectl model` wrote: what was tuned, and the generated module."""
+"""A folder that `tunectl model` wrote: what was tuned, and the generated modules."""
 
 import importlib.util
 import json
 import pathlib
 import sys
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..errors import PatchError
 
-
-class Product(NamedTuple):
-    """A GEMM for any number of tokens, in the words of the controls."""
-
-    n: int
-    k: int
-    dtype: str
-    layout: str
-    epilogue: str
+# The fields of each part's shapes that do not follow the traffic.
+_FIELDS = {
+    "linear": ("n", "k", "dtype", "layout", "epilogue"),
+    "attention": ("heads", "kv_heads", "head_dim", "dtype", "causal", "layout", "varlen"),
+    "experts": ("experts", "inner", "hidden", "dtype", "picks"),
+}
 
 
-class TunedFolder:
-    def __init__(self, folder: pathlib.Path) -> None:
-        controls = folder / "linear.json"
-        try:
-            content = json.loads(controls.read_bytes())
-            name, shapes = content["name"], content["workload"]["shapes"]
-            self.products = {Product(*(shape[key] for key in Product._fields)) for shape in shapes}
-        except OSError as error:
-            raise PatchError(
-                f"{controls}: {error.strerror}; name a folder that `tunectl model` has tuned"
-            ) from None
-        except (ValueError, KeyError, TypeError):
-            raise PatchError(
-                f"{controls}: is not the controls of a GEMM; `tunectl check` gives the cause"
-            ) from None
-        self.module = _load(folder.resolve(), name)
+class Part(NamedTuple):
+    """A module, and the values of _FIELDS that it was tuned for, without those of paged shapes."""
+
+    module: ModuleType
+    families: frozenset[tuple[Any, ...]]
+
+
+def read_parts(folder: pathlib.Path) -> dict[str, Part]:
+    """Those that have controls, by name. There is at least one."""
+    paths = {name: folder / f"{name}.json" for name in _FIELDS}
+    present = [name for name, path in paths.items() if path.exists()]
+    return {name: _read_part(paths[name]) for name in present or paths}
+
+
+def _read_part(controls: pathlib.Path) -> Part:
+    try:
+        content = json.loads(controls.read_bytes())
+        name, fields = content["name"], _FIELDS[controls.stem]
+        shapes = [shape for shape in content["workload"]["shapes"] if not shape.get("page_size")]
+        families = frozenset(tuple(shape[field] for field in fields) for shape in shapes)
+    except OSError as error:
+        raise PatchError(
+            f"{controls}: {error.strerror}; name a folder that `tunectl model` has tuned"
+        ) from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise PatchError(
+            f"{controls}: is not the controls that `tunectl model` writes; `tunectl check` gives "
+            "the cause"
+        ) from None
+    return Part(_load(controls.parent.resolve(), name), families)
 
 
 def _load(folder: pathlib.Path, name: str) -> ModuleType:
