@@ -25,13 +25,16 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def make_parser(description: str | None, rounds: int) -> argparse.ArgumentParser:
+def make_parser(
+    description: str | None, rounds: int, applies: bool = True
+) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("--tunectl", default=str(Path(__file__).parent / "../../build/tunectl"))
-    add("--generated", type=Path, metavar="FOLDER", help="where `apply --python` has written")
+    if applies:
+        add("--tunectl", default=str(Path(__file__).parent / "../../build/tunectl"))
+        add("--generated", type=Path, metavar="FOLDER", help="where `apply --python` has written")
     add("--rounds", type=positive, default=rounds, help=f"timed replays of each graph ({rounds})")
     add("--seed", type=int, default=1, help="of the shapes and the data (1)")
     add("--json", action="store_true", help="print JSON, and the text to standard error")
@@ -67,6 +70,19 @@ def load(path: Path) -> ModuleType:
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
+
+
+def patch(model: Any, folder: Path) -> None:
+    """With the package of this checkout, which lists the layers on standard error."""
+    sys.path.insert(0, str(Path(__file__).parents[2] / "python"))
+    import tunectl
+
+    try:
+        taken = tunectl.patch(model, folder).taken
+    except tunectl.PatchError as error:
+        raise Refusal(error) from None
+    if not taken:
+        raise Refusal(f"{folder} fits none of the model's layers")
 
 
 class Report:
