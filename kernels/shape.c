@@ -70,8 +70,8 @@ bool field_parse(const Field *field, const char *text, int64_t *value, Error *er
     if (!field->choices) {
         int least = field_is_size(field);
         return number_integer(text, value, error) &&
-               (*value >= least ||
-                FAIL(error, STATUS_BAD_INPUT, "must be %d or more, not %s", least, text));
+               (*value >= least || FAIL(error, STATUS_BAD_INPUT, "must be %d or more%s, not %s",
+                                        least, field->unlimited ? ", or none" : "", text));
     }
     for (size_t i = 0; i < field->choice_count; i++) {
         if (is_spelling(&field->choices[i], without_module(text))) {

@@ -23,8 +23,9 @@ from transformers.cache_utils import StaticLayer
 from transformers.integrations.finegrained_fp8 import load_finegrained_fp8_kernel
 from tuned import Report, make_parser, patch, positive, run
 
-# Of the largest logit. Random routers make much of one rounding; unrelated logits differ by over 1.
-TOLERANCE = 0.5
+# Shares of the largest logit.
+# A deep model in FP8 can be 0.5 from its 16-bit one; unrelated ones are over 1.
+TOLERANCE, FP8_TOLERANCE = 0.3, 0.8
 
 Compile = Callable[[Any], Any]
 
@@ -123,11 +124,16 @@ def main() -> bool:
     torch.manual_seed(options.seed)
     sides = make_sides(options)
     unpatched = sides["transformers"]
+    for model in sides.values():
+        torch.manual_seed(options.seed)
+        random_model.fix_routing(model, max(1, *options.batch, *options.prompt))
     patch(sides["tunectl"], options.folder)
     layers = unpatched.config.num_hidden_layers
     report.facts |= {"layers": layers, "keys": options.keys, "steps": {}}
     report.facts |= {name: getattr(options, name) for name in ("eager", "dequantized")}
     report.say(f"{options.checkpoint}, {layers} layers, transformers {transformers.__version__}")
+
+    limit = FP8_TOLERANCE if hasattr(unpatched.config, "quantization_config") else TOLERANCE
 
     def build(model: Any) -> Any:
         return model if options.eager else torch.compile(model, fullgraph=True, dynamic=False)
@@ -144,9 +150,9 @@ def main() -> bool:
         report.facts["steps"][name] = facts | {"error": error}
         report.say(
             f"{name}: transformers {theirs:.0f} us, patched {ours:.0f} us, {theirs / ours:.3f}x;"
-            f" {'error' if error <= TOLERANCE else 'WRONG RESULT: error'} {error:.2g}"
+            f" {'error' if error <= limit else 'WRONG RESULT: error'} {error:.2g}"
         )
-        return error <= TOLERANCE
+        return error <= limit
 
     right = True
     for batch in options.batch:

@@ -1,6 +1,7 @@
 """Builds a transformers model from a checkpoint's config.json, with random weights."""
 
 import copy
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,23 @@ def build(folder: Path, device: str, layers: int | None = None) -> Any:
     dtype = config.dtype or torch.bfloat16
     with torch.device(device):
         return transformers.AutoModelForCausalLM.from_config(config, dtype=dtype).eval()
+
+
+def fix_routing(model: Any, most_tokens: int) -> None:
+    """Has a token's place choose its experts, at random.
+
+    Otherwise one rounding changes a pick, and many layers later two right models no longer agree.
+    """
+
+    def replace_ids(order: Tensor, layer: Any, given: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        x, ids, shares = given
+        return x, order[: len(ids), : ids.shape[1]].contiguous(), shares
+
+    for layer in model.modules():
+        if type(layer).__name__.endswith("Experts"):
+            weights = layer.down_proj
+            order = torch.rand(most_tokens, len(weights), device=weights.device).argsort(1)
+            layer.register_forward_pre_hook(functools.partial(replace_ids, order))
 
 
 def twin(model: Any) -> Any:

@@ -175,6 +175,14 @@ static void print_totals(Arena *arena, const Controls *controls) {
         printf("The figures below are of the %zu tuned shape%s alone, where each band counts as "
                "its largest shape.\n",
                count, plural(count));
+    if (first.shapes > 0 && vendor)
+        printf("Against %s%s: %.3fx its first heuristic and %.3fx its best (geometric means %.3fx "
+               "and %.3fx).\n",
+               vendor, ranged ? ", on the tuned shapes" : "", first.weighted, best.weighted,
+               first.mean, best.mean);
+    if (best.wins > 0)
+        printf("%s is faster on %zu of %zu shape%s.\n", controls->workload.op->vendor, best.wins,
+               count, plural(count));
     if (fallback.shapes > 0) {
         printf("Weighted speed: %.3fx the %s's", fallback.weighted,
                controls->workload.op->capture ? "original" : "default");
@@ -185,14 +193,6 @@ static void print_totals(Arena *arena, const Controls *controls) {
                    results_gains_beyond_parameters(arena, controls, "x"));
         printf(".\n");
     }
-    if (first.shapes > 0 && vendor)
-        printf("Against %s%s: %.3fx its first heuristic and %.3fx its best (geometric means %.3fx "
-               "and %.3fx).\n",
-               vendor, ranged ? ", on the tuned shapes" : "", first.weighted, best.weighted,
-               first.mean, best.mean);
-    if (best.wins > 0)
-        printf("%s is faster on %zu of %zu shape%s.\n", controls->workload.op->vendor, best.wins,
-               count, plural(count));
     if (uncapped.shapes > 0)
         printf("max_variants costs %.1f%% of the weighted time, on %zu shape%s.\n",
                100 * (1 / uncapped.weighted - 1), uncapped.shapes, plural(uncapped.shapes));

@@ -11,7 +11,7 @@ derived:
   SECOND_GRID: min(CAPACITY * cdiv(hidden, BM), sms)
 
 requires:
-  - inner % (8 << NARROW) == 0 and hidden % (8 << NARROW) == 0
+  - inner % 8 == 0 and hidden % 8 == 0
   - experts <= 1024 and CAPACITY * max(BN, cdiv(max(2 * inner, hidden), BM)) <= 1073741824
 
 buffers:

@@ -4,6 +4,7 @@ extends: hopper.yaml
 dtype: [e4m3_block]
 
 requires:
+  - inner % 16 == 0 and hidden % 16 == 0
   - SLOTS * cdiv(max(hidden, inner), 128) <= 1073741824
 
 # X is no longer needed when the second product's rows are rounded, so the two share these.

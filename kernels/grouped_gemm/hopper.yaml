@@ -12,7 +12,8 @@ derived:
   UNITS: HALVES * cdiv(n, 64) * cdiv(k, SLAB_K)
 
 requires:
-  - n % (8 << NARROW) == 0 and k % (8 << NARROW) == 0
+  - n % 8 == 0 and k % 8 == 0
+  - dtype != e4m3_block or n % 16 == 0 and k % 16 == 0
   - experts <= 1024 and CAPACITY * max(BN, cdiv(HALVES * n, BM)) <= 1073741824
 
 launch:

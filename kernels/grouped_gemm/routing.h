@@ -23,7 +23,7 @@ enum {
     [ROUTED_PICKS] = {"picks", .required = true, .summary = "the experts that a token goes to"},   \
     [ROUTED_EXPERTS] = {"experts", .required = true}, [ROUTED_N] = {n, .required = true},          \
     [ROUTED_K] = {k, .required = true},                                                            \
-    [ROUTED_DTYPE] = {"dtype", DTYPE_CHOICES, SCALED_BLOCK + 1, .required = true},                 \
+    [ROUTED_DTYPE] = {"dtype", DTYPE_CHOICES, DTYPE_CHOICE_COUNT, .required = true},               \
     [ROUTED_SKEW] = {"skew", .kind = FIELD_TRAFFIC},                                               \
     [ROUTED_ROUTER_EXPERTS] = {"router_experts", .kind = FIELD_TRAFFIC}
 

@@ -127,6 +127,12 @@ static bool look_up(void *context, const Node *node, const char *name, Expr *exp
     Given given;
     if (!find_given(manifest->kernel->op, name, &given))
         return refuse_name(manifest, node, name);
+    if (given.op == TC_OP_FIELD &&
+        manifest->kernel->op->fields[given.argument].kind == FIELD_TRAFFIC)
+        return NODE_FAIL(manifest->error, node,
+                         "%s describes the data that a shape is timed with, and callers do not "
+                         "give it, so a kernel cannot depend on it",
+                         name);
     *expr = expr_leaf(manifest->arena, given.op, given.argument);
     expr->choice = given.choice;
     if (given.op == TC_OP_FIELD && given.choice && given.choice->numbers)

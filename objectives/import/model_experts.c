@@ -42,7 +42,7 @@ static const char *other_type(Arena *arena, const Linear *linears, size_t count)
     }
     if (is_taken(dtype))
         return NULL;
-    return arena_printf(arena, "they are in %s, and not in bf16, f16 or e4m3_block" OTHER_TYPE,
+    return arena_printf(arena, "their type is %s, and --dtype must make it bf16, f16 or e4m3_block",
                         DTYPE_CHOICES[dtype].name);
 }
 

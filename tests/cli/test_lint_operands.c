@@ -25,6 +25,9 @@ static Run lint_body(const char *body, const char *given) {
                                 given));
     write_text("k.cu", arena_printf(ARENA,
                                     "struct P { int m; const float *s; int v; };\n"
+                                    "__device__ __noinline__ float at(const float *p, int i) {\n"
+                                    "    return p[i];\n"
+                                    "}\n"
                                     "__global__ void k(float *d, volatile int *a, const float *t, "
                                     "P p, int n) {\n"
                                     "    const float *s = p.s;\n"
@@ -77,9 +80,7 @@ static void what_depends_on_data_or_takes_too_long_is_a_warning(void **state) {
         "x = s[a[row]]",
         "if (*a) x = s[row]",
         "x = (threadIdx.x < 32 ? s : (const float *)d)[row]",
-        "struct F { __device__ __noinline__ static float at(const float *p, int i) { return p[i]; "
-        "} };"
-        "x = F::at(s, row)",
+        "x = at(s, row)",
         "if (*a) return; x = s[row]",
         "int i = 1; while (a[i]) i--; x = s[i]",
         "for (int i = 0; i < n << 22; i++) x += s[i * v] * a[i]",

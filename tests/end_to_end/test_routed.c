@@ -26,6 +26,16 @@ static void a_layer_is_searched_checked_reported_and_applied(void **state) {
     assert_exit(TUNECTL("check", "c.json"), 3);
 }
 
+static void a_manifest_cannot_use_what_callers_do_not_give(void **state) {
+    (void)state;
+    write_text("k.cu", "extern \"C\" __global__ void k(void *y, int count) {}\n");
+    write_text("k.yaml", "op: experts\nsource: k.cu\nentry: k\ndtype: e4m3_block\n"
+                         "launch: {grid: [1], block: [32], args: [Y, {i32: router_experts}]}\n");
+    write_text("o.yaml", LAYER);
+    assert_contains(assert_exit(TUNECTL("lint", "o.yaml", "--kernel=k.yaml"), 2).err,
+                    "router_experts describes the data that a shape is timed with");
+}
+
 static void the_builtins_compile_for_older_gpus_and_do_not_spill(void **state) {
     (void)state;
     static const char *const OBJECTIVES[] = {
@@ -47,6 +57,7 @@ static void the_builtins_compile_for_older_gpus_and_do_not_spill(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_layer_is_searched_checked_reported_and_applied),
+        TEST(a_manifest_cannot_use_what_callers_do_not_give),
         TEST(the_builtins_compile_for_older_gpus_and_do_not_spill),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

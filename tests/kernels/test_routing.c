@@ -28,6 +28,7 @@ static void fields_that_do_not_fit_are_refused_with_the_cause(void **state) {
         {"tokens=9000000 picks=2 experts=8 dtype=f16", "tokens x picks is past the limit"},
         {"tokens=1 picks=1 experts=8 dtype=f16 router_experts=4", "at least experts (8)"},
         {"tokens=1 picks=1 experts=8 dtype=e4m3", "bf16, f16 or e4m3_block, not e4m3"},
+        {"tokens=1 picks=1 experts=8 dtype=e4m3_block_t", "e4m3_block, not e4m3_block_t"},
         {"tokens=1 picks=1 experts=8 dtype=f16 skew=-1", "must be 0 or more"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {

@@ -32,7 +32,7 @@ static void fields_that_do_not_fit_are_refused_with_the_cause(void **state) {
     assert_refused("page_size=3", "expected one of: none, 1, 2, 4");
     assert_refused("k_stride=9999999999999", "k_stride is past the limit of 2^40");
     assert_refused("q_stride=-8", "must be 0 or more");
-    assert_refused("window=0", "must be 1 or more");
+    assert_refused("window=0", "must be 1 or more, or none");
     assert_refused("softcap=-1", "positive and within f32");
     assert_refused("softmax_scale=1e39", "positive and within f32");
 }

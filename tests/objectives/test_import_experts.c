@@ -166,11 +166,11 @@ static void of_fp8_only_blocks_are_covered(void **state) {
     assert_contains(IMPORT(CONFIG, "--tokens=1").out, "m=1 n=512 k=384 dtype=e4m3_block_t x2\n");
 
     write_quantized("'quant_method': 'fp8'");
-    assert_not_covered("they are in e4m3, and not");
+    assert_not_covered("their type is e4m3, and --dtype must");
     write_quantized("'quant_method': 'fbgemm_fp8'");
-    assert_not_covered("they are in e4m3_channel, and not");
+    assert_not_covered("their type is e4m3_channel, and --dtype must");
     write_edited("bfloat16", "float32");
-    assert_not_covered("they are in f32, and not");
+    assert_not_covered("their type is f32, and --dtype must");
     write_quantized("'quant_method': 'awq'");
     assert_import_refused("they are quantized by the method 'awq'; --dtype", EXPERTS_OF);
     assert_string_equal(IMPORT(EXPERTS_OF, "--tokens=1", "--dtype=e4m3_block_t").out,
