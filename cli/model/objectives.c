@@ -6,16 +6,24 @@
 #include "kernels/attention/attention.h"
 #include "kernels/experts/experts.h"
 #include "kernels/gemm/gemm.h"
+#include "kernels/shape.h"
+#include "kernels/varlen_attention/varlen_attention.h"
 #include "objectives/import/summary.h"
 
 #include <string.h>
+#include <strings.h>
 
 // What all imports are given as it is.
-#define SHARED_OPTIONS "tp tokens dtype pad-to max-shapes step-tokens step-time token-rate"
+#define SHARED_OPTIONS "tp tokens max-shapes step-tokens step-time token-rate"
 
 const char *const PART_NAMES[PART_COUNT] = {"linear", "attention", "experts"};
 
-static const Operation *const OPERATIONS_OF_PARTS[PART_COUNT] = {&GEMM, &ATTENTION, &EXPERTS};
+static const Operation *operation_of(const ModelJob *job, Part part) {
+    if (part != PART_ATTENTION)
+        return part == PART_LINEAR ? &GEMM : &EXPERTS;
+    bool served = strcasecmp(job->target, TARGET_NAMES[TARGET_SERVER]) == 0;
+    return served ? &VARLEN_ATTENTION : &ATTENTION;
+}
 
 const char *model_path(Arena *arena, const char *folder, Part part, const char *extension) {
     return path_join(arena, folder, arena_printf(arena, "%s.%s", PART_NAMES[part], extension));
@@ -24,7 +32,8 @@ const char *model_path(Arena *arena, const char *folder, Part part, const char *
 Strings model_lasting_words(Arena *arena, const Args *args) {
     Strings words = {0};
     args_forward(arena, args,
-                 "budget trials op target max-batch max-model-len page-size " SHARED_OPTIONS,
+                 "budget trials op target max-batch max-model-len page-size kv-dtype ep dtype "
+                 "pad-to " SHARED_OPTIONS,
                  &words);
     return words;
 }
@@ -55,17 +64,30 @@ static bool find_inputs(ModelJob *job, Error *error) {
     return true;
 }
 
+// Attention stays in 16 bits in a model whose weights are in FP8.
+static bool names_fp8(const char *name) {
+    int64_t dtype = 0;
+    Error ignored = {0};
+    bool known = name && field_parse(&GEMM.fields[GEMM_DTYPE], name, &dtype, &ignored);
+    error_clear(&ignored);
+    return known && dtype_input(dtype) == DTYPE_E4M3;
+}
+
 static Strings import_words(const ModelJob *job, Part part) {
     Arena *arena = job->arena;
+    const Operation *op = operation_of(job, part);
     Strings words = {0};
-    PUSH(arena, &words, arena_printf(arena, "--op=%s", OPERATIONS_OF_PARTS[part]->name));
+    PUSH(arena, &words, arena_printf(arena, "--op=%s", op->name));
     PUSH(arena, &words, arena_printf(arena, "--output=%s", job->parts[part].objective));
     PUSH(arena, &words, arena_printf(arena, "--target=%s", job->target));
     args_forward(arena, job->args, "force " SHARED_OPTIONS, &words);
     if (job->trace || part == PART_ATTENTION)
         args_forward(arena, job->args, "max-batch", &words);
-    if (part == PART_ATTENTION)
-        args_forward(arena, job->args, "page-size", &words);
+    args_forward(arena, job->args, part == PART_ATTENTION ? "page-size kv-dtype" : "ep", &words);
+    if (op != &VARLEN_ATTENTION)
+        args_forward(arena, job->args, "pad-to", &words);
+    if (op != &VARLEN_ATTENTION || !names_fp8(args_string(job->args, "dtype")))
+        args_forward(arena, job->args, "dtype", &words);
     PUSH(arena, &words, "--");
     PUSH(arena, &words, job->config);
     if (job->trace)
@@ -164,12 +186,18 @@ bool model_import(ModelJob *job, Error *error) {
         error_prefix(error, "--op: ");
         return false;
     }
-    if (only && only != &GEMM && only != &ATTENTION && only != &EXPERTS)
+    if (!find_inputs(job, error))
+        return false;
+    if (args_given(job->args, "kv-dtype") && operation_of(job, PART_ATTENTION) == &ATTENTION)
+        return FAIL(error, STATUS_BAD_INPUT, "--kv-dtype applies to --target server");
+    if (only == &ATTENTION)
+        only = operation_of(job, PART_ATTENTION);
+    if (only && only != &GEMM && only != operation_of(job, PART_ATTENTION) && only != &EXPERTS)
         return FAIL(error, STATUS_BAD_INPUT,
                     "--op: must be gemm, attention or experts; for %s, run `tunectl import` and "
                     "`search`",
                     only->name);
-    if (!find_inputs(job, error) || !import_require_model(job->config, error))
+    if (!import_require_model(job->config, error))
         return false;
     Text reasons = {.arena = job->arena};
     bool any = false;
@@ -181,8 +209,8 @@ bool model_import(ModelJob *job, Error *error) {
         bool optional = i != PART_LINEAR && !only;
         part->unmentioned = i == PART_EXPERTS && only != &EXPERTS &&
                             !import_has_experts(&job->parts[PART_LINEAR].import.import);
-        if (only && only != OPERATIONS_OF_PARTS[i])
-            part->left_out = arena_printf(job->arena, "--op is %s", only->name);
+        if (only && only != operation_of(job, i))
+            part->left_out = arena_printf(job->arena, "--op is %s", name);
         else if (part->unmentioned)
             part->left_out = "the model has none";
         else if (!read_options(job, i, error) || !import_part(job, part, optional, error))

@@ -139,12 +139,22 @@ static void options_and_a_trace_decide_the_shapes(void **state) {
     assert_exit(WITHOUT_GPU(MODEL, "--max-model-len=20000"), 4);
     assert_true(has_attention(CACHED "kv_len=20000"));
     assert_exit(WITHOUT_GPU(MODEL, "--target=server"), 4);
-    assert_true(has_attention("q_len=1 kv_len=1024"));
+    assert_contains(read_text("tuned/attention.yaml"), "op: varlen_attention");
+    assert_true(has_attention("q_len=1 kv_len=1024 page_size=16"));
+    assert_true(has_attention("q_len=1000 kv_len=1000 page_size=16"));
+    assert_exit(WITHOUT_GPU(MODEL, "--target=server", "--dtype=e4m3_block_t", "--kv-dtype=e4m3"),
+                4);
+    assert_true(has_attention("q_len=1 kv_len=1024 page_size=16 kv_dtype=e4m3"));
 
     copy_file(source_path("examples/llama/made-up-requests.csv"), "requests.csv");
     assert_exit(WITHOUT_GPU(MODEL, "requests.csv"), 4);
     assert_string_equal(read_text("tuned/linear.yaml"),
                         TUNECTL("import", CONFIG, "requests.csv").out);
+    assert_string_equal(
+        read_text("tuned/attention.yaml"),
+        TUNECTL("import", CONFIG, "requests.csv", "--op=varlen_attention", "--max-shapes=10000")
+            .out);
+    assert_exit(WITHOUT_GPU(MODEL, "requests.csv", "--pad-to=1,8", "--op=attention"), 4);
     assert_exit(WITHOUT_GPU(MODEL, "requests.csv", "--target=transformers"), 4);
     assert_string_equal(read_text("tuned/linear.yaml"),
                         TUNECTL("import", CONFIG, "requests.csv", "--target=transformers").out);
@@ -162,6 +172,7 @@ static void mistakes_are_named_and_nothing_is_written(void **state) {
         {CONFIG, "shapes.csv", "shapes.csv: is not a request trace"},
         {"shapes.csv", "--tp=1", "shapes.csv: is a table of shapes; name the checkpoint's"},
         {CONFIG, "--page-size=17", "--page-size: "},
+        {CONFIG, "--kv-dtype=e4m3", "--kv-dtype applies to --target server"},
         {CONFIG, "/dev/null", "/dev/null: must be a file"},
         {CONFIG, "--target=sever", "did you mean 'server'?"},
         {CONFIG, "--budget=soon", "--budget: "},
@@ -208,7 +219,7 @@ static void attention_that_cannot_run_is_left_out(void **state) {
 
 static void both_parts_share_a_budget_and_only_the_stale_one_is_searched(void **state) {
     (void)state;
-#define BOTH MODEL, "--tokens=2", "--max-batch=1", "--target=server", "--budget=2s"
+#define BOTH MODEL, "--tokens=2", "--max-batch=1", "--budget=2s"
     write_checkpoint();
     Run run = assert_exit(ON_DOUBLE(BOTH), 0);
     assert_contains(run.err, "/2 s] linear, ");
