@@ -132,6 +132,14 @@ void made_compile(bool cpp, const char *const *words) {
     assert_exit(run_words(command.items), 0);
 }
 
+void made_python_driver(void) {
+    // The interpreter has no sanitizer's runtime.
+    made_compile(false,
+                 WORDS("-fno-sanitize=all", "-shared", "-fPIC", "-I", source_path("."),
+                       source_path("tests/launcher/driver.c"), source_path("tests/python/driver.c"),
+                       "-Wl,-soname,libcuda.so.1", "-o", "libcuda.so.1"));
+}
+
 Loaded made_load_applied(const char *optimize) {
     static const Symbol SYMBOLS[] = {
         {"gemm_init", offsetof(Loaded, init)},

@@ -45,6 +45,9 @@ Generated made_generate(const char *name, MadeModel *const *models);
 // Runs the compiler that $CC names, or with `cpp` $CXX, strictly and with the CUDA headers.
 void made_compile(bool cpp, const char *const *words);
 
+// Writes the libcuda.so.1 on which generated Python modules run.
+void made_python_driver(void);
+
 // The generated struct for GEMM, as callers that were compiled earlier know it.
 typedef struct {
     size_t size;

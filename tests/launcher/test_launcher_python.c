@@ -30,14 +30,6 @@ static MadeModel *model_of(const Operation *op, const char *const *shapes) {
     return model;
 }
 
-static void write_driver(void) {
-    // The interpreter has no sanitizer's runtime.
-    made_compile(false,
-                 WORDS("-fno-sanitize=all", "-shared", "-fPIC", "-I", source_path("."),
-                       source_path("tests/launcher/driver.c"), source_path("tests/python/driver.c"),
-                       "-Wl,-soname,libcuda.so.1", "-o", "libcuda.so.1"));
-}
-
 #define HEADS "q_len=1 kv_len=8 heads=8 head_dim=64 dtype=f16 "
 
 static void write_modules_and_driver(void) {
@@ -51,7 +43,7 @@ static void write_modules_and_driver(void) {
         model_of(&ATTENTION, WORDS(HEADS "causal=true", HEADS "page_size=16",
                                    "q_len=1 kv_len=8 heads=8 head_dim=64 dtype=bf16",
                                    "q_len=1 kv_len=9 heads=8 head_dim=64 dtype=bf16 causal=true")));
-    write_driver();
+    made_python_driver();
 }
 
 static void arrays_reach_the_driver_or_are_refused(void **state) {
@@ -71,7 +63,7 @@ static void the_operator_compiles_and_falls_back_to_pytorch(void **state) {
 static void a_models_layers_are_patched(void **state) {
     (void)state;
     python_require("transformers");
-    write_driver();
+    made_python_driver();
     python_patch_model(build_path("tests/tunectl-double"), "--double");
 }
 

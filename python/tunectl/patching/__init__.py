@@ -12,7 +12,7 @@ import re
 import sys
 from typing import Any
 
-from .folder import read_parts
+from .folder import Part, read_parts
 
 
 class Patch:
@@ -53,10 +53,19 @@ def patch(model: Any, folder: str | os.PathLike[str], *, quiet: bool = False) ->
     `quiet`, the layers that were taken and left are listed on stderr. Raises PatchError if the
     folder cannot be used.
     """
-    from . import attention, experts, fp8_linear, layers, linear  # which import PyTorch
+    from . import attention, experts, fp8_linear, linear  # which import PyTorch
 
-    kinds: tuple[Any, ...] = (fp8_linear, linear, attention, experts)
-    parts = read_parts(pathlib.Path(folder))
+    kinds = (fp8_linear, linear, attention, experts)
+    result = patch_layers(model, read_parts(pathlib.Path(folder)), kinds)
+    if not quiet:
+        print(result, file=sys.stderr)
+    return result
+
+
+def patch_layers(model: Any, parts: dict[str, Part], kinds: tuple[Any, ...]) -> Patch:
+    """Offers each layer to the first of `kinds` that recognises it."""
+    from . import layers
+
     result = Patch()
     changes = []
     for name, layer in model.named_modules():
@@ -73,6 +82,4 @@ def patch(model: Any, folder: str | os.PathLike[str], *, quiet: bool = False) ->
             result.left[name] = str(obstacle)
     for change in changes:
         result._change(*change)
-    if not quiet:
-        print(result, file=sys.stderr)
     return result

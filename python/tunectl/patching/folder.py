@@ -9,16 +9,19 @@ from typing import Any, NamedTuple
 
 from ..errors import PatchError
 
-# The fields of each part's shapes that do not follow the traffic.
+_PARTS = ("linear", "attention", "experts")
+
+# The fields of each operation's shapes that do not follow the traffic.
 _FIELDS = {
-    "linear": ("n", "k", "dtype", "layout", "epilogue"),
+    "gemm": ("n", "k", "dtype", "layout", "epilogue"),
     "attention": ("heads", "kv_heads", "head_dim", "dtype", "causal", "layout", "varlen"),
+    "varlen_attention": ("heads", "kv_heads", "head_dim", "dtype", "kv_dtype"),
     "experts": ("experts", "inner", "hidden", "dtype", "picks"),
 }
 
 
 class Part(NamedTuple):
-    """A module, and the values of _FIELDS that it was tuned for, without those of paged shapes."""
+    """A module, and the values of _FIELDS that it was tuned for. Paged `attention` has none."""
 
     module: ModuleType
     families: frozenset[tuple[Any, ...]]
@@ -26,7 +29,7 @@ class Part(NamedTuple):
 
 def read_parts(folder: pathlib.Path) -> dict[str, Part]:
     """Those that have controls, by name. There is at least one."""
-    paths = {name: folder / f"{name}.json" for name in _FIELDS}
+    paths = {name: folder / f"{name}.json" for name in _PARTS}
     present = [name for name, path in paths.items() if path.exists()]
     return {name: _read_part(paths[name]) for name in present or paths}
 
@@ -34,9 +37,10 @@ def read_parts(folder: pathlib.Path) -> dict[str, Part]:
 def _read_part(controls: pathlib.Path) -> Part:
     try:
         content = json.loads(controls.read_bytes())
-        name, fields = content["name"], _FIELDS[controls.stem]
-        shapes = [shape for shape in content["workload"]["shapes"] if not shape.get("page_size")]
-        families = frozenset(tuple(shape[field] for field in fields) for shape in shapes)
+        name, op, shapes = content["name"], content["workload"]["op"], content["workload"]["shapes"]
+        if op == "attention":
+            shapes = [shape for shape in shapes if not shape.get("page_size")]
+        families = frozenset(tuple(shape[field] for field in _FIELDS[op]) for shape in shapes)
     except OSError as error:
         raise PatchError(
             f"{controls}: {error.strerror}; name a folder that `tunectl model` has tuned"

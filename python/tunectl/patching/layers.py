@@ -53,12 +53,17 @@ def require_plain(*weights: Any) -> None:
 def require_block_scales(layer: Any, weight: Any, scales: Any) -> None:
     """Of one of transformers' FP8 layers."""
     require_plain(weight, scales)
+    require(layer.activation_scheme == "dynamic", "its activations have a static scale")
+    require_scales_of_blocks(weight, scales, layer.block_size)
+
+
+def require_scales_of_blocks(weight: Any, scales: Any, block_size: Any) -> None:
     *outer, rows, columns = weight.shape
     require(weight.dtype == torch.float8_e4m3fn, f"its weight is in {dtype_name(weight.dtype)}")
-    require(layer.activation_scheme == "dynamic", "its activations have a static scale")
     require(
-        tuple(layer.block_size or ()) == (BLOCK, BLOCK)
+        tuple(block_size or ()) == (BLOCK, BLOCK)
         and scales.dtype == torch.float32
+        and scales.is_contiguous()
         and scales.shape == (*outer, -(-rows // BLOCK), -(-columns // BLOCK)),
         f"its scales are not one f32 for each {BLOCK} x {BLOCK} weights",
     )
