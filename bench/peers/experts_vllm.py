@@ -45,7 +45,7 @@ def make_layers(experts: int, inner: int, hidden: int, dtype: str) -> list[Layer
 
 
 def make_call(shape: Shape, layer: Layer, skew: int) -> list[Any]:
-    """Popularity falls exponentially with an expert's rank, and the first has `skew` times the mean."""
+    """Popularity falls exponentially with an expert's rank, from about `skew` times the mean."""
     tokens, experts = shape["tokens"], shape["experts"]
     popularity = torch.exp(-skew * torch.randperm(experts, device=DEVICE) / experts)
     ids = torch.multinomial(popularity.expand(tokens, experts), shape["picks"]).int()
