@@ -119,8 +119,10 @@ static bool index_cache(Arena *arena, const Search *search, const Kernel *kernel
 
 typedef struct {
     size_t place;      // in the index
-    double remoteness; // 0 for the kernel search's own shape, GPU and conditions
+    double remoteness; // OWN, or at least 0: another mix of the same sizes is only a guide
 } Relative;
+
+static const double OWN = -1; // the kernel search's own shape, GPU and conditions
 
 typedef LIST(Relative) Relatives;
 
@@ -144,8 +146,8 @@ static Relatives find_relatives(Arena *arena, const CacheIndex *index, const Sha
             if (use != USE_OWN)
                 PUSH(arena, &relatives,
                      (Relative){near.items[i], distance + OTHER_SETTING * (double)use});
-            else if (distance == 0)
-                PUSH(arena, &relatives, (Relative){near.items[i], 0});
+            else if (shape_compare(shape, other) == 0)
+                PUSH(arena, &relatives, (Relative){near.items[i], OWN});
         }
     }
     if (relatives.count > 0)
@@ -160,7 +162,7 @@ static bool learn_from_cache(Search *search, KernelSearch *kernel_search, const 
     bool ok = true;
     for (size_t i = 0, others = 0; ok && i < relatives.count && others < CACHED_NEIGHBOURS; i++) {
         const Relative *relative = &relatives.items[i];
-        size_t prior = relative->remoteness == 0 ? PRIOR_OLD_CODE : PRIOR_CACHED + others++;
+        size_t prior = relative->remoteness == OWN ? PRIOR_OLD_CODE : PRIOR_CACHED + others++;
         ok = learn(search, &scratch, kernel_search, &index->cached.items[relative->place], prior,
                    error);
     }
@@ -222,8 +224,10 @@ static bool issue_previous(Search *search, const KdTree *tuned, ShapeSearch *sha
     Nearest near = kd_tree_nearest_in_order(tuned, shape_search->shape);
     for (size_t j = 0; j < near.count; j++) {
         size_t i = near.items[j];
-        double distance = shape_distance(search->op, shape_search->shape,
-                                         &previous->workload.shapes.items[i].shape);
+        const Shape *other = &previous->workload.shapes.items[i].shape;
+        double distance = shape_compare(shape_search->shape, other) == 0
+                              ? OWN
+                              : shape_distance(search->op, shape_search->shape, other);
         if (distance < least) {
             least = distance;
             variant = &previous->variants.items[previous->dispatch[i].variant];
@@ -239,18 +243,18 @@ static bool issue_previous(Search *search, const KdTree *tuned, ShapeSearch *sha
     if (!whole && !(kernel_search &&
                     read_earlier(search->arena, kernel_search, variant->params, "", &candidate)))
         return true;
-    Issue issue = least == 0 ? ISSUE_REQUIRED : ISSUE_OPTIONAL;
+    Issue issue = least == OWN ? ISSUE_REQUIRED : ISSUE_OPTIONAL;
     Trial *trial = NULL;
     if (!trial_issue(search, kernel_search, &candidate, issue, &trial, error))
         return false;
-    shape_search->previous = least == 0 && whole ? trial : NULL;
+    shape_search->previous = least == OWN && whole ? trial : NULL;
     // To tell what its dependent launch and its other flags are worth.
     Candidate plainer[] = {candidate_base(search->arena, &candidate), candidate};
     plainer[1].flags = (Settings){0};
     for (size_t i = candidate_is_dependent(&candidate) ? 0 : 1; i < COUNT_OF(plainer); i++) {
         if (!trial_issue(search, kernel_search, &plainer[i], ISSUE_OPTIONAL, &trial, error))
             return false;
-        if (trial && least == 0)
+        if (trial && least == OWN)
             trial->vouched = true;
     }
     return true;

@@ -26,6 +26,25 @@ static void a_layer_is_searched_checked_reported_and_applied(void **state) {
     assert_exit(TUNECTL("check", "c.json"), 3);
 }
 
+static void trials_of_another_routing_are_not_adopted(void **state) {
+    (void)state;
+    write_text("k.cu", "extern \"C\" __global__ void k(void *y, int p) {}\n");
+    write_text("k.yaml", "op: experts\nsource: k.cu\nentry: k\ndtype: e4m3_block\nflags: {}\n"
+                         "params: {P: [1, 2, 3, 4, 5, 6, 7, 8, 9]}\nruntime: [P]\n"
+                         "launch: {grid: [1], block: [32], args: [Y, {i32: P}]}\n");
+    static const char *const ROUNDS[][2] = {{"skew: 5", "9 trials (0 from the cache)"},
+                                            {"skew: 6", "9 trials (0 from the cache)"},
+                                            {"skew: 5", "9 trials (9 from the cache)"}};
+    for (size_t i = 0; i < COUNT_OF(ROUNDS); i++) {
+        write_text("o.yaml", LAYER);
+        edit_file("o.yaml", "8..16", "16");
+        edit_file("o.yaml", "skew: 4", ROUNDS[i][0]);
+        Run search = RUN(build_path("tests/tunectl-double"), "search", "o.yaml", "-o", "c.json",
+                         "--kernel=k.yaml", "--no-passes");
+        assert_contains(assert_exit(search, 0).out, ROUNDS[i][1]);
+    }
+}
+
 static void a_manifest_cannot_use_what_callers_do_not_give(void **state) {
     (void)state;
     write_text("k.cu", "extern \"C\" __global__ void k(void *y, int count) {}\n");
@@ -57,6 +76,7 @@ static void the_builtins_compile_for_older_gpus_and_do_not_spill(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_layer_is_searched_checked_reported_and_applied),
+        TEST(trials_of_another_routing_are_not_adopted),
         TEST(a_manifest_cannot_use_what_callers_do_not_give),
         TEST(the_builtins_compile_for_older_gpus_and_do_not_spill),
     };
