@@ -221,11 +221,6 @@ __device__ __forceinline__ void tma_load_bytes(u32 to, const void *from, u32 byt
         : "memory");
 }
 
-// Brings a multiple of 16 bytes into L2.
-__device__ __forceinline__ void tma_prefetch_bytes(const void *from, u32 bytes) {
-    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(from), "r"(bytes) : "memory");
-}
-
 // Brings one box into L2.
 __device__ __forceinline__ void tma_prefetch(const TensorMap &map, int x, int y, int z,
                                              u64 policy) {

@@ -5,11 +5,6 @@ op: experts
 source: hopper.cu
 dtype: [bf16, f16]
 
-params:
-  AHEAD_KB: [0, 64, 128, 256]           # of W2, that each block has L2 fetch as the first product ends
-runtime: [AHEAD_KB]
-prefer: {AHEAD_KB: 128}
-
 derived:
   UNITS: 3 * cdiv(inner, 64) * cdiv(hidden, SLAB_K)
   FIRST_GRID: min(CAPACITY * cdiv(2 * inner, BM), sms)
@@ -38,7 +33,6 @@ launch:
     args:
       - {tma: W1, dims: [hidden, inner, 2 * experts], box: [SLAB_K, 64, 1], swizzle: 128}
       - struct: [X, null, null, gated, null, slots, tiles, {i32: CAPACITY}, {u32: picks}, {i32: inner}, {i32: hidden}, {i32: 1}]
-      - struct: [W2, {u32: hidden}, {u32: (2 - NARROW) * inner}, {u32: SECOND_GRID}, {u32: 1024 * AHEAD_KB}]
       - {i32: STAGES}
       - {i32: STREAM_B}
   - <<: *product
@@ -46,7 +40,6 @@ launch:
     args:
       - {tma: W2, dims: [inner, hidden, experts], box: [SLAB_K, 64, 1], swizzle: 128}
       - struct: [gated, null, null, rows, null, slots, tiles, {i32: CAPACITY}, {u32: 1}, {i32: hidden}, {i32: inner}, {i32: 0}]
-      - struct: [null, {u32: 1}, {u32: 0}, {u32: 0}, {u32: 0}]
       - {i32: STAGES}
       - {i32: STREAM_B}
   - entry: experts_sum

@@ -27,7 +27,6 @@ launch:
     args:
       - {tma: W1, dims: [hidden, inner, 2 * experts], box: [SLAB_K, 64, 1], swizzle: 128}
       - struct: [narrow, scales, w1_scale, gated, null, slots, tiles, {i32: CAPACITY}, {u32: picks}, {i32: inner}, {i32: hidden}, {i32: 1}]
-      - struct: [W2, {u32: hidden}, {u32: (2 - NARROW) * inner}, {u32: SECOND_GRID}, {u32: 1024 * AHEAD_KB}]
       - {i32: STAGES}
       - {i32: STREAM_B}
   - entry: experts_quantize
@@ -39,7 +38,6 @@ launch:
     args:
       - {tma: W2, dims: [inner, hidden, experts], box: [SLAB_K, 64, 1], swizzle: 128}
       - struct: [narrow, scales, w2_scale, rows, null, slots, tiles, {i32: CAPACITY}, {u32: 1}, {i32: hidden}, {i32: inner}, {i32: 0}]
-      - struct: [null, {u32: 1}, {u32: 0}, {u32: 0}, {u32: 0}]
       - {i32: STAGES}
       - {i32: STREAM_B}
   - entry: experts_sum

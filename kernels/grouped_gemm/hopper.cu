@@ -22,33 +22,6 @@ __device__ __forceinline__ u32 gathered(const Ring &ring) {
     return ring.base + GATHERED_AT + 8 * ring.stage;
 }
 
-// The product that follows this one on the same sorted rows, if `blocks` is not 0. Memory would
-// idle between the two, so a block that has asked for its last weights has L2 fetch the start of
-// that one's first tiles.
-struct Successor {
-    const char *weights;
-    u32 n, row_bytes;
-    u32 blocks;
-    u32 ahead; // bytes for each of them
-
-    __device__ void prefetch(const Schedule &schedule) const {
-        constexpr u32 PIECE = 16384;
-        const u32 across = (n + BM - 1) / BM;
-#pragma unroll 1
-        for (u32 tile = blockIdx.x; tile < blocks; tile += gridDim.x) {
-            const int expert = schedule.expert_of(tile / across);
-            const u32 row = tile % across * BM;
-            const u32 bytes = expert < 0 ? 0 : min(min(n - row, BM) * row_bytes, ahead);
-            const char *from = weights + ((u64)expert * n + row) * row_bytes;
-#pragma unroll 1
-            for (u32 done = 0; done < bytes; done += PIECE) {
-                if (elect_one())
-                    tma_prefetch_bytes(from + done, min(bytes - done, PIECE));
-            }
-        }
-    }
-};
-
 __device__ __forceinline__ void load_weights(const TensorMap &map, const Problem &problem,
                                              const Schedule &schedule, Ring ring) {
     const Slabs<BM, true, 1> x(map, BM, 0, 1, problem.stream_b);
@@ -178,7 +151,7 @@ __device__ __forceinline__ void fence_gathered(const Schedule &schedule, Ring ri
 
 extern "C" __global__ void __launch_bounds__(128 * (CONSUMERS + 1), 1)
     grouped_gemm_sm90(const __grid_constant__ TensorMap b, const __grid_constant__ Product product,
-                      const __grid_constant__ Successor successor, int stages, int stream_b) {
+                      int stages, int stream_b) {
     extern __shared__ __align__(1024) unsigned char shared[];
     const Ring ring = {uniform(shared_address(shared)), stages};
     const int warp = uniform(threadIdx.x / 32);
@@ -208,14 +181,12 @@ extern "C" __global__ void __launch_bounds__(128 * (CONSUMERS + 1), 1)
         if constexpr (MOVE_REGISTERS)
             registers_release<PRODUCER_REGISTERS>();
         AWAIT_PREDECESSOR();
-        if (warp == 0) {
+        if (warp == 0)
             load_weights(b, problem, schedule, ring);
-            successor.prefetch(schedule);
-        } else if (warp < 3) {
+        else if (warp < 3)
             Gatherer{product, (warp - 1) * Gatherer::ROWS}.run(problem, schedule, ring);
-        } else {
+        else
             fence_gathered(schedule, ring);
-        }
     } else {
         if constexpr (MOVE_REGISTERS)
             registers_acquire<CONSUMER_REGISTERS>();

@@ -29,7 +29,6 @@ launch:
       - {tma: B, dims: [k, n, HALVES * experts], box: [SLAB_K, 64, 1], swizzle: 128}
       - struct: [A, scale_a, scale_b, D, topk_weights, slots, tiles, {i32: CAPACITY},
                  {u32: "a_rows == per_token ? picks : 1"}, {i32: n}, {i32: k}, {i32: HALVES - 1}]
-      - struct: [null, {u32: 1}, {u32: 0}, {u32: 0}, {u32: 0}]
       - {i32: STAGES}
       - {i32: STREAM_B}
 passes: {launch: 2}

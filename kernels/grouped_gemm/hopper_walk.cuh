@@ -24,12 +24,9 @@ struct Schedule {
     __device__ static Cursor start() {
         return {blockIdx.x};
     }
-    // Negative past the last tile of sorted rows.
-    __device__ int expert_of(u32 down) const {
-        return uniform(down < capacity ? experts[down] : -1);
-    }
     __device__ bool has_more(const Cursor &cursor) const {
-        return expert_of(cursor.tile / across) >= 0;
+        const u32 down = cursor.tile / across;
+        return (int)uniform(down < capacity ? experts[down] : -1) >= 0;
     }
     __device__ Piece next(Cursor &cursor) const {
         cursor.tile += gridDim.x;
