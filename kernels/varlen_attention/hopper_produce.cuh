@@ -101,7 +101,14 @@ struct Producer {
         }
     }
 
-    // Rows beyond the item become zeros. The one plain arrival publishes the posted item.
+    // The one plain arrival publishes the posted item.
+    __device__ __forceinline__ static void publish(QSlot slot) {
+        copy_arrive(slot.full());
+        if (threadIdx.x == 0)
+            mbarrier_arrive(slot.full());
+    }
+
+    // Rows beyond the item become zeros.
     __device__ __forceinline__ void load_queries(QSlot slot, const Item &item) {
         constexpr int ROWS = BM / 4;
         const u32 lane = threadIdx.x % 32;
@@ -126,9 +133,7 @@ struct Producer {
                                from + 16 * chunk, warp * ROWS + row < rows, policy);
             }
         }
-        copy_arrive(slot.full());
-        if (threadIdx.x == 0)
-            mbarrier_arrive(slot.full());
+        publish(slot);
     }
 
     // The first thread gives `index`.
@@ -173,7 +178,9 @@ struct Producer {
         if (count > 0)
             load<true>(VSlot{base, count - 1}, previous);
         TRIGGER_IF_LATE();
-        load_queries(slot, posted_item(slot.count));
+        widen_earlier<0>();
+        slot.await_empty();
+        publish(slot); // the item without blocks, which ends the consumers and needs no queries
         copy_commit();
         copy_wait<0>();
     }
