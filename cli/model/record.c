@@ -43,7 +43,7 @@ static void read_members(JsonReader *reader, const char *folder, Strings *words,
     cJSON_ArrayForEach (item, objectives) {
         record->has[json_choice(reader, item, NULL, PART_NAMES, PART_COUNT)] = true;
     }
-    if (!record->has[PART_LINEAR] && !record->has[PART_ATTENTION] && !record->has[PART_EXPERTS])
+    if (cJSON_GetArraySize(objectives) == 0)
         json_fail(reader, root, "lists no objectives");
     PUSH(arena, words, arena_printf(arena, "--output=%s", folder));
     PUSH(arena, words, "--");

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from . import layers, linear
+from . import layers
 from .folder import Part
 
 PART = "linear"
@@ -24,7 +24,7 @@ def plan(layer: Any, part: Part) -> list[layers.Change]:
     layers.require(layer.in_features % layers.BLOCK == 0, f"{layers.BLOCK} does not divide its k")
     fits = layer.bias is None or layer.bias.dtype == torch.bfloat16
     layers.require(fits, "its bias is not in bf16")
-    linear.require_tuned(layer, part, "e4m3_block", "nt")
+    layers.require_product(part, layer.weight, "e4m3_block", "nt", layer.bias is not None)
     return [(layer, "__class__", _tuned_class(layer.__class__, part))]
 
 

@@ -75,6 +75,15 @@ def require_kernels(part: Part, weight: Any) -> None:
     require(part.module.init(weight.device.index or 0), "nothing is tuned for its GPU")
 
 
+def require_product(part: Part, weight: Any, dtype: str, layout: str, biased: bool) -> None:
+    """That the GEMM with this weight is tuned, and has kernels for its GPU."""
+    n, k = weight.shape if layout == "nt" else reversed(weight.shape)
+    epilogue, words = ("bias", " with a bias") if biased else ("none", "")
+    tuned = (n, k, dtype, layout, epilogue) in part.families
+    require(tuned, f"n={n} k={k} in {dtype}{words} is not tuned")
+    require_kernels(part, weight)
+
+
 def can_pass(dtype: Any, *operands: Any) -> bool:
     """Whether a generated module may get these tensors of a call, which must all be in `dtype`."""
     recording = torch.is_grad_enabled()

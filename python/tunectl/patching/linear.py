@@ -20,21 +20,14 @@ def matches(layer: Any) -> bool:
     return isinstance(layer, torch.nn.Linear) or any(map(_is_conv1d, type(layer).__mro__))
 
 
-def require_tuned(layer: Any, part: Part, dtype: str, layout: str) -> None:
-    n, k = layer.weight.shape if layout == "nt" else reversed(layer.weight.shape)
-    epilogue, words = ("none", "") if layer.bias is None else ("bias", " with a bias")
-    tuned = (n, k, dtype, layout, epilogue) in part.families
-    layers.require(tuned, f"n={n} k={k} in {dtype}{words} is not tuned")
-    layers.require_kernels(part, layer.weight)
-
-
 def plan(layer: Any, part: Part) -> list[layers.Change]:
     kind: type = type(layer)
     plain = kind is torch.nn.Linear or _is_conv1d(kind)
     layers.require(plain, f"{kind.__name__} has code of its own")
     layers.require_plain(layer.weight)
     dtype, layout = layer.weight.dtype, "nn" if _is_conv1d(kind) else "nt"
-    require_tuned(layer, part, layers.dtype_name(dtype), layout)
+    biased = layer.bias is not None
+    layers.require_product(part, layer.weight, layers.dtype_name(dtype), layout, biased)
     return [(layer, "__class__", tuned_class(kind, part, dtype, layout))]
 
 

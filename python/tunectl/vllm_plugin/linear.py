@@ -34,11 +34,7 @@ def require_tuned(layer: Any, part: Part, dtype: str) -> None:
     layers.require(usual, f"{type(layer).__name__} has code of its own")
     weight = layer.weight
     layers.require(weight.ndim == 2 and weight.is_contiguous(), "its weight has another layout")
-    n, k = weight.shape
-    epilogue, words = ("bias", " with a bias") if _passes_bias(layer) else ("none", "")
-    tuned = (n, k, dtype, "nt", epilogue) in part.families
-    layers.require(tuned, f"n={n} k={k} in {dtype}{words} is not tuned")
-    layers.require_kernels(part, weight)
+    layers.require_product(part, weight, dtype, "nt", _passes_bias(layer))
 
 
 def plan(layer: Any, part: Part) -> list[layers.Change]:
