@@ -170,6 +170,7 @@ $(TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/libsupport.a $(BUILD
 # So does the test of how long settings are cut.
 $(BUILD)/tests/cli/test_gate: $(call objects,$(filter-out cli/main.c,$(CLI_SOURCES)))
 $(BUILD)/tests/cli/test_report: $(call objects,cli/print/label.c)
+$(BUILD)/tests/cli/test_table: $(call objects,cli/frame/table.c)
 
 # The commands themselves on a double of the GPU, for tests to run.
 DOUBLED := gpu_option_open gpu_option_wait source_gpu source_gpu_set_up worker_close worker_info

@@ -1,6 +1,7 @@
 #include "controls/cache/cache.h"
 #include "cli/frame/command.h"
 #include "cli/frame/output.h"
+#include "cli/frame/table.h"
 #include "controls/cache/prune.h"
 #include "controls/cache/revisions.h"
 

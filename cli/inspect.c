@@ -1,5 +1,6 @@
 #include "cli/frame/command.h"
 #include "cli/frame/output.h"
+#include "cli/frame/table.h"
 #include "cli/inspect_passes.h"
 #include "cli/print/passes.h"
 #include "cli/print/resources.h"

@@ -7,8 +7,8 @@
 // its status.
 //
 // This folder is the frame that all commands share. manual.h makes the man page and the bash
-// completion from the same tables as --help. output.h prints errors, warnings, tables and JSON.
-// gpu_option.h and precompiled_option.h carry out options that several commands have.
+// completion from the same tables as --help. output.h prints errors, warnings and JSON, and table.h
+// tables. gpu_option.h and precompiled_option.h carry out options that several commands have.
 // user_program.h runs a user's program for `capture` and `run`.
 //
 // Above it, print/ has the text that several commands print, and html/ has the page of `report`.

@@ -71,44 +71,6 @@ void output_append_word(Text *command, const char *word) {
         text_printf(command, "'");
 }
 
-void table_add(Table *table, const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    const char *cell = arena_vprintf(table->arena, format, args);
-    va_end(args);
-    PUSH(table->arena, &table->cells, cell);
-}
-
-void table_print(const Table *table) {
-    table_write(table, stdout);
-}
-
-void table_write(const Table *table, FILE *stream) {
-    size_t columns = strlen(table->align);
-    int *widths = NEW_ARRAY(table->arena, int, columns);
-    for (size_t i = 0; i < table->cells.count; i++) {
-        int length = (int)strlen(table->cells.items[i]);
-        if (length > widths[i % columns])
-            widths[i % columns] = length;
-    }
-    int owed = 0; // spaces, printed only if text follows them
-    for (size_t i = 0; i < table->cells.count; i++) {
-        const char *cell = table->cells.items[i];
-        int padding = widths[i % columns] - (int)strlen(cell);
-        bool right = table->align[i % columns] == 'r';
-        owed += right ? padding : 0;
-        if (*cell != '\0') {
-            fprintf(stream, "%*s%s", owed, "", cell);
-            owed = 0;
-        }
-        owed += (right ? 0 : padding) + 2;
-        if (i % columns == columns - 1) {
-            fputc('\n', stream);
-            owed = 0;
-        }
-    }
-}
-
 const char *output_size(Arena *arena, int64_t bytes) {
     if (bytes < 1000000)
         return arena_printf(arena, "%.0f kB", (double)bytes / 1e3);

@@ -24,18 +24,6 @@ void output_append_word(Text *command, const char *word);
 // Lines of at most `width` characters, unless a word is longer, with two spaces between words.
 Strings output_wrap(Arena *arena, const Strings *words, size_t width);
 
-// Aligned columns. Starts as {.arena = arena, .align = "llr"}, a letter for each column.
-typedef struct {
-    Arena *arena;
-    const char *align; // l for left, r for right
-    Strings cells;
-} Table;
-
-// Adds the next cell, row by row.
-void table_add(Table *table, const char *format, ...) PRINTF_LIKE(2);
-void table_print(const Table *table);
-void table_write(const Table *table, FILE *stream);
-
 // "64 kB", "12.5 MB" or "1.25 GB".
 const char *output_size(Arena *arena, int64_t bytes);
 

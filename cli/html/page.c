@@ -134,12 +134,9 @@ static void write_standing(Page *page, Metric metric, Rival rival, const char *n
 }
 
 static void write_standings(Page *page, Metric metric) {
-    const char *vendor = page->controls->workload.op->vendor;
-    write_standing(page, metric, RIVAL_DEFAULT, "default");
-    if (!vendor)
-        return;
-    write_standing(page, metric, RIVAL_VENDOR_FIRST, arena_printf(page->arena, "%s first", vendor));
-    write_standing(page, metric, RIVAL_VENDOR_BEST, arena_printf(page->arena, "%s best", vendor));
+    ShownRivals rivals = results_rivals(page->arena, page->controls->workload.op);
+    for (size_t i = 0; i < rivals.count; i++)
+        write_standing(page, metric, rivals.items[i], rivals.names[i]);
 }
 
 static void write_range_totals(Page *page) {

@@ -9,8 +9,6 @@
 
 #include <math.h>
 
-static const Rival RIVALS[] = {RIVAL_DEFAULT, RIVAL_VENDOR_FIRST, RIVAL_VENDOR_BEST};
-
 static const Comparison *comparison_of(const Page *page, size_t row, Rival rival) {
     const Comparison *comparison =
         &page->controls->dispatch[page->shown.items[row]].evidence.rivals[rival];
@@ -18,11 +16,11 @@ static const Comparison *comparison_of(const Page *page, size_t row, Rival rival
 }
 
 // The vendor's two columns share a scale. A few percent never fill one.
-static PlotAxis gain_axis(const Page *page, Rival column) {
+static PlotAxis gain_axis(const Page *page, const ShownRivals *rivals, Rival column) {
     PlotAxis axis = {.least = 0.97, .most = 1.1, .logarithmic = true};
-    for (size_t i = 0; i < page->shown.count * COUNT_OF(RIVALS); i++) {
-        Rival rival = RIVALS[i % COUNT_OF(RIVALS)];
-        const Comparison *comparison = comparison_of(page, i / COUNT_OF(RIVALS), rival);
+    for (size_t i = 0; i < page->shown.count * rivals->count; i++) {
+        Rival rival = rivals->items[i % rivals->count];
+        const Comparison *comparison = comparison_of(page, i / rivals->count, rival);
         if (!comparison || (rival == RIVAL_DEFAULT) != (column == RIVAL_DEFAULT))
             continue;
         axis.least = fmin(axis.least, comparison->speedup.ratio / 1.02);
@@ -38,7 +36,7 @@ static void write_span(Text *html, const char *style, double from, double to) {
 
 static void write_gain(Text *html, const PlotAxis *axis, const char *name,
                        const Comparison *comparison) {
-    text_printf(html, "<div class=\"gain\"><small>%s</small>", name);
+    text_printf(html, "<div class=\"gain\"><small>vs %s</small>", name);
     if (!comparison) {
         text_printf(html, "<span class=\"faint\">not raced</span></div>");
         return;
@@ -72,20 +70,16 @@ static const char *describe_entry(const Page *page, size_t shape) {
 
 void page_gains(Page *page) {
     Text *html = &page->html;
-    const char *vendor = page->controls->workload.op->vendor;
-    size_t columns = vendor ? COUNT_OF(RIVALS) : 1;
-    const char *names[] = {"vs default",
-                           vendor ? arena_printf(page->arena, "vs %s first", vendor) : "",
-                           vendor ? arena_printf(page->arena, "vs %s best", vendor) : ""};
-    const char *style = vendor ? "row" : "row single";
-    PlotAxis axes[COUNT_OF(RIVALS)];
+    ShownRivals rivals = results_rivals(page->arena, page->controls->workload.op);
+    const char *style = rivals.count > 1 ? "row" : "row single";
+    PlotAxis axes[COUNT_OF(rivals.items)];
     page_section(page, "Gain per shape",
                  "Speed over each rival in one interleaved race, with its 95% interval. Grey is a "
                  "tie. Bars are logarithmic, and the default's have their own scale.");
     text_printf(html, "<div class=\"%s head\"><div>Shape</div>", style);
-    for (size_t i = 0; i < columns; i++) {
-        axes[i] = gain_axis(page, RIVALS[i]);
-        text_printf(html, "<div>%s</div>", names[i]);
+    for (size_t i = 0; i < rivals.count; i++) {
+        axes[i] = gain_axis(page, &rivals, rivals.items[i]);
+        text_printf(html, "<div>vs %s</div>", rivals.names[i]);
     }
     text_printf(html, "</div>\n");
     for (size_t row = 0; row < page->shown.count; row++) {
@@ -99,8 +93,8 @@ void page_gains(Page *page) {
             style, page->labels[shape], *band ? " class=\"band\"" : "",
             (double)rule->evidence.time.median_ns / 1000, 100 * page->shares[shape], band,
             rule->variant);
-        for (size_t i = 0; i < columns; i++)
-            write_gain(html, &axes[i], names[i], comparison_of(page, row, RIVALS[i]));
+        for (size_t i = 0; i < rivals.count; i++)
+            write_gain(html, &axes[i], rivals.names[i], comparison_of(page, row, rivals.items[i]));
         text_printf(html, "</div>\n");
     }
     page_end_section(page);

@@ -1,6 +1,7 @@
 #include "cli/print/capture.h"
 
 #include "cli/frame/output.h"
+#include "cli/frame/table.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -34,6 +34,7 @@ typedef struct {
     Metric metric;
     size_t most_rows;
     Labeller labeller;
+    ShownRivals rivals;
 } Page;
 
 static const char *stress_of(ShapeChange change) {
@@ -109,14 +110,13 @@ static void print_verdict(const Page *page, const ShapeDiff *shape) {
 }
 
 static void print_figures(const Page *page, size_t index) {
-    static const Rival RIVALS[] = {RIVAL_DEFAULT, RIVAL_VENDOR_FIRST, RIVAL_VENDOR_BEST};
     Arena *arena = page->arena;
     const ShapeDiff *shape = &page->diff->shapes[index];
     printf("| `%s` |", page->labels[index]);
     print_verdict(page, shape);
-    for (size_t i = 0; i < (page->vendor ? COUNT_OF(RIVALS) : 1); i++)
-        diff_print_pair(format_gain(page, &shape->before, RIVALS[i]),
-                        format_gain(page, &shape->after, RIVALS[i]));
+    for (size_t i = 0; i < page->rivals.count; i++)
+        diff_print_pair(format_gain(page, &shape->before, page->rivals.items[i]),
+                        format_gain(page, &shape->after, page->rivals.items[i]));
     diff_print_pair(format_time(arena, &shape->before), format_time(arena, &shape->after));
     diff_print_pair(format_share(arena, &shape->before), format_share(arena, &shape->after));
     putchar('\n');
@@ -157,10 +157,10 @@ static void print_rows(const Page *page, bool (*is_listed)(ShapeChange),
 }
 
 static void print_figure_table(const Page *page, bool (*is_listed)(ShapeChange)) {
-    printf("\n| Shape | %s, new over old | vs default |",
+    printf("\n| Shape | %s, new over old |",
            page->metric == METRIC_TIME ? "Speed" : "Calls per joule");
-    if (page->vendor)
-        printf(" vs %s first | vs %s best |", page->vendor, page->vendor);
+    for (size_t i = 0; i < page->rivals.count; i++)
+        printf(" vs %s |", page->rivals.names[i]);
     printf(" µs | Calls |\n|---|---|--:|%s--:|--:|\n", page->vendor ? "--:|--:|" : "");
     print_rows(page, is_listed, print_figures);
 }
@@ -197,7 +197,8 @@ void diff_print_markdown(Arena *arena, const Controls *before, const Controls *a
                  after->workload.op->vendor,
                  after->workload.minimize,
                  ranged ? MOST_ROWS_WITH_RANGES : MOST_ROWS,
-                 labeller_make(arena, &diff->both)};
+                 labeller_make(arena, &diff->both),
+                 results_rivals(arena, after->workload.op)};
     size_t same = diff->counts[SHAPE_SAME];
     printf("### tunectl: `%s`, revision ", after->name); // the name is a C identifier
     if (before && before->revision != after->revision)

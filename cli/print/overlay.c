@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "cli/frame/output.h"
+#include "cli/frame/table.h"
 
 #include <inttypes.h>
 
@@ -73,15 +74,15 @@ void overlay_print_counts(Arena *arena, const char *folder, const OverlayCounts 
     if (counts->rows.count == 0)
         return;
     Table table = {.arena = arena, .align = "rlll"};
-    static const char *const HEADINGS[] = {"launches", "result", "kernel", "reason"};
+    static const char *const HEADINGS[] = {"launches", "result", "reason", "kernel"};
     for (size_t i = 0; i < COUNT_OF(HEADINGS); i++)
         table_add(&table, "%s", HEADINGS[i]);
     for (size_t i = 0; i < counts->rows.count; i++) {
         const CountRow *row = &counts->rows.items[i];
         table_add(&table, "%" PRId64, row->launches);
         table_add(&table, "%s", LAUNCH_RESULT_NAMES[row->result]);
-        table_add(&table, "%s", row->kernel);
         table_add(&table, "%s", row->reason);
+        table_add(&table, "%s", row->kernel);
     }
     table_write(&table, stderr);
 }

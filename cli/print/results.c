@@ -53,6 +53,15 @@ Standing results_energy_standing(const Controls *controls, Rival rival) {
     return standing(controls, rival, METRIC_ENERGY);
 }
 
+ShownRivals results_rivals(Arena *arena, const Operation *op) {
+    if (!op->vendor)
+        return (ShownRivals){1, {RIVAL_DEFAULT}, {op->capture ? "original" : "default"}};
+    return (ShownRivals){3,
+                         {RIVAL_VENDOR_FIRST, RIVAL_VENDOR_BEST, RIVAL_DEFAULT},
+                         {arena_printf(arena, "%s first", op->vendor),
+                          arena_printf(arena, "%s best", op->vendor), "default"}};
+}
+
 const char **results_labels(Arena *arena, const Workload *workload) {
     Labeller labeller = labeller_make(arena, workload);
     const char **labels = NEW_ARRAY(arena, const char *, workload->shapes.count);
@@ -83,8 +92,8 @@ static void add_speedup(Table *table, const Comparison *comparison) {
         table_add(table, "-");
 }
 
-static void add_row(Table *table, const Controls *controls, const Dispatch *recorded,
-                    const char *label, size_t index) {
+static void add_row(Table *table, const Controls *controls, const ShownRivals *rivals,
+                    const Dispatch *recorded, const char *label, size_t index) {
     const Workload *workload = &controls->workload;
     const Shape *shape = &workload->shapes.items[index].shape;
     const Evidence *evidence = &controls->dispatch[index].evidence;
@@ -100,17 +109,12 @@ static void add_row(Table *table, const Controls *controls, const Dispatch *reco
         double before = (double)recorded[index].evidence.time.median_ns;
         table_add(table, "%.2f (%+.1f%%)", before / 1000, 100 * (ns / before - 1));
     }
-    if (workload->op->capture) { // which has neither a rate nor a vendor library
-        add_speedup(table, &evidence->rivals[RIVAL_DEFAULT]);
+    if (!workload->op->capture)
+        add_rate(table, workload->op, shape, ns);
+    for (size_t i = 0; i < rivals->count; i++)
+        add_speedup(table, &evidence->rivals[rivals->items[i]]);
+    if (workload->op->capture)
         table_add(table, "%s", results_launch_match(table->arena, workload->op, shape));
-        return;
-    }
-    add_rate(table, workload->op, shape, ns);
-    add_speedup(table, &evidence->rivals[RIVAL_DEFAULT]);
-    if (!workload->op->vendor)
-        return;
-    add_speedup(table, &evidence->rivals[RIVAL_VENDOR_FIRST]);
-    add_speedup(table, &evidence->rivals[RIVAL_VENDOR_BEST]);
 }
 
 static void print_shapes(Arena *arena, const Controls *controls, const Dispatch *recorded,
@@ -124,20 +128,16 @@ static void print_shapes(Arena *arena, const Controls *controls, const Dispatch 
     table_add(&table, "us");
     if (recorded)
         table_add(&table, "recorded (now)");
-    if (captured) {
-        table_add(&table, "vs original [95%%]");
-        table_add(&table, "results");
-    } else {
+    if (!captured)
         table_add(&table, "rate");
-        table_add(&table, "vs default [95%%]");
-    }
-    if (workload->op->vendor) {
-        table_add(&table, "vs %s first", workload->op->vendor);
-        table_add(&table, "vs %s best", workload->op->vendor);
-    }
+    ShownRivals rivals = results_rivals(arena, workload->op);
+    for (size_t i = 0; i < rivals.count; i++)
+        table_add(&table, "vs %s%s", rivals.names[i], i == rivals.count - 1 ? " [95%]" : "");
+    if (captured)
+        table_add(&table, "results");
     for (size_t i = 0; i < workload->shapes.count; i++) {
         if (labels[i])
-            add_row(&table, controls, recorded, labels[i], i);
+            add_row(&table, controls, &rivals, recorded, labels[i], i);
     }
     table_print(&table);
 }

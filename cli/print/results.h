@@ -9,6 +9,7 @@
 #pragma once
 
 #include "cli/frame/output.h"
+#include "cli/frame/table.h"
 #include "search/analysis/ranges.h"
 #include "search/run/options.h"
 
@@ -22,6 +23,16 @@ typedef struct {
 
 Standing results_standing(const Controls *controls, Rival rival);
 Standing results_energy_standing(const Controls *controls, Rival rival); // where that was measured
+
+// The rivals that an operation's results show, in order: first what the user runs today, which is
+// the vendor library if there is one, and last the default.
+typedef struct {
+    size_t count;
+    Rival items[3];
+    const char *names[3]; // "cuBLASLt first", "cuBLASLt best", and "default" or "original"
+} ShownRivals;
+
+ShownRivals results_rivals(Arena *arena, const Operation *op);
 
 // Adds a cell such as "1.091x [1.083, 1.099]".
 void results_add_ratio(Table *table, const Speedup *ratio);

@@ -32,7 +32,7 @@ static void times_of_the_same_code_are_no_change(void **state) {
     set_speedup(&after, 0, 0, 1.5);
     const char *text = diff(&after);
     assert_contains(text, "3 shapes: same code (3).\n");
-    assert_contains(text, "| same code | 2.000x → 1.500x | – | – | 2.01 → 9.00 |");
+    assert_contains(text, "| same code | – | – | 2.000x → 1.500x | 2.01 → 9.00 |");
     assert_contains(text, "different runs");
 }
 
@@ -72,8 +72,9 @@ static void controls_for_energy_are_judged_by_energy(void **state) {
     copy_file("new.json", "old.json");
     set_speedup(&controls, 0, 1, 1.5);
     fallback->energy_ratio = (Speedup){1.2, 1.19, 1.21};
-    assert_contains(diff(&controls),
-                    "| **less energy**: 1.200x [1.178, 1.222] by the default | 1.000x → 1.200x |");
+    assert_contains(
+        diff(&controls),
+        "| **less energy**: 1.200x [1.178, 1.222] by the default | – | – | 1.000x → 1.200x |");
     assert_exit(TUNECTL("report", "new.json", "-o", "r.html"), 0);
     assert_contains(read_text("r.html"), "Calls per joule vs default</span><b>1.200×");
 }

@@ -271,7 +271,7 @@ static void inspect_shows_a_variant_that_only_a_table_has(void **state) {
     (void)state;
     start();
     assert_contains(assert_exit(TUNECTL("inspect", "old.json", "--variant", "1"), 0).out,
-                    "m=9..11 n=64 k=32 dtype=f32 (a row, at its largest)      0  1x4x1");
+                    "m=9..11 n=64 k=32 dtype=f32 (a row, at its largest)\n        0  1x4x1");
     assert_contains(json_of(TUNECTL("inspect", "old.json", "--json")),
                     "\"shape\":\"m=11 n=64 k=32 dtype=f32\",\"twin\":false,\"row\":\"m=9..11 ");
 }
@@ -286,7 +286,7 @@ static void bench_verifies_both_corners_of_each_row_and_repeats_no_probe(void **
     Controls controls = start();
     assert_ok(controls_write(&controls, NULL, ERROR));
     const char *text = assert_exit(RUN(DOUBLE, "bench", "new.json"), 0).out;
-    assert_contains(text, "\nm=16 n=64 k=32 ");
+    assert_contains(text, "\nm=16 n=64 k=32\n    v0 ");
     assert_contains(text, "Verified 2 rows of the ranges' tables");
     assert_null(strstr(text, "hand-over"));
     const char *json = json_of(RUN(DOUBLE, "bench", "new.json", "--json"));

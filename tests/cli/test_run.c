@@ -108,9 +108,11 @@ static void test_counts_are_summed(void **state) {
                          "counts.counter('x' * 999, Outcome.OTHER_CODE).cell[0] += 1\n"
                          "counts.counter('never', Outcome.OTHER_GPU)\n");
     assert_contains(assert_exit(run, 3).err, "overlay: 600 hits, 2 misses, 0 untuned\n");
-    assert_contains(run.err, "  4  hit     kernel99 ");
-    assert_contains(run.err, "  2  hit     kernel199 ");
-    assert_contains(run.err, "x  other code or another configuration than was captured\n");
+    assert_contains(
+        run.err, "  4  hit     ran tuned code                                         kernel99\n");
+    assert_contains(
+        run.err, "  2  hit     ran tuned code                                         kernel199\n");
+    assert_contains(run.err, "  other code or another configuration than was captured\n    xxx");
     assert_null(strstr(run.err, "never"));
 }
 

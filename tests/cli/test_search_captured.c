@@ -30,7 +30,7 @@ static void a_new_capture_keeps_the_winners_of_the_launches_that_remain(void **s
     const char *diff = assert_exit(TUNECTL("diff", "old.json", "controls.json"), 0).out;
     assert_contains(diff, "added (1), removed (1), same code (1)");
     assert_contains(diff, "| `tally.");
-    assert_contains(diff, "| vs default | µs | Calls |\n|---|---|--:|--:|--:|\n");
+    assert_contains(diff, "| vs original | µs | Calls |\n|---|---|--:|--:|--:|\n");
 }
 
 static void reports_name_launches_and_have_no_vendor(void **state) {

@@ -20,7 +20,7 @@ static void it_is_searched_checked_reported_and_applied(void **state) {
     Run search = assert_exit(
         RUN(build_path("tests/tunectl-double"), "search", "o.yaml", "-o", "c.json", "--trials=2"),
         0);
-    assert_contains(search.out, "tokens=7 softmax_scale=0.1 mean_kv_len=300 ");
+    assert_contains(search.out, "tokens=7 softmax_scale=0.1 mean_kv_len=300\n");
     assert_clean(search.out);
     assert_exit(TUNECTL("check", "c.json"), 0);
     assert_clean(assert_exit(TUNECTL("diff", "c.json", "c.json"), 0).out);
