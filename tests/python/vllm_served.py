@@ -16,6 +16,7 @@ os.environ |= {"OMP_NUM_THREADS": "1", "TORCHINDUCTOR_COMPILE_THREADS": "1"}
 
 import torch  # noqa: E402
 import vllm_double  # noqa: E402
+from torch._inductor import cpu_vec_isa  # noqa: E402
 from vllm_worker import EAGER, qwen2_moe, serve  # noqa: E402
 
 ALL_TAKEN = {"linear": 39, "attention": 6, "experts": 6}  # the calls of three steps
@@ -72,7 +73,9 @@ class Plugin(unittest.TestCase):
             self.assertEqual(outcome.said.count("tunectl: patched 17 of 17 layers\n"), 1)
 
     def test_two_gpus_divide_the_layers_and_the_experts_and_one_reports(self):
-        first, second = self.compare("two", tensor_parallel_size=2, enable_expert_parallel=True)
+        # Where FlashInfer is installed, vLLM would give it these experts.
+        options = {"enable_expert_parallel": True, "moe_backend": "triton"}
+        first, second = self.compare("two", tensor_parallel_size=2, **options)
         self.assertEqual((first.calls, second.calls), (ALL_TAKEN, ALL_TAKEN))
         self.assertIn("took   2 model.layers.*.self_attn.attn\n", first.said)
         self.assertNotIn("tunectl:", second.said)
@@ -147,6 +150,19 @@ class Plugin(unittest.TestCase):
         self.assertIn("its back end is FlashInferExperts", outcome.said)
         self.assertNotIn("experts", outcome.calls)
 
+    def test_fp8_layers_in_marlins_layout_are_left_by_that_name(self):
+        def prepare():
+            from vllm.model_executor.kernels.linear.scaled_mm import marlin
+
+            os.environ["VLLM_DISABLED_KERNELS"] = ",".join(FP8_KERNELS)
+            kind = marlin.MarlinFP8ScaledMMLinearKernel
+            kind.is_supported = classmethod(lambda *_: (True, None))
+            kind.process_weights_after_loading = lambda *_: None
+            kind.apply_weights = lambda _, layer, x, bias=None: x @ layer.weight.to(x.dtype).T
+
+        (outcome,) = serve("one", prepare)
+        self.assertIn("down_proj: its kernel is MarlinFP8ScaledMMLinearKernel,", outcome.said)
+
     def test_attention_is_left_if_graphs_capture_prompts(self):
         (outcome,) = serve("one", compilation_config=EAGER | {"cudagraph_mode": "FULL"})
         self.assertIn("cudagraph_mode FULL captures the attention of prompts", outcome.said)
@@ -163,4 +179,5 @@ class Plugin(unittest.TestCase):
 
 if __name__ == "__main__":
     install_entry_point()
+    cpu_vec_isa.pick_vec_isa()  # Otherwise each worker spends 20 s on it.
     unittest.main()

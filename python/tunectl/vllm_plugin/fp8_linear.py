@@ -7,9 +7,6 @@ import functools
 from typing import Any
 
 import torch
-from vllm.model_executor.kernels.linear.scaled_mm.BlockScaledMMLinearKernel import (
-    Fp8BlockScaledMMLinearKernel,
-)
 from vllm.model_executor.layers.quantization.utils import fp8_utils
 
 from ..patching import layers
@@ -43,13 +40,14 @@ def _weight_scales(layer: Any) -> Any:
 
 
 def matches(layer: Any) -> bool:
-    return isinstance(_kernel(layer), Fp8BlockScaledMMLinearKernel)
+    return _kernel(layer) is not None
 
 
 def plan(layer: Any, part: Part) -> list[layers.Change]:
     kernel = _kernel(layer)
     kind: type = type(kernel)
-    layers.require(kind.__name__ in _KERNELS, f"its kernel is {kind.__name__}")
+    reason = f"its kernel is {kind.__name__}, which has other scales or another layout"
+    layers.require(kind.__name__ in _KERNELS, reason)
     layers.require(kernel.config.out_dtype == torch.bfloat16, "its result is not in bf16")
     layers.require_scales_of_blocks(layer.weight, _weight_scales(layer), kernel.weight_group_shape)
     linear.require_tuned(layer, part, "e4m3_block_t")
