@@ -18,6 +18,7 @@ static const Option OPTIONS[] = {
     {"ep", "N", "Model: GPUs that divide its experts, which --tp then leaves whole (default 1)"},
     {"skew", "N", "Model: the busiest expert gets about N times the mean (default 0, for even)"},
     {"target", "WHAT", "Model: server (the default) fuses QKV and gate/up; transformers does not"},
+    {"pad-vocab", "N", "Model: round the vocabulary up to a multiple of N; vLLM and SGLang use 64"},
     {"dtype", "TYPE", "Model: replaces its type. Table: for rows without one"},
     PAGE_SIZE_OPTION,
     {"kv-dtype", "TYPE", "varlen_attention: e4m3 for a KV cache in that type"},

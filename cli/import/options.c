@@ -10,7 +10,8 @@
 #include <string.h>
 
 enum {
-    MAX_TP = 1024
+    MAX_TP = 1024,
+    MAX_VOCAB_MULTIPLE = 65536
 };
 
 const char *const TARGET_NAMES[] = {
@@ -139,6 +140,8 @@ bool import_read_options(ImportJob *job, Error *error) {
         return fail_in("pad-to", error);
     return args_integer(args, "max-shapes", 1, IMPORT_MAX_KEPT, &options->max_shapes, error) &&
            args_integer(args, "tp", 1, MAX_TP, &options->tp, error) &&
+           args_integer(args, "pad-vocab", 1, MAX_VOCAB_MULTIPLE, &options->vocab_multiple,
+                        error) &&
            read_tokens(arena, args_string(args, "tokens"), options, error) &&
            read_dtype(args_string(args, "dtype"), options, error) &&
            read_target(arena, args_string(args, "target"), options, error) &&

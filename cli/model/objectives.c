@@ -18,11 +18,17 @@
 
 const char *const PART_NAMES[PART_COUNT] = {"linear", "attention", "experts"};
 
+// vLLM and SGLang pad the logits' weight to a multiple of this many rows.
+#define SERVED_VOCAB_MULTIPLE "64"
+
+static bool is_served(const ModelJob *job) {
+    return strcasecmp(job->target, TARGET_NAMES[TARGET_SERVER]) == 0;
+}
+
 static const Operation *operation_of(const ModelJob *job, Part part) {
     if (part != PART_ATTENTION)
         return part == PART_LINEAR ? &GEMM : &EXPERTS;
-    bool served = strcasecmp(job->target, TARGET_NAMES[TARGET_SERVER]) == 0;
-    return served ? &VARLEN_ATTENTION : &ATTENTION;
+    return is_served(job) ? &VARLEN_ATTENTION : &ATTENTION;
 }
 
 const char *model_path(Arena *arena, const char *folder, Part part, const char *extension) {
@@ -80,6 +86,8 @@ static Strings import_words(const ModelJob *job, Part part) {
     PUSH(arena, &words, arena_printf(arena, "--op=%s", op->name));
     PUSH(arena, &words, arena_printf(arena, "--output=%s", job->parts[part].objective));
     PUSH(arena, &words, arena_printf(arena, "--target=%s", job->target));
+    if (part == PART_LINEAR && is_served(job))
+        PUSH(arena, &words, "--pad-vocab=" SERVED_VOCAB_MULTIPLE);
     args_forward(arena, job->args, "force " SHARED_OPTIONS, &words);
     if (job->trace || part == PART_ATTENTION)
         args_forward(arena, job->args, "max-batch", &words);

@@ -118,7 +118,9 @@ blocks:
   - &logits
     rows: sampled
     once: true
-    linears: [{name: lm_head, n: "cdiv(vocab_size, tp)", k: hidden_size, bias: LOGITS_BIAS, unquantized: true}]
+    linears:
+      - {name: lm_head, n: "cdiv(cdiv(vocab_size, pad_vocab) * pad_vocab, tp)", k: hidden_size, bias: LOGITS_BIAS,
+         unquantized: true}
 
 parts:
   - &decoder

@@ -343,6 +343,8 @@ Family family_open(Arena *arena, ImportContext *context, const Node *root, const
     define(&family, "layers", (int64_t)family.layers);
     define(&family, "tp", context->options->tp > 0 ? context->options->tp : 1);
     define(&family, "ep", context->options->ep > 0 ? context->options->ep : 1);
+    define(&family, "pad_vocab",
+           context->options->vocab_multiple > 0 ? context->options->vocab_multiple : 1);
     define(&family, "server", context->options->target == TARGET_SERVER);
     define(&family, "per_layer_config", node_get(config, "per_layer_config") != NULL);
     return family;

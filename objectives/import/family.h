@@ -3,7 +3,8 @@
 // An entry is a map of names to expressions, in the language of manifests. A name in lower case is
 // a key of config.json, and its expression is the default; without one the key is required. A name
 // in capitals is derived, and no file can set it. Expressions may also use `layer`, `layers`, `tp`,
-// `ep`, `server`, the entry's `words`, and within a block its `width` and any `tp` of its own.
+// `ep`, `pad_vocab`, `server`, the entry's `words`, and within a block its `width` and any `tp` of
+// its own.
 //
 // Every name has a value for each layer. A file may give one for all, or a list.
 #pragma once

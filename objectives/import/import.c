@@ -119,6 +119,9 @@ static bool check_combination(const ImportOptions *options, const Seen *seen, Er
     if (!model && (options->ep > 0 || options->skew > 0))
         return FAIL(error, STATUS_BAD_INPUT,
                     "--ep and --skew apply to a model's config.json, and no file is one");
+    if (!model && options->vocab_multiple > 0)
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "--pad-vocab applies to a model's config.json, and no file is one");
     if (!model && (options->has_target || options->has_cache))
         return FAIL(error, STATUS_BAD_INPUT,
                     "--target, --page-size and --kv-dtype apply to a model's config.json, and no "

@@ -59,6 +59,7 @@ typedef struct {
     int64_t tp;              // 0 if it was not given
     int64_t ep;              // GPUs that divide the experts; likewise
     int64_t skew;            // of the routing, as that field's value
+    int64_t vocab_multiple;  // that the rows of the logits are padded to; 0 if it was not given
     bool has_target;
     Target target;
     int64_t page_size; // of a model's attention, as that field's value

@@ -95,6 +95,17 @@ static void assert_near(double value, double expected, double share) {
         fail_msg("%g is not within %g%% of %g", value, 100 * share, expected);
 }
 
+static void only_a_server_pads_the_vocabulary(void **state) {
+    (void)state;
+    write_checkpoint();
+    edit_file(CONFIG, "1024", "1000");
+    assert_exit(WITHOUT_GPU(MODEL, "--target=transformers"), 4);
+    assert_true(has_product(1, 1000, 256));
+    assert_exit(WITHOUT_GPU(MODEL, "--target=server"), 4);
+    assert_true(has_product(1, 1024, 256));
+    assert_false(has_product(1, 1000, 256));
+}
+
 static void without_a_gpu_it_writes_ranges_and_says_what_to_run(void **state) {
     (void)state;
     write_checkpoint();
@@ -430,6 +441,7 @@ static void an_interrupt_ends_all_searches_and_a_rerun_resumes(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        TEST(only_a_server_pads_the_vocabulary),
         TEST(without_a_gpu_it_writes_ranges_and_says_what_to_run),
         TEST(options_and_a_trace_decide_the_shapes),
         TEST(mistakes_are_named_and_nothing_is_written),

@@ -60,6 +60,11 @@ static void families_bring_their_own_keys_and_biases(void **state) {
                                  "m=1 n=256 k=64 dtype=bf16 epilogue=bias x2\n");
     assert_contains(run.err, "bf16 is assumed");
     assert_null(strstr(run.err, "no built-in")); // not even for n=99
+    assert_contains(IMPORT("c", "--tokens", "1", "--pad-vocab", "56", "--tp", "2").out,
+                    "m=1 n=56 k=64 dtype=bf16 x1\n");
+    assert_import_refused("--pad-vocab", "c", "--pad-vocab", "0");
+    write_text("t.csv", "m,n,k,dtype\n1,99,64,bf16\n");
+    assert_import_refused("--pad-vocab applies to a model's", "t.csv", "--pad-vocab", "64");
     run = IMPORT(import_sample("windowed.config.json"), "--tokens", "1");
     assert_contains(run.out, "m=1 n=512 k=1024 dtype=f16 x3\n");
     assert_contains(run.out, "m=1 n=1536 k=512 dtype=f16 epilogue=bias x3\n");

@@ -74,7 +74,7 @@ def run_steps(model, config):
         with set_forward_context(
             dict.fromkeys(names, metadata), config, slot_mapping=dict.fromkeys(names, slots)
         ):
-            hidden = model(torch.randint(256, (sum(step),)), torch.cat(positions))
+            hidden = model(torch.randint(250, (sum(step),)), torch.cat(positions))
         logits += model.compute_logits(hidden).tolist()
     return logits
 
