@@ -20,9 +20,9 @@ void table_add(Table *table, const char *format, ...) {
     PUSH(table->arena, &table->cells, cell);
 }
 
-// Nothing is aligned behind such a column, so its cells may differ in length.
+// The names that end rows of figures. Nothing is aligned behind them.
 static bool is_loose(const Table *table, size_t column) {
-    return column > 0 && strcmp(table->align + column, "l") == 0;
+    return table->align[0] == 'r' && strcmp(table->align + column, "l") == 0;
 }
 
 static Column *lay_out(const Table *table, size_t count) {

@@ -20,7 +20,7 @@ typedef struct {
 void table_add(Table *table, const char *format, ...) PRINTF_LIKE(2);
 
 // If the table is too wide, each row takes several lines, of which the later ones are indented. The
-// last has as many columns as fit, so a long label stands above its figures. A left-aligned last
-// column instead moves only those cells that are too long to the next line.
+// last has as many columns as fit, so a long label stands above its figures. Where rows start with
+// a figure and end with a name, only the names that are too long move to the next line.
 void table_print(const Table *table);
 void table_write(const Table *table, FILE *stream);

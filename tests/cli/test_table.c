@@ -48,6 +48,17 @@ static void a_long_label_stands_above_its_figures(void **state) {
                                                       label));
 }
 
+static void text_stays_beside_its_figure_under_a_long_label(void **state) {
+    (void)state;
+    const char *label = repeated('m', TABLE_WIDTH - strlen("  1.065x  wide"));
+    const char *cells[] = {"shape",      "gain", "pass",   label, "1.065x",
+                           "sink=waits", "",     "1.010x", "wide"};
+    Table table = {ARENA, "lrl"};
+    for (size_t i = 0; i < COUNT_OF(cells); i++)
+        table_add(&table, "%s", cells[i]);
+    assert_contains(written(&table), "m\n    1.065x  sink=waits\n    1.010x  wide\n");
+}
+
 static void a_long_name_at_the_end_moves_alone(void **state) {
     (void)state;
     const char *name = repeated('k', TABLE_WIDTH - strlen("launches "));
@@ -98,6 +109,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_table_that_fits_has_a_line_for_each_row),
         TEST(a_long_label_stands_above_its_figures),
+        TEST(text_stays_beside_its_figure_under_a_long_label),
         TEST(a_long_name_at_the_end_moves_alone),
         TEST(every_cell_is_kept_in_order_and_within_the_width),
     };
