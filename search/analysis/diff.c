@@ -31,9 +31,10 @@ static void add_kernel_facts(Arena *arena, const KernelRecord *kernel, Facts *fa
     for (size_t i = 0; i < kernel->sources.count; i++)
         hash_string(hasher, kernel->sources.items[i].digest.hex);
     Digest sources = hash_end(hasher);
-    PUSH(
-        arena, facts,
-        (Fact){arena_printf(arena, "%s: sources", name), arena_printf(arena, "%.8s", sources.hex)});
+    if (kernel->sources.count > 0) // A kernel without variants has none on record.
+        PUSH(arena, facts,
+             (Fact){arena_printf(arena, "%s: sources", name),
+                    arena_printf(arena, "%.8s", sources.hex)});
     PUSH(arena, facts,
          (Fact){arena_printf(arena, "%s: compiler", name),
                 kernel->compiler.name ? kernel->compiler.version : "none"});

@@ -55,6 +55,10 @@ static void other_code_is_judged_by_an_unchanged_rival(void **state) {
     assert_contains(text, "3 shapes: not comparable (3).");
     assert_contains(text, "| `tiny_gemm: sources` |");
     after.kernels.items[0].sources.items[0].digest = source;
+    size_t sources = after.kernels.items[0].sources.count;
+    after.kernels.items[0].sources.count = 0;
+    assert_null(strstr(diff(&after), "tiny_gemm: sources"));
+    after.kernels.items[0].sources.count = sources;
     snprintf(after.device.name, sizeof after.device.name, "NVIDIA H200");
     assert_contains(diff(&after), "3 shapes: not comparable (3).");
 }
