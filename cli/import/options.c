@@ -78,6 +78,12 @@ static bool read_routing(const Args *args, ImportOptions *options, Error *error)
            args_integer(args, "skew", 0, MAX_EXPERTS, &options->skew, error);
 }
 
+static bool read_vocabulary(const Args *args, ImportOptions *options, Error *error) {
+    if (args_given(args, "pad-vocab") && options->op != &GEMM)
+        return FAIL(error, STATUS_BAD_INPUT, "--pad-vocab applies to --op gemm");
+    return args_integer(args, "pad-vocab", 1, MAX_VOCAB_MULTIPLE, &options->vocab_multiple, error);
+}
+
 static bool read_target(Arena *arena, const char *name, ImportOptions *options, Error *error) {
     options->has_target = name != NULL;
     for (size_t i = 0; name && i < COUNT_OF(TARGET_NAMES); i++) {
@@ -140,8 +146,7 @@ bool import_read_options(ImportJob *job, Error *error) {
         return fail_in("pad-to", error);
     return args_integer(args, "max-shapes", 1, IMPORT_MAX_KEPT, &options->max_shapes, error) &&
            args_integer(args, "tp", 1, MAX_TP, &options->tp, error) &&
-           args_integer(args, "pad-vocab", 1, MAX_VOCAB_MULTIPLE, &options->vocab_multiple,
-                        error) &&
+           read_vocabulary(args, options, error) &&
            read_tokens(arena, args_string(args, "tokens"), options, error) &&
            read_dtype(args_string(args, "dtype"), options, error) &&
            read_target(arena, args_string(args, "target"), options, error) &&

@@ -63,6 +63,7 @@ static void families_bring_their_own_keys_and_biases(void **state) {
     assert_contains(IMPORT("c", "--tokens", "1", "--pad-vocab", "56", "--tp", "2").out,
                     "m=1 n=56 k=64 dtype=bf16 x1\n");
     assert_import_refused("--pad-vocab", "c", "--pad-vocab", "0");
+    assert_import_refused("applies to --op gemm", "c", "--pad-vocab", "64", "--op", "attention");
     write_text("t.csv", "m,n,k,dtype\n1,99,64,bf16\n");
     assert_import_refused("--pad-vocab applies to a model's", "t.csv", "--pad-vocab", "64");
     run = IMPORT(import_sample("windowed.config.json"), "--tokens", "1");
