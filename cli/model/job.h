@@ -16,6 +16,11 @@
 
 extern const Command MODEL_COMMAND;
 
+// The options that all imports are given as they are, and all that decide the objectives.
+#define MODEL_SHARED_OPTIONS "tp tokens max-shapes step-tokens step-time token-rate"
+#define MODEL_IMPORT_OPTIONS                                                                       \
+    "op target max-batch max-model-len page-size kv-dtype ep dtype pad-to " MODEL_SHARED_OPTIONS
+
 typedef enum {
     PART_LINEAR,
     PART_ATTENTION,

@@ -13,9 +13,6 @@
 #include <string.h>
 #include <strings.h>
 
-// What all imports are given as it is.
-#define SHARED_OPTIONS "tp tokens max-shapes step-tokens step-time token-rate"
-
 const char *const PART_NAMES[PART_COUNT] = {"linear", "attention", "experts"};
 
 // vLLM and SGLang pad the logits' weight to a multiple of this many rows.
@@ -37,10 +34,7 @@ const char *model_path(Arena *arena, const char *folder, Part part, const char *
 
 Strings model_lasting_words(Arena *arena, const Args *args) {
     Strings words = {0};
-    args_forward(arena, args,
-                 "budget trials op target max-batch max-model-len page-size kv-dtype ep dtype "
-                 "pad-to " SHARED_OPTIONS,
-                 &words);
+    args_forward(arena, args, "budget trials " MODEL_IMPORT_OPTIONS, &words);
     return words;
 }
 
@@ -88,7 +82,7 @@ static Strings import_words(const ModelJob *job, Part part) {
     PUSH(arena, &words, arena_printf(arena, "--target=%s", job->target));
     if (part == PART_LINEAR && is_served(job))
         PUSH(arena, &words, "--pad-vocab=" SERVED_VOCAB_MULTIPLE);
-    args_forward(arena, job->args, "force " SHARED_OPTIONS, &words);
+    args_forward(arena, job->args, "force " MODEL_SHARED_OPTIONS, &words);
     if (job->trace || part == PART_ATTENTION)
         args_forward(arena, job->args, "max-batch", &words);
     args_forward(arena, job->args, part == PART_ATTENTION ? "page-size kv-dtype" : "ep", &words);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/formats/json.h"
+#include "cli/frame/output.h"
 
 #include <string.h>
 
@@ -21,8 +22,16 @@ static const char *seen_from(Arena *arena, const char *from, const char *to, con
     const char *rest = path;
     while (text_starts_with(rest, "./") || text_starts_with(rest, "../"))
         rest = strchr(rest, '/') + 1;
-    rest += strcspn(rest, "/");
-    const char *start = path_join(arena, from, arena_copy(arena, path, (size_t)(rest - path)));
+    // The folders that hold `to` as well are no part of the way, and may have other names in a
+    // clone.
+    const char *inside = path_absolute(arena, path_join(arena, to, "./"));
+    const char *start;
+    do {
+        rest += strspn(rest, "/");
+        rest += strcspn(rest, "/");
+        start = path_join(arena, from, arena_copy(arena, path, (size_t)(rest - path)));
+    } while (*rest != '\0' && text_starts_with(path_join(arena, inside, ""),
+                                               path_join(arena, path_absolute(arena, start), "")));
     return arena_printf(arena, "%s%s", path_relative(arena, to, start), rest);
 }
 
@@ -98,15 +107,29 @@ static const char *record_text(const ModelJob *job) {
     return text_string(&writer.text);
 }
 
+// The options that choose what is tuned, as one text.
+static const char *choices_of(Arena *arena, const Args *args) {
+    Strings words = {0};
+    args_forward(arena, args, MODEL_IMPORT_OPTIONS, &words);
+    Text text = {.arena = arena};
+    for (size_t i = 0; i < words.count; i++)
+        output_append_word(&text, words.items[i]);
+    return text_string(&text);
+}
+
 bool record_write(const ModelJob *job, Error *error) {
     const char *path = path_join(job->arena, job->folder, RECORD_NAME);
     ModelRecord earlier;
-    if (!args_given(job->args, "force") && file_has_content(path) &&
-        !record_read(job->arena, job->folder, &earlier, error))
+    bool kept = !args_given(job->args, "force") && file_has_content(path);
+    if (kept && !record_read(job->arena, job->folder, &earlier, error))
         return FAIL(error, STATUS_BAD_INPUT,
                     "%s\nThat is not a record that `tunectl model` can have written. Name another "
                     "folder, or replace the file with --force.",
                     error->message);
+    if (kept &&
+        strcmp(choices_of(job->arena, &earlier.args), choices_of(job->arena, job->args)) != 0)
+        output_warning("%s was made with other options, and gets new objectives. To go back: %s",
+                       job->folder, model_command(job->arena, &earlier.args));
     const char *text = record_text(job);
     Bytes content = {text, strlen(text)};
     return file_holds(path, content) || file_write(path, content, error);

@@ -11,5 +11,6 @@ typedef struct {
 // STATUS_BAD_INPUT if the folder has no such file, or if it is damaged.
 bool record_read(Arena *arena, const char *folder, ModelRecord *record, Error *error);
 
-// Without --force, refuses to replace a file that is not a record.
+// Without --force, refuses to replace a file that is not a record, and warns if it has other
+// options.
 bool record_write(const ModelJob *job, Error *error);

@@ -173,6 +173,27 @@ static void options_and_a_trace_decide_the_shapes(void **state) {
     assert_contains(read_text("tuned/attention.yaml"), "layout: bhsd, varlen: true");
 }
 
+static void the_record_holds_no_name_of_a_folder_that_both_are_in(void **state) {
+    (void)state;
+    write_checkpoint();
+    assert_exit(RUN("sh", "-c", "mkdir -p work/project && mv 'my model' work/project/model"), 0);
+    assert_exit(WITHOUT_GPU("model", "./work/project//model", "-o", "work/project/tuned"), 4);
+    assert_contains(read_text("work/project/tuned/model.json"), "\"../model/config.json\"");
+    assert_exit(WITHOUT_GPU("model", "work/project/model", "-o", "work/project/model"), 4);
+    assert_contains(read_text("work/project/model/model.json"), "\"config.json\"");
+}
+
+static void other_options_get_a_warning_with_the_way_back(void **state) {
+    (void)state;
+    write_checkpoint();
+    assert_exit(WITHOUT_GPU(MODEL, "--tokens=1..4"), 4);
+    Run run = assert_exit(WITHOUT_GPU(MODEL, "--budget=1m", "--tokens", "1..4"), 4);
+    assert_null(strstr(run.err, "other options"));
+    assert_contains(
+        assert_exit(WITHOUT_GPU(MODEL), 4).err,
+        "To go back: tunectl model 'my model/config.json' -o tuned --budget=1m --tokens=1..4\n");
+}
+
 static void mistakes_are_named_and_nothing_is_written(void **state) {
     (void)state;
     write_checkpoint();
@@ -444,6 +465,8 @@ int main(void) {
         TEST(only_a_server_pads_the_vocabulary),
         TEST(without_a_gpu_it_writes_ranges_and_says_what_to_run),
         TEST(options_and_a_trace_decide_the_shapes),
+        TEST(the_record_holds_no_name_of_a_folder_that_both_are_in),
+        TEST(other_options_get_a_warning_with_the_way_back),
         TEST(mistakes_are_named_and_nothing_is_written),
         TEST(attention_that_cannot_run_is_left_out),
         TEST(both_parts_share_a_budget_and_only_the_stale_one_is_searched),
