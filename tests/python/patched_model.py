@@ -368,9 +368,20 @@ class WhatIsLeft(Case):
         assert_refused("is not the controls that")
         for name in ("linear.json", "linear.py"):
             shutil.copy(name, "other")
-        assert_refused("liblinear.so: is missing")
+        assert_refused(
+            "liblinear.so: is missing; .*: tunectl apply other/linear.json -o other --py"
+        )
         shutil.copy("liblinear.so", "other")
         assert_refused("has the same name")
+        shutil.copy("attention.json", "other")
+        assert_refused("attention.py: is missing")  # before the first module is tried
+
+    def test_a_servers_folder_is_named_as_the_cause(self):
+        module = PARTS["attention"].module
+        with mock.patch.object(module, "flash_attn_varlen_func", create=True):
+            self.assertIn(
+                "--target transformers", patch(self.model).left["model.layers.0.self_attn"]
+            )
 
 
 if __name__ == "__main__":

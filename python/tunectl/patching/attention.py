@@ -81,6 +81,8 @@ def plan(layer: Any, part: Part) -> list[layers.Change]:
     dtype = torch.bfloat16 if weight.dtype == torch.float8_e4m3fn else weight.dtype
     family = (heads, kv_heads, head_dim, layers.dtype_name(dtype))
     forms = tuple(form for form in (_DECODING, _PROMPTS) if (*family, *form) in part.families)
+    served = hasattr(part.module, "flash_attn_varlen_func")
+    layers.require(not served, "the folder is tuned for a server; tune with --target transformers")
     layers.require(forms, "heads={} kv_heads={} head_dim={} in {} is not tuned".format(*family))
     layers.require_kernels(part, weight)
     _register()

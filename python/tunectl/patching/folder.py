@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import pathlib
+import shlex
 import sys
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -31,10 +32,15 @@ def read_parts(folder: pathlib.Path) -> dict[str, Part]:
     """Those that have controls, by name. There is at least one."""
     paths = {name: folder / f"{name}.json" for name in _PARTS}
     present = [name for name, path in paths.items() if path.exists()]
-    return {name: _read_part(paths[name]) for name in present or paths}
+    # A module cannot be unloaded, so none is loaded before all are found.
+    found = {part: _find(paths[part]) for part in present or paths}
+    return {
+        part: Part(_load(folder.resolve(), name), tuned) for part, (name, tuned) in found.items()
+    }
 
 
-def _read_part(controls: pathlib.Path) -> Part:
+def _find(controls: pathlib.Path) -> tuple[str, frozenset[tuple[Any, ...]]]:
+    """The name of their module, which is there, and its families."""
     try:
         content = json.loads(controls.read_bytes())
         name, op, shapes = content["name"], content["workload"]["op"], content["workload"]["shapes"]
@@ -50,14 +56,15 @@ def _read_part(controls: pathlib.Path) -> Part:
             f"{controls}: is not the controls that `tunectl model` writes; `tunectl check` gives "
             "the cause"
         ) from None
-    return Part(_load(controls.parent.resolve(), name), families)
+    for needed in (controls.parent / f"{name}.py", controls.parent / f"lib{name}.so"):
+        if not needed.is_file():
+            words = ["tunectl", "apply", str(controls), "-o", str(controls.parent), "--python"]
+            raise PatchError(f"{needed}: is missing; this needs no GPU: {shlex.join(words)}")
+    return name, families
 
 
 def _load(folder: pathlib.Path, name: str) -> ModuleType:
     path = folder / f"{name}.py"
-    for needed in (path, folder / f"lib{name}.so"):
-        if not needed.is_file():
-            raise PatchError(f"{needed}: is missing; run `tunectl model` again, which needs no GPU")
     # A module registers an operator under its name, so a process can have only one of each name.
     for loaded in list(sys.modules.values()):
         members = vars(loaded) if type(loaded) is ModuleType else {}
@@ -66,7 +73,7 @@ def _load(folder: pathlib.Path, name: str) -> ModuleType:
                 return loaded
             raise PatchError(
                 f"{path}: the module in {members['_FOLDER']} has the same name, and is loaded "
-                "already; give one of the objectives another `name`"
+                "already; start Python again, or give one of the objectives another `name`"
             )
     spec = importlib.util.spec_from_file_location(f"_tunectl_{name}", path)
     assert spec and spec.loader
