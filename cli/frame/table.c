@@ -1,5 +1,6 @@
 #include "cli/frame/table.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum {
@@ -54,6 +55,7 @@ void table_print(const Table *table) {
 
 void table_write(const Table *table, FILE *stream) {
     size_t count = strlen(table->align);
+    assert(count > 0);
     const Column *columns = lay_out(table, count);
     int owed = 0;    // spaces, printed only if text follows them
     int written = 0; // on this line; a line without text is left out
