@@ -167,7 +167,7 @@ $(TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/libsupport.a $(BUILD
 		$(LDLIBS) -lcmocka
 
 # The gate of `bench` judges what only a GPU would give it, so its test calls it directly.
-# So does the test of how long settings are cut.
+# So do the tests of how long settings are cut, and of how tables are folded.
 $(BUILD)/tests/cli/test_gate: $(call objects,$(filter-out cli/main.c,$(CLI_SOURCES)))
 $(BUILD)/tests/cli/test_report: $(call objects,cli/print/label.c)
 $(BUILD)/tests/cli/test_table: $(call objects,cli/frame/table.c)

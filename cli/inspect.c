@@ -151,11 +151,8 @@ static cJSON *inspection_json(const Inspection *item) {
 }
 
 static void print_words(Arena *arena, const char *label, const Strings *words) {
-    Text text = {.arena = arena};
-    for (size_t i = 0; i < words->count; i++)
-        output_append_word(&text, words->items[i]);
     if (words->count > 0)
-        printf("  %-10s%s\n", label, text.data);
+        printf("  %-10s%s\n", label, output_words(arena, words));
 }
 
 static void add_side_cell(Table *table, const uint32_t sides[3]) {

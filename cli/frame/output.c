@@ -71,6 +71,13 @@ void output_append_word(Text *command, const char *word) {
         text_printf(command, "'");
 }
 
+const char *output_words(Arena *arena, const Strings *words) {
+    Text text = {.arena = arena};
+    for (size_t i = 0; i < words->count; i++)
+        output_append_word(&text, words->items[i]);
+    return text_string(&text);
+}
+
 const char *output_size(Arena *arena, int64_t bytes) {
     if (bytes < 1000000)
         return arena_printf(arena, "%.0f kB", (double)bytes / 1e3);

@@ -21,6 +21,9 @@ void output_add_optional(cJSON *object, const char *key, const char *text); // N
 // Appends a space and the word, in quotes if a shell needs them.
 void output_append_word(Text *command, const char *word);
 
+// The same for each word; "" if there are none.
+const char *output_words(Arena *arena, const Strings *words);
+
 // Lines of at most `width` characters, unless a word is longer, with two spaces between words.
 Strings output_wrap(Arena *arena, const Strings *words, size_t width);
 

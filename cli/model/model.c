@@ -56,8 +56,7 @@ const char *model_command(Arena *arena, const Args *args) {
     append_path(&command, args_string(args, "output"));
     Strings words = model_lasting_words(arena, args);
     args_forward(arena, args, "seed device cache force", &words);
-    for (size_t i = 0; i < words.count; i++)
-        output_append_word(&command, words.items[i]);
+    text_printf(&command, "%s", output_words(arena, &words));
     return text_string(&command);
 }
 

@@ -14,6 +14,13 @@ enum {
     RECORD_SIZE_LIMIT = 1 << 20
 };
 
+// Whether `outer` is `folder` itself or lies above it. A link to such a folder is neither.
+static bool encloses(Arena *arena, const char *outer, const char *folder) {
+    const char *real = path_absolute(arena, path_join(arena, folder, "./"));
+    return text_starts_with(path_join(arena, real, ""),
+                            path_join(arena, path_absolute(arena, outer), ""));
+}
+
 // A path that starts in the folder `from`, as seen from `to`. An absolute one does not move with
 // the project. Its links are kept, so that `check` notices one that is repointed.
 static const char *seen_from(Arena *arena, const char *from, const char *to, const char *path) {
@@ -24,14 +31,12 @@ static const char *seen_from(Arena *arena, const char *from, const char *to, con
         rest = strchr(rest, '/') + 1;
     // The folders that hold `to` as well are no part of the way, and may have other names in a
     // clone.
-    const char *inside = path_absolute(arena, path_join(arena, to, "./"));
     const char *start;
     do {
         rest += strspn(rest, "/");
         rest += strcspn(rest, "/");
         start = path_join(arena, from, arena_copy(arena, path, (size_t)(rest - path)));
-    } while (*rest != '\0' && text_starts_with(path_join(arena, inside, ""),
-                                               path_join(arena, path_absolute(arena, start), "")));
+    } while (*rest != '\0' && encloses(arena, start, to));
     return arena_printf(arena, "%s%s", path_relative(arena, to, start), rest);
 }
 
@@ -111,10 +116,7 @@ static const char *record_text(const ModelJob *job) {
 static const char *choices_of(Arena *arena, const Args *args) {
     Strings words = {0};
     args_forward(arena, args, MODEL_IMPORT_OPTIONS, &words);
-    Text text = {.arena = arena};
-    for (size_t i = 0; i < words.count; i++)
-        output_append_word(&text, words.items[i]);
-    return text_string(&text);
+    return output_words(arena, &words);
 }
 
 bool record_write(const ModelJob *job, Error *error) {

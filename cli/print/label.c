@@ -90,3 +90,7 @@ const char *label_settings(Arena *arena, const char *text) {
 const char *label_vendor(const Operation *op) {
     return op->vendor ? op->vendor : "vendor";
 }
+
+const char *label_default(const Operation *op) {
+    return op->capture ? "original" : "default";
+}

@@ -29,3 +29,6 @@ const char *label_settings(Arena *arena, const char *text);
 
 // For the headings of ranges, which are the same for an operation without a vendor library.
 const char *label_vendor(const Operation *op);
+
+// "default", or for a capture "original".
+const char *label_default(const Operation *op);

@@ -55,7 +55,7 @@ Standing results_energy_standing(const Controls *controls, Rival rival) {
 
 ShownRivals results_rivals(Arena *arena, const Operation *op) {
     if (!op->vendor)
-        return (ShownRivals){1, {RIVAL_DEFAULT}, {op->capture ? "original" : "default"}};
+        return (ShownRivals){1, {RIVAL_DEFAULT}, {label_default(op)}};
     return (ShownRivals){3,
                          {RIVAL_VENDOR_FIRST, RIVAL_VENDOR_BEST, RIVAL_DEFAULT},
                          {arena_printf(arena, "%s first", op->vendor),
@@ -185,7 +185,7 @@ static void print_totals(Arena *arena, const Controls *controls) {
                count, plural(count));
     if (fallback.shapes > 0) {
         printf("Weighted speed: %.3fx the %s's", fallback.weighted,
-               controls->workload.op->capture ? "original" : "default");
+               label_default(controls->workload.op));
         if (fallback.shapes < count)
             printf(", on the %zu shape%s that it runs", fallback.shapes, plural(fallback.shapes));
         else if (flags.shapes > 0)

@@ -1,6 +1,7 @@
 #include "cli/search/job.h"
 
 #include "base/clock.h"
+#include "cli/print/label.h"
 #include "cli/print/progress.h"
 #include "cli/print/results.h"
 #include "compile/pool.h"
@@ -62,8 +63,7 @@ static bool search(SearchJob *job, SearchResult *result, Error *error) {
         display = progress_display(job->started - share->spent, share->whole, options->trials);
         display.subject = job->objective.name;
     }
-    if (job->objective.workload.op->capture)
-        display.baseline = "original";
+    display.baseline = label_default(job->objective.workload.op);
     options->deadline = budget > 0 ? job->started + budget : INFINITY;
     options->observer = progress_observer(&display);
     search_announce(job);
