@@ -1,22 +1,14 @@
 # The built-in for Hopper, in 16 bits: it sorts, makes the two grouped products, and adds up.
 name: experts_sm90
-extends: ../grouped_gemm/hopper_base.yaml
-op: experts
-source: hopper.cu
-dtype: [bf16, f16]
+extends: hopper_base.yaml
 
 derived:
-  UNITS: 3 * cdiv(inner, 64) * cdiv(hidden, SLAB_K)
   FIRST_GRID: min(CAPACITY * cdiv(2 * inner, BM), sms)
   SECOND_GRID: min(CAPACITY * cdiv(hidden, BM), sms)
 
-requires:
-  - inner % 8 == 0 and hidden % 8 == 0
-  - experts <= 1024 and CAPACITY * max(BN, cdiv(max(2 * inner, hidden), BM)) <= 1073741824
-
 buffers:
-  gated: {bytes: 2 * SLOTS * inner}
-  rows: {bytes: 2 * SLOTS * hidden}
+  slots: {bytes: 4 * CAPACITY * BN}
+  tiles: {bytes: 4 * CAPACITY}
 
 launch:
   - entry: experts_sort

@@ -74,7 +74,8 @@ __device__ __forceinline__ void weigh_columns(Strip (&sums)[BLOCKS], const Probl
                                               const Corner &corner) {
 #pragma unroll
     for (int i = 0; i < BN / 4; i++) {
-        const int slot = problem.slots[corner.column + i / 2 * 8 + lane_id() % 4 * 2 + i % 2];
+        const int slot =
+            slot_of(problem.slots, corner.column + i / 2 * 8 + lane_id() % 4 * 2 + i % 2);
         const float weight = problem.weights[max(slot, 0)];
 #pragma unroll
         for (int j = 0; j < 2 * BLOCKS; j++)
@@ -94,7 +95,8 @@ __device__ __forceinline__ void scatter(const Problem &problem, u32 buffer, int 
 #pragma unroll
     for (int i = 0; i < ROUNDS; i++) {
         const int row = (32 * i + lane_id()) / LANES;
-        slots[i] = row < ROWS && n + 8 * unit < problem.n ? problem.slots[m + first + row] : -1;
+        slots[i] =
+            row < ROWS && n + 8 * unit < problem.n ? slot_of(problem.slots, m + first + row) : -1;
     }
     ready();
 #pragma unroll

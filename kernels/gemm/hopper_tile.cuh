@@ -103,6 +103,17 @@ struct Problem {
 #endif
 };
 
+#if GROUPED
+// Negative for padding. UNSORTED gives each slot a tile of its own, and so needs no list.
+__device__ __forceinline__ int slot_of(const int *slots, u32 sorted_row) {
+#if UNSORTED
+    return sorted_row % BN == 0 ? (int)(sorted_row / BN) : -1;
+#else
+    return slots[sorted_row];
+#endif
+}
+#endif
+
 // With a gate, each consumer has two blocks of X: 64 rows of the gate's half of B, and then the
 // same rows of the other half. So a tile has BM / 2 columns of D.
 __device__ __forceinline__ bool is_gated(const Problem &problem) {

@@ -60,7 +60,7 @@ struct Gatherer {
 #pragma unroll
         for (int i = 0; i < HELD; i++) {
             const int own = 32 * i + lane_id();
-            coming[i] = own < ROWS ? product.slots[down * BN + first + own] : -1;
+            coming[i] = own < ROWS ? slot_of(product.slots, down * BN + first + own) : -1;
         }
     }
 

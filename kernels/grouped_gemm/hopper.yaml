@@ -16,6 +16,10 @@ requires:
   - dtype != e4m3_block or n % 16 == 0 and k % 16 == 0
   - experts <= 1024 and CAPACITY * max(BN, cdiv(HALVES * n, BM)) <= 1073741824
 
+buffers:
+  slots: {bytes: 4 * CAPACITY * BN}
+  tiles: {bytes: 4 * CAPACITY}
+
 launch:
   - entry: grouped_gemm_sort
     grid: ["SORTING + min(cdiv(SLOTS, 32), sms)"]

@@ -65,7 +65,3 @@ prefer:
 
 flags: {ptxas.register-usage-level: [0, 10]}
 dependent_launch: [early, late, exit]
-
-buffers:
-  slots: {bytes: 4 * CAPACITY * BN}
-  tiles: {bytes: 4 * CAPACITY}

@@ -23,10 +23,10 @@ static bool is_capped(const Search *search) {
     return workload_is_capped(&search->options.objective->workload);
 }
 
-// The few microseconds between two calls are less than a race could tell of a longer one.
+// The few microseconds between two launches are less than a race could tell of longer ones.
 static bool is_short(const Trial *trial) {
     static const double LONGEST_NS = 400e3;
-    return trial && trial->result->ns <= LONGEST_NS;
+    return trial && trial->result->ns <= LONGEST_NS * (double)trial->use.launch_count;
 }
 
 // Whether a race has calls back to back, so that a form could show a gain.

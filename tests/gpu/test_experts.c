@@ -6,6 +6,8 @@
 
 // Tokens, picks, experts, the two sizes, skew and the router's experts.
 static const int SIZES[][7] = {
+    {7, 4, 6, 272, 528, 2, 8}, // so few that every kernel takes them, with shared and absent
+                               // experts
     {333, 4, 16, 272, 528, 6},     {1, 1, 1, 16, 16},      {3, 8, 1024, 144, 48},
     {700, 1, 9, 128, 256, 65536},  // all on one expert
     {2, 1, 1, 128, 128, 0, 65536}, // none on this GPU

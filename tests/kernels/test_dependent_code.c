@@ -25,6 +25,8 @@ static const DependentCase MORE_CASES[] = {
      "m=8 n=1024 k=512 dtype=e4m3_channel epilogue=swiglu"},
     {&GROUPED_GEMM, "grouped_gemm_sm80", "WM=16 WN=16",
      "tokens=9 picks=2 experts=8 n=64 k=64 dtype=f16"},
+    {&EXPERTS, "experts_unsorted_sm90", "",
+     "tokens=1 picks=2 experts=8 inner=64 hidden=64 dtype=bf16"},
     {&EXPERTS, "experts_scaled_sm90", "",
      "tokens=9 picks=2 experts=8 inner=64 hidden=64 dtype=e4m3_block"},
 };

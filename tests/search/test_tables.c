@@ -212,9 +212,7 @@ static void an_estimate_finds_the_tile_that_only_the_inside_of_a_band_wants(void
 
 static void add_dependent_forms(void) {
     edit_file(MANIFEST, "launch:", "dependent_launch: [exit, early]\nlaunch:");
-    edit_file("kernel/tiny.cu", "    long row",
-              "#if TUNECTL_DEPENDENT_LAUNCH\n    asm volatile(\"griddepcontrol.wait;\");\n"
-              "#endif\n    long row");
+    project_add_wait();
 }
 
 // Its parameters and flags.

@@ -171,6 +171,12 @@ Controls project_tune_with(const char *objective, const char *controls, const ch
     return tuned;
 }
 
+void project_add_wait(void) {
+    edit_file("kernel/tiny.cu", "    long row",
+              "#if TUNECTL_DEPENDENT_LAUNCH\n    asm volatile(\"griddepcontrol.wait;\");\n"
+              "#endif\n    long row");
+}
+
 Controls project_tune(const char *objective, const char *controls) {
     return project_tune_with(objective, controls, NULL);
 }

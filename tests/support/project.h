@@ -10,6 +10,9 @@
 //   kernel/tiny.cuh
 void project_write(const char *folder);
 
+// Has tiny.cu, of a project in the current folder, wait for its predecessor in a dependent form.
+void project_add_wait(void);
+
 // Writes controls for an objective whose first kernel has tiny_gemm's parameters, and returns them.
 // Shapes with m <= 16 get "TILE=8 UNROLL=1 SPARE=0"; the others "TILE=16 UNROLL=4 SPARE=0" with
 // maxrregcount=32. The hashes come from real compilations for an H100; the times are made up.
