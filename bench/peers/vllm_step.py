@@ -44,14 +44,15 @@ def start(options: argparse.Namespace, folder: str) -> None:
     os.environ.update(TUNECTL_VLLM=folder, VLLM_ENABLE_V1_MULTIPROCESSING="0")
     import vllm
 
+    longest, batch = options.prompt + options.steps + 1, max(options.batch)
     engine = vllm.LLM(
         str(options.checkpoint),
         load_format="dummy" if options.random_weights else "auto",
         skip_tokenizer_init=True,
         enable_prefix_caching=False,
-        max_model_len=options.prompt + options.steps + 1,
-        max_num_seqs=max(options.batch),
-        max_num_batched_tokens=STEP_TOKENS,
+        max_model_len=longest,
+        max_num_seqs=batch,
+        max_num_batched_tokens=min(STEP_TOKENS, batch * longest),  # or vLLM faults in warming up
         kv_cache_memory_bytes=options.cache_gb << 30,
         gpu_memory_utilization=0.1,  # with a given cache, only the share that must be free
     )

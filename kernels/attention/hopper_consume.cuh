@@ -178,8 +178,13 @@ template <typename Tiles> struct Consumer {
     __device__ __forceinline__ void weigh_scores(QSlot slot, const Tile &tile, int block) {
         wgmma_pin(scores);
         mbarrier_release<CLUSTER>(KSlot{base, count}.empty());
+#if LANES_FREE_Q
+        if (FIRST)
+            mbarrier_arrive(slot.empty());
+#else
         if (Q_REGISTERS ? FIRST : block == 0)
             mbarrier_release<1>(slot.empty());
+#endif
         tiles.weigh(scores, softmax, tile, block, warp);
     }
 

@@ -178,7 +178,7 @@ extern "C" __global__ void __launch_bounds__(128 * (CONSUMERS + 1), 1)
     const u32 base = shared_address(shared);
     const u32 warp = uniform(threadIdx.x / 32);
     if (warp == 0) {
-        QSlot{base, threadIdx.x}.init(4 * CONSUMERS, 129);
+        QSlot{base, threadIdx.x}.init((LANES_FREE_Q ? 128 : 4) * CONSUMERS, 129);
         KSlot{base, threadIdx.x}.init(4 * CONSUMERS, Producer::ARRIVALS);
         VSlot{base, threadIdx.x}.init(4 * CONSUMERS, Producer::ARRIVALS);
         mbarrier_publish();

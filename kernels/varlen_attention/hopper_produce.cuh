@@ -2,6 +2,10 @@
 // which serves any page size and an e4m3 cache, unless they come by TMA, which is faster.
 #pragma once
 
+// Each lane that reads Q frees it for itself. racecheck watches cp.async, and does not see that
+// wgmma has ordered a warp's reads before one lane's arrival.
+#define LANES_FREE_Q Q_REGISTERS
+
 #include "cache.cuh"
 #include "hopper_consume.cuh"
 #include "hopper_plan.cuh"

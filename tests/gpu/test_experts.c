@@ -8,10 +8,14 @@
 static const int SIZES[][7] = {
     {7, 4, 6, 272, 528, 2, 8}, // so few that every kernel takes them, with shared and absent
                                // experts
-    {333, 4, 16, 272, 528, 6},     {1, 1, 1, 16, 16},      {3, 8, 1024, 144, 48},
+    {333, 4, 16, 272, 528, 6},
+    {1, 1, 1, 16, 16},
+    {3, 8, 1024, 144, 48},
     {700, 1, 9, 128, 256, 65536},  // all on one expert
     {2, 1, 1, 128, 128, 0, 65536}, // none on this GPU
-    {130, 9, 4, 384, 4096, 0, 32}, {5000, 7, 60, 136, 72}, {37, 3, 5, 67, 131},
+    {130, 9, 4, 384, 4096, 0, 32},
+    {5000, 7, 60, 136, 72},
+    {37, 3, 5, 67, 131},
 };
 
 static void survey_routed(const Operation *op, const char *const *forms, size_t form_count) {
