@@ -270,7 +270,8 @@ static bool step(Explorer *explorer, bool *over, Error *error) {
 }
 
 // Each shortlist's head goes first, and a shape without a default gets some other trial. These are
-// required only where the shape, or the kernel on all shapes, would otherwise have none.
+// required where the shape, or the kernel on all shapes, would otherwise have none. So are the
+// heads in a range, or it would spend half the budget on probing the default's tiles.
 static bool issue_firsts(Search *search, Error *error) {
     Map tried = {.arena = search->arena}; // by the kernel's name
     for (size_t i = 0; i < search->kernel_searches.count; i++) {
@@ -289,7 +290,8 @@ static bool issue_firsts(Search *search, Error *error) {
         if (!shortlisted && !(untried && strategy_propose(kernel_search->strategy, &point)))
             continue;
         Candidate candidate = kernel_space_candidate(kernel_search->kernel_space, &point);
-        bool required = untried || !map_get(&tried, name, strlen(name));
+        bool required =
+            untried || kernel_search->shape_search->ranged || !map_get(&tried, name, strlen(name));
         Trial *trial = NULL;
         if (!trial_issue(search, kernel_search, &candidate, ISSUE_PROPOSED, &trial, error) ||
             (required &&

@@ -121,6 +121,22 @@ static void a_late_search_runs_a_shortlists_head_only_if_the_default_fails(void 
     }
 }
 
+static void a_late_search_runs_the_head_of_every_band(void **state) {
+    (void)state;
+    project_write(".");
+    edit_file(MANIFEST, "runtime:", "estimate: TILE\nruntime:");
+    write_text(OBJECTIVE, "name: tiny\nop: gemm\nkernel: kernel/tiny.yaml\ndtype: f32\n"
+                          "shapes: [{m: 1..16, n: [64, 128], k: 32}]\n");
+    SearchOptions options = model_options(model_gpu(), OBJECTIVE);
+    options.deadline = clock_now();
+    SearchResult result;
+    assert_ok(model_search(&options, &result));
+    const Controls *controls = &result.controls;
+    assert_true(controls->workload.shapes.count > 2);
+    for (size_t i = 0; i < controls->workload.shapes.count; i++)
+        assert_contains(controls->variants.items[controls->dispatch[i].variant].params, "TILE=8");
+}
+
 // Each shape has a default of its own, and the lightest runs nothing else.
 static void a_cap_tries_only_the_heaviest_leaders_everywhere_but_covers_all(void **state) {
     (void)state;
@@ -181,6 +197,7 @@ int main(void) {
         TEST(optional_compilations_end_at_the_deadline),
         TEST(a_search_warns_of_a_parameter_without_effect),
         TEST(a_late_search_runs_a_shortlists_head_only_if_the_default_fails),
+        TEST(a_late_search_runs_the_head_of_every_band),
         TEST(a_cap_tries_only_the_heaviest_leaders_everywhere_but_covers_all),
         TEST(a_tournament_gives_the_first_of_the_highest),
     };
