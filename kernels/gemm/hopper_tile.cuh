@@ -105,7 +105,7 @@ struct Problem {
 
 #if GROUPED
 // Negative for padding. UNSORTED gives each slot a tile of its own, and so needs no list.
-__device__ __forceinline__ int slot_of(const int *slots, u32 sorted_row) {
+template <typename Row> __device__ __forceinline__ int slot_of(const int *slots, Row sorted_row) {
 #if UNSORTED
     return sorted_row % BN == 0 ? (int)(sorted_row / BN) : -1;
 #else
