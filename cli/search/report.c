@@ -67,7 +67,7 @@ static void warn_if_overrun(const SearchJob *job, const TimeSpent *spent, double
     output_warning(
         "the search overran its budget of %g s and took %.1f s: %.1f s to set up%s, "
         "%.1f s for trials, %.1f s for audits and races, and %.1f s to check the winners' "
-        "code. Each shape's default, its previous winner, the shortest races and that "
+        "code. Each shape's first candidates, the shortest races and that "
         "check run whatever the budget; raise --budget to leave time for other candidates",
         budget, seconds, setting_up, compiling, fmax(0, trials), spent->racing, spent->rebuilding);
 }

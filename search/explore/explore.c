@@ -8,7 +8,6 @@
 #include "search/run/trials.h"
 
 #include <math.h>
-#include <string.h>
 
 // What a kernel search can be asked for.
 typedef enum {
@@ -269,20 +268,11 @@ static bool step(Explorer *explorer, bool *over, Error *error) {
                                 &trial, error);
 }
 
-// Each shortlist's head goes first, and a shape without a default gets some other trial. These are
-// required where the shape, or the kernel on all shapes, would otherwise have none. So are the
-// heads in a range, or it would spend half the budget on probing the default's tiles.
+// Each shortlist's head is required, since a default may be several times as slow. So is some trial
+// on a shape without a default.
 static bool issue_firsts(Search *search, Error *error) {
-    Map tried = {.arena = search->arena}; // by the kernel's name
     for (size_t i = 0; i < search->kernel_searches.count; i++) {
         KernelSearch *kernel_search = search->kernel_searches.items[i];
-        const char *name = kernel_search->kernel_space->base.kernel->name;
-        if (kernel_search->issued > 0)
-            map_put(&tried, name, strlen(name), kernel_search);
-    }
-    for (size_t i = 0; i < search->kernel_searches.count; i++) {
-        KernelSearch *kernel_search = search->kernel_searches.items[i];
-        const char *name = kernel_search->kernel_space->base.kernel->name;
         bool untried = kernel_search->shape_search->trials.count == 0;
         Point point;
         bool shortlisted = !kernel_search->best && may_issue(search) &&
@@ -290,16 +280,12 @@ static bool issue_firsts(Search *search, Error *error) {
         if (!shortlisted && !(untried && strategy_propose(kernel_search->strategy, &point)))
             continue;
         Candidate candidate = kernel_space_candidate(kernel_search->kernel_space, &point);
-        bool required =
-            untried || kernel_search->shape_search->ranged || !map_get(&tried, name, strlen(name));
         Trial *trial = NULL;
         if (!trial_issue(search, kernel_search, &candidate, ISSUE_PROPOSED, &trial, error) ||
-            (required &&
-             !trial_issue(search, kernel_search, &candidate, ISSUE_REQUIRED, &trial, error)))
+            !trial_issue(search, kernel_search, &candidate, ISSUE_REQUIRED, &trial, error))
             return false;
         if (trial)
             trial->vouched = true;
-        map_put(&tried, name, strlen(name), kernel_search);
     }
     return true;
 }
@@ -327,6 +313,16 @@ static double rebuild_reserve(const Search *search, double budget) {
     return fmin(turns * builds_usual_seconds(search->builds), MOST_OF_BUDGET * fmax(budget, 0));
 }
 
+// `firsts` is the number of trials that run whatever the budget.
+static void note_if_starved(Search *search, size_t firsts) {
+    size_t open = 0;
+    for (size_t i = 0; i < search->shape_count; i++)
+        open += search->shapes[i].kernel_searches.count > 0;
+    if (search->result->progress.trials < firsts + open)
+        search_note(search, "the budget left time for little more than each shape's first "
+                            "candidates. Raise --budget to search for faster ones.");
+}
+
 bool explore(Search *search, Error *error) {
     Explorer explorer = {search, clock_now(), search->options.deadline,
                          .interiors = interiors_create(search->arena)};
@@ -336,7 +332,9 @@ bool explore(Search *search, Error *error) {
     if (!issue_firsts(search, error) || !probes_start(search, error))
         return false;
     make_queues(&explorer);
-    for (bool over = false; !over && !search_stopped(search);) {
+    size_t firsts = search->result->progress.trials + trials_required(search);
+    bool over = false;
+    while (!over && !search_stopped(search)) {
         if (clock_now() > reviewed + search_review_interval(search)) {
             reviewed = clock_now();
             probes_report(search);
@@ -352,6 +350,8 @@ bool explore(Search *search, Error *error) {
     }
     if (!trials_drain(search, explorer.deadline, error))
         return false;
+    if (!over && may_issue(search) && !search_stopped(search))
+        note_if_starved(search, firsts);
     probes_report(search);
     for (size_t i = 0; i < search->shape_count; i++) {
         if (!rescue(search, &search->shapes[i], error))

@@ -176,7 +176,6 @@ static void even_out_claims(Search *search) {
         Shape family = shape_family(search->op, shape_search->shape);
         const FamilyWork *total = map_get(&families, &family, sizeof family);
         shape_search->claim = shape_search->weight;
-        shape_search->ranged = total != NULL;
         if (total) {
             double even = total->work / (double)total->bands;
             shape_search->claim =

@@ -103,7 +103,6 @@ struct ShapeSearch {
     const Shape *shape;         // its shape
     double weight;              // and its weight
     double claim;               // to trials: the weight, evened out among the bands of a family
-    bool ranged;                // its family has a range
     LIST(KernelSearch *) kernel_searches; // none if the shape is settled
     Trials trials;
     Map by_candidate;

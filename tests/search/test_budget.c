@@ -10,6 +10,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static const char OBJECTIVE[] = "objective.yaml";
@@ -104,7 +105,7 @@ static Outcome default_is_wrong(Stage stage, const Candidate *candidate, const S
     return model_param(candidate, "TILE") == 16 ? OUTCOME_UNSTABLE : OUTCOME_OK;
 }
 
-static void a_late_search_runs_a_shortlists_head_only_if_the_default_fails(void **state) {
+static void a_late_search_runs_the_head_of_every_shape(void **state) {
     (void)state;
     project_write(".");
     edit_file(MANIFEST, "runtime:", "estimate: TILE\nruntime:");
@@ -116,8 +117,20 @@ static void a_late_search_runs_a_shortlists_head_only_if_the_default_fails(void 
         options.deadline = clock_now();
         SearchResult result;
         assert_ok(model_search(&options, &result));
-        assert_int_equal(gpu->trials, failing ? 6 : 3);
-        assert_contains(result.controls.variants.items[0].params, failing ? "TILE=8" : "TILE=16");
+        assert_int_equal(gpu->trials, 6);
+    }
+}
+
+static void a_search_says_when_the_budget_left_no_time_to_explore(void **state) {
+    (void)state;
+    static const char NOTE[] = "Note: the budget left time for little more than";
+    project_write(".");
+    assert_contains(search_for_an_instant().err, NOTE);
+    const char *const LIMITS[] = {"--trials=1", "--trials=40"};
+    for (size_t i = 0; i < COUNT_OF(LIMITS); i++) {
+        Run run = RUN(build_path("tests/tunectl-double"), "search", OBJECTIVE, "-o",
+                      "controls.json", "--force", "--budget=1h", LIMITS[i]);
+        assert_null(strstr(assert_exit(run, 0).err, NOTE));
     }
 }
 
@@ -196,7 +209,8 @@ int main(void) {
         TEST(the_build_that_chose_the_compiler_is_not_repeated),
         TEST(optional_compilations_end_at_the_deadline),
         TEST(a_search_warns_of_a_parameter_without_effect),
-        TEST(a_late_search_runs_a_shortlists_head_only_if_the_default_fails),
+        TEST(a_late_search_runs_the_head_of_every_shape),
+        TEST(a_search_says_when_the_budget_left_no_time_to_explore),
         TEST(a_late_search_runs_the_head_of_every_band),
         TEST(a_cap_tries_only_the_heaviest_leaders_everywhere_but_covers_all),
         TEST(a_tournament_gives_the_first_of_the_highest),
