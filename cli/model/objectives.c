@@ -250,6 +250,22 @@ static void warn_of_import(const ModelJob *job, const Import *import, Strings *s
     warn_once(arena, said, import->shortfall);
 }
 
+// Work that the experts' objective has is not missing from the linear layers'.
+static const char *coverage(const ModelJob *job, Import import) {
+    bool elsewhere = import.skipped > 0;
+    for (size_t i = 0; i < import.file_count; i++) {
+        for (size_t j = 0; j < import.files[i].remarks.count; j++) {
+            const Remark *remark = &import.files[i].remarks.items[j];
+            elsewhere &= !remark->skipped || model_left_to_experts(job, remark->text);
+        }
+    }
+    if (elsewhere) {
+        import.covered /= 1 - import.skipped;
+        import.skipped = 0;
+    }
+    return summary_coverage(job->arena, &import);
+}
+
 bool model_write_objectives(const ModelJob *job, Error *error) {
     if (!record_write(job, error))
         return false;
@@ -267,8 +283,7 @@ bool model_write_objectives(const ModelJob *job, Error *error) {
         warn_of_import(job, &part->import.import, &said);
         if (!import_write(&part->import, error))
             return false;
-        model_say(job, "Wrote %s: %s", part->objective,
-                  summary_coverage(job->arena, &part->import.import));
+        model_say(job, "Wrote %s: %s", part->objective, coverage(job, part->import.import));
     }
     return true;
 }

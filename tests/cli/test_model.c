@@ -364,7 +364,9 @@ static void routed_experts_are_a_part_of_their_own(void **state) {
     edit_file(CONFIG, "\"llama\"",
               "\"mixtral\", \"num_local_experts\": 4, \"num_experts_per_tok\": 2");
     assert_contains(assert_exit(WITHOUT_GPU(MODEL, "--dtype=f32"), 4).out, "Left out experts: ");
+    assert_contains(assert_exit(WITHOUT_GPU(MODEL, "--op=gemm"), 4).out, "skipped calls have");
     Run run = assert_exit(WITHOUT_GPU(MODEL), 4);
+    assert_contains(run.out, "gemm shapes and bands, with 100% of the imported work\n");
     assert_null(strstr(run.err, "--op experts"));
     Workload workload = workload_of("tuned/experts.yaml");
     assert_true(covers(&workload, "tokens=77 picks=2 experts=4 inner=384 hidden=256 dtype=bf16"));
