@@ -25,6 +25,7 @@ harmless: >
   id2label label2id num_labels problem_type task_specific_params summary_* chunk_size_feed_forward tokenizer_class
   do_sample temperature top_p top_k max_length min_length num_beam* num_return_sequences *_penalty no_repeat_*
   typical_p use_cache cache_implementation attn_implementation gradient_checkpointing unsloth_* pretraining_tp ep_size
+  is_llama_config transformers.js_config
   *dropout* *_pdrop initializer_* *_eps *_epsilon *_loss *_loss_* seq_aux *jitter* tie_word_embeddings
   *rope* *rotary* *max_position_embeddings n_positions n_ctx max_seq_len* model_max_length seq_length
   *_act *_activation activation_function swiglu_limit *qk_norm* qk_layernorm clip_qkv norm_type mlp_type
