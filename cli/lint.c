@@ -211,7 +211,7 @@ static void print_idle_builtins(Arena *arena, const Lint *lint) {
     if (names.count > 0)
         printf("\nBuilt-ins that take none of the shapes on this architecture, or leave them to "
                "other built-ins:\n");
-    Strings lines = output_wrap(arena, &names, LIST_WIDTH);
+    Strings lines = output_wrap(arena, &names, "  ", LIST_WIDTH);
     for (size_t i = 0; i < lines.count; i++)
         printf("  %s\n", lines.items[i]);
 }

@@ -46,13 +46,13 @@ void output_add_optional(cJSON *object, const char *key, const char *text) {
     cJSON_AddItemToObject(object, key, text ? cJSON_CreateString(text) : cJSON_CreateNull());
 }
 
-Strings output_wrap(Arena *arena, const Strings *words, size_t width) {
+Strings output_wrap(Arena *arena, const Strings *words, const char *gap, size_t width) {
     Strings lines = {0};
     Text line = {.arena = arena};
     for (size_t i = 0; i < words->count; i++) {
-        text_separate(&line, "  ");
+        text_separate(&line, gap);
         text_printf(&line, "%s", words->items[i]);
-        if (i + 1 < words->count && line.size + 2 + strlen(words->items[i + 1]) <= width)
+        if (i + 1 < words->count && line.size + strlen(gap) + strlen(words->items[i + 1]) <= width)
             continue;
         PUSH(arena, &lines, line.data);
         line = (Text){.arena = arena};

@@ -24,8 +24,8 @@ void output_append_word(Text *command, const char *word);
 // The same for each word; "" if there are none.
 const char *output_words(Arena *arena, const Strings *words);
 
-// Lines of at most `width` characters, unless a word is longer, with two spaces between words.
-Strings output_wrap(Arena *arena, const Strings *words, size_t width);
+// Lines of at most `width` characters, unless a word is longer, with `gap` between words.
+Strings output_wrap(Arena *arena, const Strings *words, const char *gap, size_t width);
 
 // "64 kB", "12.5 MB" or "1.25 GB".
 const char *output_size(Arena *arena, int64_t bytes);

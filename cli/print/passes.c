@@ -117,7 +117,7 @@ static void print_labelled(const char **label, const char *text) {
 }
 
 static void print_wrapped(Arena *arena, const char **label, const Strings *words) {
-    Strings lines = output_wrap(arena, words, LINE_WIDTH - LABEL_WIDTH);
+    Strings lines = output_wrap(arena, words, "  ", LINE_WIDTH - LABEL_WIDTH);
     for (size_t i = 0; i < lines.count; i++)
         print_labelled(label, lines.items[i]);
 }

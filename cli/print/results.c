@@ -1,5 +1,6 @@
 #include "cli/print/results.h"
 
+#include "cli/frame/output.h"
 #include "cli/print/label.h"
 #include "kernels/shape.h"
 #include "objectives/shapes_json.h"
@@ -142,6 +143,24 @@ static void print_shapes(Arena *arena, const Controls *controls, const Dispatch 
     table_print(&table);
 }
 
+static void print_variant(Arena *arena, const Controls *controls, size_t index) {
+    enum {
+        LABEL_WIDTH = 4
+    };
+    const Variant *variant = &controls->variants.items[index];
+    const char *text =
+        arena_printf(arena, "%s%s%s%s%s", controls->kernels.items[variant->kernel].name,
+                     *variant->params ? " " : "", variant->params, *variant->flags ? " " : "",
+                     label_settings(arena, variant->flags));
+    Strings words = text_split(arena, text, ' ');
+    if (variant->tuned_only)
+        PUSH(arena, &words, "(tuned shapes only)");
+    Strings lines = output_wrap(arena, &words, " ", TABLE_WIDTH - LABEL_WIDTH);
+    for (size_t i = 0; i < lines.count; i++)
+        printf("%-*s%s\n", LABEL_WIDTH, i == 0 ? arena_printf(arena, "v%zu", index) : "",
+               lines.items[i]);
+}
+
 // With ranges, only those of the shapes that have a label.
 static void print_variants(Arena *arena, const Controls *controls, const char **labels) {
     bool all = !workload_has_bands(&controls->workload);
@@ -152,13 +171,8 @@ static void print_variants(Arena *arena, const Controls *controls, const char **
         shown[rule->twin] |= labels[i] && rule->has_twin;
     }
     for (size_t i = 0; i < controls->variants.count; i++) {
-        const Variant *variant = &controls->variants.items[i];
-        if (!all && !shown[i])
-            continue;
-        printf("v%-3zu%s%s%s%s%s%s\n", i, controls->kernels.items[variant->kernel].name,
-               *variant->params ? " " : "", variant->params, *variant->flags ? " " : "",
-               label_settings(arena, variant->flags),
-               variant->tuned_only ? " (tuned shapes only)" : "");
+        if (all || shown[i])
+            print_variant(arena, controls, i);
     }
 }
 

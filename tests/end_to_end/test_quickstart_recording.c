@@ -27,9 +27,11 @@ static const char *recorded_hash(const Recording *recording, const Controls *con
 static void the_recording_replays_to_its_winners_and_their_code(void **state) {
     (void)state;
     const char *path = source_path("examples/quickstart/recording.csv");
-    assert_exit(TUNECTL("search", source_path("examples/quickstart/objective.yaml"), "-o",
-                        "controls.json", "--replay", path),
-                0);
+    Run run = TUNECTL("search", source_path("examples/quickstart/objective.yaml"), "-o",
+                      "controls.json", "--replay", path);
+    Strings lines = text_split(ARENA, assert_exit(run, 0).out, '\n');
+    for (size_t i = 0; i < lines.count; i++)
+        assert_in_range(strlen(lines.items[i]), 0, 120);
     Recording *recording = NULL;
     Controls controls = {0};
     assert_ok(recording_read(ARENA, path, &recording, ERROR));
