@@ -84,10 +84,14 @@ static bool probe_gpu(Diagnosis *diagnosis, const char **finding, Error *error) 
     return true;
 }
 
+static const char *lacking(const Diagnosis *diagnosis) {
+    return diagnosis->worker ? "compiler" : "GPU";
+}
+
 // Every driver of a major version runs the code of all its toolkits.
 static bool probe_driver(Diagnosis *diagnosis, const char **finding, Error *error) {
     if (!diagnosis->worker || !diagnosis->has_compiler)
-        return FAIL(error, STATUS_MISSING, "cannot be judged without a GPU and a compiler");
+        return FAIL(error, STATUS_MISSING, "cannot be judged without a %s", lacking(diagnosis));
     int version = (int)worker_info(diagnosis->worker)->driver_version;
     int needed = compiler_release(&diagnosis->compiler) / 100;
     *finding = arena_printf(diagnosis->arena, "runs the code of CUDA %d", needed);
@@ -101,7 +105,7 @@ static bool probe_driver(Diagnosis *diagnosis, const char **finding, Error *erro
 
 static bool probe_timer(Diagnosis *diagnosis, const char **finding, Error *error) {
     if (!diagnosis->worker || !diagnosis->has_compiler)
-        return FAIL(error, STATUS_MISSING, "cannot be tried without a GPU and a compiler");
+        return FAIL(error, STATUS_MISSING, "cannot be tried without a %s", lacking(diagnosis));
     Problem *problem = &diagnosis->problem;
     Workload workload = {&GEMM};
     WorkerCode *worker_code = NEW(diagnosis->arena, WorkerCode);
@@ -204,7 +208,8 @@ static bool run(Arena *arena, const Args *args, Error *error) {
     if (healthy)
         puts("\nEvery command can run here.");
     else if (diagnosis.has_compiler)
-        puts("\napply, check, lint and search --replay can run here; search and bench cannot.");
+        puts("\napply, check, lint and search --replay can run here; search and bench cannot.\n"
+             "model can write its objectives and apply fresh controls, but cannot tune.");
     return healthy;
 }
 
