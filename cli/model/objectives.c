@@ -43,6 +43,10 @@ static bool find_inputs(ModelJob *job, Error *error) {
     job->folder = args_string(job->args, "output");
     job->config = operands->items[0];
     job->trace = operands->count > 1 ? operands->items[1] : NULL;
+    if (!file_exists(job->config))
+        return FAIL(error, STATUS_BAD_INPUT,
+                    "%s: cannot be found; name a checkpoint's folder, since nothing is downloaded",
+                    job->config);
     if (file_is_folder(job->config)) {
         job->config = path_join(job->arena, job->config, "config.json");
         if (!file_exists(job->config))

@@ -200,7 +200,7 @@ static void mistakes_are_named_and_nothing_is_written(void **state) {
     write_text("shapes.csv", "m,n,k\n1,8,8\n");
     static const char *const CASES[][3] = {
         {".", "--tp=1", ".: has no config.json"},
-        {"nowhere", "--tp=1", "nowhere: cannot"},
+        {"owner/name", "--tp=1", "owner/name: cannot be found; name a checkpoint's folder"},
         {CONFIG, "shapes.csv", "shapes.csv: is not a request trace"},
         {"shapes.csv", "--tp=1", "shapes.csv: is a table of shapes; name the checkpoint's"},
         {CONFIG, "--page-size=17", "--page-size: "},
