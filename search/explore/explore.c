@@ -313,12 +313,12 @@ static double rebuild_reserve(const Search *search, double budget) {
     return fmin(turns * builds_usual_seconds(search->builds), MOST_OF_BUDGET * fmax(budget, 0));
 }
 
-// `firsts` is the number of trials that run whatever the budget.
-static void note_if_starved(Search *search, size_t firsts) {
+// It counts a head for each kernel search, and for each shape its default and one trial more.
+static void note_if_starved(Search *search) {
     size_t open = 0;
     for (size_t i = 0; i < search->shape_count; i++)
         open += search->shapes[i].kernel_searches.count > 0;
-    if (search->result->progress.trials < firsts + open)
+    if (search->result->progress.trials < search->kernel_searches.count + 2 * open)
         search_note(search, "the budget left time for little more than each shape's first "
                             "candidates. Raise --budget to search for faster ones.");
 }
@@ -332,7 +332,6 @@ bool explore(Search *search, Error *error) {
     if (!issue_firsts(search, error) || !probes_start(search, error))
         return false;
     make_queues(&explorer);
-    size_t firsts = search->result->progress.trials + trials_required(search);
     bool over = false;
     while (!over && !search_stopped(search)) {
         if (clock_now() > reviewed + search_review_interval(search)) {
@@ -351,7 +350,7 @@ bool explore(Search *search, Error *error) {
     if (!trials_drain(search, explorer.deadline, error))
         return false;
     if (!over && may_issue(search) && !search_stopped(search))
-        note_if_starved(search, firsts);
+        note_if_starved(search);
     probes_report(search);
     for (size_t i = 0; i < search->shape_count; i++) {
         if (!rescue(search, &search->shapes[i], error))

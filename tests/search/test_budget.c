@@ -118,7 +118,28 @@ static void a_late_search_runs_the_head_of_every_shape(void **state) {
         SearchResult result;
         assert_ok(model_search(&options, &result));
         assert_int_equal(gpu->trials, 6);
+        assert_contains(result.controls.variants.items[0].params, "TILE=8");
     }
+}
+
+// The new shape's other trial is its neighbour's winner, which the deadline first gives up.
+static void a_late_search_takes_up_other_trials_if_the_default_fails(void **state) {
+    (void)state;
+    project_write(".");
+    ModelGpu *gpu = model_gpu();
+    gpu->outcome = default_is_wrong;
+    SearchOptions options = model_options(gpu, OBJECTIVE);
+    options.trials = 20;
+    SearchResult first;
+    assert_ok(model_search(&options, &first));
+    write_text(OBJECTIVE, "name: tiny\nop: gemm\nkernel: kernel/tiny.yaml\ndtype: f32\n"
+                          "shapes: [{m: 2, n: 64, k: 32}]\n");
+    options = model_options(gpu, OBJECTIVE);
+    options.previous = &first.controls;
+    options.deadline = 0;
+    SearchResult late;
+    assert_ok(model_search(&options, &late));
+    assert_null(strstr(late.controls.variants.items[0].params, "TILE=16"));
 }
 
 static void a_search_says_when_the_budget_left_no_time_to_explore(void **state) {
@@ -132,6 +153,8 @@ static void a_search_says_when_the_budget_left_no_time_to_explore(void **state) 
                       "controls.json", "--force", "--budget=1h", LIMITS[i]);
         assert_null(strstr(assert_exit(run, 0).err, NOTE));
     }
+    assert_int_equal(unlink("controls.json"), 0);
+    assert_null(strstr(search_for_an_instant().err, NOTE)); // the cache has enough
 }
 
 static void a_late_search_runs_the_head_of_every_band(void **state) {
@@ -210,6 +233,7 @@ int main(void) {
         TEST(optional_compilations_end_at_the_deadline),
         TEST(a_search_warns_of_a_parameter_without_effect),
         TEST(a_late_search_runs_the_head_of_every_shape),
+        TEST(a_late_search_takes_up_other_trials_if_the_default_fails),
         TEST(a_search_says_when_the_budget_left_no_time_to_explore),
         TEST(a_late_search_runs_the_head_of_every_band),
         TEST(a_cap_tries_only_the_heaviest_leaders_everywhere_but_covers_all),
