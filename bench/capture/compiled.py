@@ -45,7 +45,7 @@ def main() -> None:
     print(f"From empty caches: {first}", file=sys.stderr)
     objective = options.output / "traffic/objective.yaml"
     objective.unlink(missing_ok=True)
-    route.output(route.capture(options.output, program), warm)
+    captured = route.result(route.capture(options.output, program), warm)
     with objective.open("a") as file:
         print(f"tolerance: {options.tolerance}", file=file)
     tuned = route.under(route.tune(options.output, options.seconds), program)
@@ -57,8 +57,14 @@ def main() -> None:
     if options.cold:
         cold = route.result(tuned, caches(options.output / "empty-caches"))
         print_row("Start-up with empty caches, s", first["start_up_s"], cold["start_up_s"])
-    same = len({result["checksum"] for run in runs for result in run}) == 1
-    print(f"\nThe results have {'the same' if same else 'different'} bits.")
+    # Inductor times its reductions again at each start, so a run without pins may have other bits.
+    plain, pinned = (
+        sum(run[side]["checksum"] == captured["checksum"] for run in runs) for side in (0, 1)
+    )
+    print(
+        f"\nOf {options.runs} runs each, {pinned} with the overlay and {plain} without it"
+        " have the bits of the run that was captured."
+    )
 
 
 if __name__ == "__main__":
