@@ -4,6 +4,7 @@ import functools
 import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
+from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -78,6 +79,13 @@ def after_triton(action: Callable[[], None]) -> None:
         )
 
     after_import("triton", check_release)
+
+
+def static_kernel_files(heuristics: ModuleType, result: Any) -> list[Path]:
+    """Inductor's static launcher keeps no PTX, but a kernel's folder in Triton's cache does."""
+    cache = heuristics.triton_cache_dir(result.compile_meta.get("device") or 0)
+    folder = Path(cache, heuristics.triton_hash_to_path_key(result.kernel.hash))
+    return list(folder.glob(f"{result.kernel.name}.*"))
 
 
 def _wrapped(kernel: Any, launcher: Launch) -> Launch:

@@ -201,8 +201,9 @@ class Capture(unittest.TestCase):
 
     @unittest.skipUnless(importlib.util.find_spec("torch"), "needs PyTorch")
     def test_inductors_kernels_are_captured_without_its_trials(self):
-        self.capture("capture_inductor.py", notes=1)
-        self.assertIn("static launcher are left out", self.ran.stderr)
+        self.capture("capture_inductor.py")
+        static = json.loads((self.folder / "static.json").read_text())
+        self.assertEqual(static, [True] * 2 + [False] * 5 + [True] * 2)
         (kernel,) = self.found["kernels"]
         (shape,) = kernel["shapes"]
         self.assertEqual((kernel["origin"], shape["count"]), ("inductor", 5))
@@ -217,6 +218,23 @@ class Capture(unittest.TestCase):
             [(each["XBLOCK"], each["num_warps"]) for each in settings],
             [(256, 4), (256, 2), (256, 8)],
         )
+
+    @unittest.skipUnless(importlib.util.find_spec("torch"), "needs PyTorch")
+    def test_inductors_launcher_and_cache_do_not_change_the_capture(self):
+        found = []
+        for environment in ({"TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER": "0"}, {}, {"WARM": "1"}):
+            self.capture("capture_inductor.py", **environment)
+            (kernel,) = self.found["kernels"]
+            (shape,) = kernel["shapes"]
+            found.append(kernel | {"shapes": shape | {"snapshot": bool(shape["snapshot"])}})
+            self.assertEqual(found[-1], found[0])
+
+    @unittest.skipUnless(importlib.util.find_spec("torch"), "needs PyTorch")
+    def test_a_static_kernel_that_tritons_cache_has_lost_still_runs(self):
+        own = os.path.abspath("bare")
+        self.capture("capture_inductor.py", PLAIN, notes=1, BARE="1", TRITON_CACHE_DIR=own)
+        self.assertIn("left out: it is no longer in Triton's cache", self.ran.stderr)
+        self.assertTrue(json.loads((self.folder / "static.json").read_text())[-1])
 
 
 class Buffers(unittest.TestCase):

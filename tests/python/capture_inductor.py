@@ -1,20 +1,26 @@
-"""A program for capture_hooks.py: a kernel as Inductor writes it, on the double of a GPU."""
+"""A program for capture_hooks.py: a kernel as Inductor writes it, on the double of a GPU.
 
+With $WARM it comes from Inductor's cache. $BARE adds one that Triton's cache has lost.
+"""
+
+import json
 import os
 import pickle
 import sys
+from pathlib import Path
 from unittest import mock
 
-import fake_gpu
+import fake_inductor
 import torch
 import triton
 import triton.language as tl
-from torch._dynamo.device_interface import CudaInterface
 from torch._guards import CompileContext, compile_context
+from torch._inductor.async_compile import CompiledTritonKernels
 from torch._inductor.runtime import compile_tasks, triton_heuristics
 from torch._inductor.runtime.hints import DeviceProperties, HeuristicType
+from torch._inductor.triton_bundler import TritonBundler
 
-gpu = fake_gpu.install()
+gpu = fake_inductor.install()
 gpu.duration = lambda launch: 1_000 if launch.grid[0] == 4 else 9_000
 
 
@@ -42,7 +48,7 @@ def tuner():
     )
 
 
-def from_a_compile_worker():
+def from_a_compile_worker(**options):
     compiled = tuner()
     with mock.patch.dict(os.environ):
         compile_tasks._set_triton_ptxas_path()
@@ -50,30 +56,37 @@ def from_a_compile_worker():
     compiled.prepare_for_pickle()
     returned = pickle.loads(pickle.dumps(compiled))
     returned.restore_after_unpickle(old_values=None)
-    returned.precompile(reload_kernel=tuner)
+    returned.precompile(reload_kernel=tuner, **options)
     return returned
 
 
-def benchmark(fn, **_):
-    start = gpu.clock
-    fn()
-    return gpu.clock - start
+def from_the_cache_of_graphs():
+    """As at a warm start on a machine where Triton's own cache is empty."""
+    TritonBundler.begin_compile()
+    from_a_compile_worker(static_triton_bundle_key="key")
+    bundle = pickle.dumps(TritonBundler.collect()[0])
+    os.environ["TRITON_CACHE_DIR"] = os.path.abspath("empty")
+    TritonBundler.read_and_emit(pickle.loads(bundle))
+    future = CompiledTritonKernels._cache["key"]
+    future.reload_kernel_from_src = tuner
+    return future.result()
 
 
 def main():
-    mock.patch.object(triton_heuristics.triton_helpers, "set_driver_to_gpu").start()
-    mock.patch.object(triton_heuristics.benchmarker, "benchmark", benchmark).start()
-    for name in ("exchange_device", "maybe_exchange_device", "current_device", "get_raw_stream"):
-        mock.patch.object(CudaInterface, name, staticmethod(lambda *_: 0)).start()
-    kernel, x = from_a_compile_worker(), torch.arange(1024.0)
+    kernel = from_the_cache_of_graphs() if "WARM" in os.environ else from_a_compile_worker()
+    x = torch.arange(1024.0)
     for _ in range(5):
         kernel.run(x, 1024, stream=0)
     kernel.run(x, 512, stream=0, benchmark_run=True)
     with compile_context(CompileContext(None)):
         kernel.run(x, 256, stream=0)
-    static = mock.MagicMock(kernel=mock.MagicMock(hash="00"))
-    static._get_arg_lists.return_value = [], [], []
-    triton_heuristics.StaticTritonCompileResult.make_launcher(static)
+    if "BARE" in os.environ:
+        bare = from_a_compile_worker()
+        for path in Path(os.environ["TRITON_CACHE_DIR"]).glob("*/triton_*.json"):
+            path.unlink()
+        bare.run(x, 128, stream=0)
+    static = [hasattr(launch, "static") for launch in gpu.launches]
+    Path("static.json").write_text(json.dumps(static))
     sys.stdout.write(x.numpy().tobytes().hex())
 
 

@@ -346,7 +346,9 @@ class Inductor(Case):
 class InductorsDependent(Case):
     @classmethod
     def setUpClass(cls):
-        cls.tune("overlay_inductor.py", favoured="launch=early", passes="false", LIKED="2")
+        cls.tune(
+            "overlay_inductor.py", favoured="launch=early num_warps=4", passes="false", LIKED="2"
+        )
 
     def test_only_a_hit_leaves_the_static_launcher_and_starts_early(self):
         self.run_program(LIKED="2", LAST="2047")

@@ -8,37 +8,18 @@ configurations differ only in their grids.
 import json
 import os
 import pickle
-from types import SimpleNamespace
-from unittest import mock
 
-import fake_gpu
+import fake_inductor
 import torch
 import triton
 import triton.language as tl
-from torch._dynamo.device_interface import CudaInterface
-from torch._inductor.runtime import static_triton_launcher, triton_heuristics
+from torch._inductor.runtime import triton_heuristics
 from torch._inductor.runtime.hints import DeviceProperties, HeuristicType
 
-gpu = fake_gpu.install()
+gpu = fake_inductor.install()
 gpu.name = "NVIDIA H100"
 gpu.duration = lambda launch: 10_000 + 100 * abs(launch.grid[0] - int(os.environ["LIKED"]))
 saved = []
-
-
-class StaticLauncher:
-    """In place of PyTorch's, which needs the real driver."""
-
-    @staticmethod
-    def _load_kernel(path, name, shared, device):
-        with open(path, "rb") as file:
-            return triton.runtime.driver.active.utils.load_binary(name, file.read(), 0, 0)[1:4]
-
-    @staticmethod
-    def _launch_kernel(function, x, y, z, warps, shared, types, arguments, stream):
-        facts = vars(gpu._objects[function]) | {"static": True}
-        launch = SimpleNamespace(**facts, grid=[x, y, z], block=[32 * warps, 1, 1])
-        gpu.launches.append(launch)
-        gpu.clock += gpu.duration(launch)
 
 
 def triton_poi_fused_add_0(in_out_ptr0, xnumel, XBLOCK: tl.constexpr):
@@ -96,12 +77,6 @@ def from_a_compile_worker():
     return returned
 
 
-def benchmark(fn, **_):
-    start = gpu.clock
-    fn()
-    return gpu.clock - start
-
-
 def run_users_own(x, size):
     kernel = triton_heuristics.user_autotune(
         configs=[{"BLOCK": size, "num_warps": 4, "num_stages": 3}],
@@ -148,11 +123,6 @@ def run_pointwise(x):
 
 
 def main():
-    mock.patch.object(triton_heuristics.triton_helpers, "set_driver_to_gpu").start()
-    mock.patch.object(triton_heuristics.benchmarker, "benchmark", benchmark).start()
-    static_triton_launcher.StaticallyLaunchedCudaKernel.C_impl = StaticLauncher
-    for name in ("exchange_device", "maybe_exchange_device", "current_device", "get_raw_stream"):
-        mock.patch.object(CudaInterface, name, staticmethod(lambda *_: 0)).start()
     x, kept = torch.arange(2048.0), None
     if size := int(os.environ.get("SIZE", "0")):
         run_users_own(x, size)

@@ -3,18 +3,15 @@
 recorder.py sees every launch and counts it. Now and then it also times one (timer.py), and offers
 it for a snapshot (snapshots.py). configurations.py adds other ways to make the same launch.
 records.py holds what it has learnt, and store.py writes that to the folder, where the C program
-merges the parts of all processes. docs/internals/capture.md has the format.
+merges the parts of all processes. static_launcher.py brings torch.compile's launches into view.
+docs/internals/capture.md has the format.
 """
-
-import os
 
 from .. import hooks
 
 
 def start(settings: str) -> None:
     """`settings` is the JSON that `tunectl capture` puts in the environment."""
-    # Inductor's own launcher would pass Triton's by.
-    os.environ["TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER"] = "0"
 
     def begin() -> None:
         from .recorder import Recorder

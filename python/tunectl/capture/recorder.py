@@ -2,20 +2,20 @@
 
 import atexit
 import contextlib
+import functools
 import os
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from operator import index
-from types import ModuleType
 from typing import Any
 
 from .. import hooks, trials
 from ..errors import reason
 from ..messages import warn
 from ..parameters import is_integer, scalar_bits, scalar_reader
-from . import configurations, driver, origin, tuning
+from . import configurations, driver, origin, static_launcher, tuning
 from .code import Code
 from .graphs import Graphs
 from .memory import Buffer, Call
@@ -29,10 +29,6 @@ SAVE_SECONDS = 1  # so that a process that is killed loses little
 EXIT_PATIENCE_SECONDS = 2
 
 UNTIMED = "Some launches were not timed"
-STATIC_LAUNCHER_NOTE = (
-    "Kernels on Inductor's static launcher are left out. Leave `use_static_cuda_launcher` unset, "
-    "and turn off any cache of compiled graphs that the program keeps by itself."
-)
 
 
 class Site:
@@ -77,20 +73,8 @@ class Recorder:
         tuning.watch()
         self._graphs.watch()
         hooks.on_load(self._wrap)
-        hooks.after_import(hooks.INDUCTOR_RUNTIME, self._watch_static_launcher)
-
-    def _watch_static_launcher(self, heuristics: ModuleType) -> None:
-        """It is turned off, but the program or a cache of its own may bring it back."""
-        kind = heuristics.StaticTritonCompileResult
-        make_launcher = kind.make_launcher
-
-        def note_and_make(result: Any) -> Any:
-            with self._lock, self._noting("The capture is incomplete"):
-                self._part.notes.add(STATIC_LAUNCHER_NOTE)
-                self._start()
-            return make_launcher(result)
-
-        kind.make_launcher = note_and_make
+        watch_static = functools.partial(static_launcher.watch, note=self._note)
+        hooks.after_import(hooks.INDUCTOR_RUNTIME, watch_static)
 
     def _wrap(self, compiled: Any, launch: hooks.Launch) -> hooks.Launch:
         if not self._settings.selects(compiled.name):
@@ -131,6 +115,7 @@ class Recorder:
     def _note(self, effect: str, error: Exception) -> None:
         with self._lock:
             self._part.notes.add(f"{effect}: {reason(error)}.")
+            self._start()
 
     @contextlib.contextmanager
     def _noting(self, effect: str) -> Iterator[None]:

@@ -4,7 +4,6 @@ Only launchers are changed. Inductor never stores those, so its caches stay as t
 """
 
 import copy
-from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
@@ -24,11 +23,9 @@ TRITON_TYPES = SCALAR_TYPES | {"f": "fp32", "d": "fp64", "O": "*u8"}
 
 
 def _asm(module: ModuleType, result: Any) -> Asm:
-    """A statically launched kernel keeps no PTX, but its folder in Triton's cache does."""
     if hasattr(result.kernel, "asm"):
         return dict(result.kernel.asm)
-    cache = module.triton_cache_dir(result.compile_meta.get("device") or 0)
-    files = Path(cache, module.triton_hash_to_path_key(result.kernel.hash)).glob("*")
+    files = hooks.static_kernel_files(module, result)
     return {file.suffix[1:]: file.read_text() for file in files if file.suffix[1:] in STAGES}
 
 
