@@ -44,6 +44,11 @@ def _watch_inductor(heuristics: ModuleType) -> None:
     tuner.run, tuner.bench = run, _as_trial(tuner.bench)
 
 
+def _watch_choices(multi_kernel: ModuleType) -> None:
+    choice = multi_kernel.MultiKernelCall
+    choice.benchmark_sub_kernels = _as_trial(choice.benchmark_sub_kernels)
+
+
 def _note_inductor(heuristics: ModuleType) -> None:
     original = heuristics.CachingAutotuner.run
 
@@ -65,6 +70,7 @@ def watch() -> None:
 
     Autotuner._bench = _as_trial(Autotuner._bench)
     hooks.after_import(hooks.INDUCTOR_RUNTIME, _watch_inductor)
+    hooks.after_import("torch._inductor.codegen.multi_kernel", _watch_choices)
 
 
 @functools.cache

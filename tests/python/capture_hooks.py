@@ -203,7 +203,7 @@ class Capture(unittest.TestCase):
     def test_inductors_kernels_are_captured_without_its_trials(self):
         self.capture("capture_inductor.py")
         static = json.loads((self.folder / "static.json").read_text())
-        self.assertEqual(static, [True] * 2 + [False] * 5 + [True] * 2)
+        self.assertEqual(static, [True] * 2 + [False] * 5 + [True] * 3)
         (kernel,) = self.found["kernels"]
         (shape,) = kernel["shapes"]
         self.assertEqual((kernel["origin"], shape["count"]), ("inductor", 5))
@@ -225,9 +225,8 @@ class Capture(unittest.TestCase):
         for environment in ({"TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER": "0"}, {}, {"WARM": "1"}):
             self.capture("capture_inductor.py", **environment)
             (kernel,) = self.found["kernels"]
-            (shape,) = kernel["shapes"]
-            found.append(kernel | {"shapes": shape | {"snapshot": bool(shape["snapshot"])}})
-            self.assertEqual(found[-1], found[0])
+            found.append(kernel)
+            self.assertEqual(kernel, found[0])
 
     @unittest.skipUnless(importlib.util.find_spec("torch"), "needs PyTorch")
     def test_a_static_kernel_that_tritons_cache_has_lost_still_runs(self):

@@ -11,12 +11,13 @@ from pathlib import Path
 from unittest import mock
 
 import fake_inductor
-import torch
 import triton
 import triton.language as tl
 from torch._guards import CompileContext, compile_context
 from torch._inductor.async_compile import CompiledTritonKernels
+from torch._inductor.codegen.multi_kernel import MultiKernelCall
 from torch._inductor.runtime import compile_tasks, triton_heuristics
+from torch._inductor.runtime.cache_dir_utils import temporary_cache_dir
 from torch._inductor.runtime.hints import DeviceProperties, HeuristicType
 from torch._inductor.triton_bundler import TritonBundler
 
@@ -61,25 +62,29 @@ def from_a_compile_worker(**options):
 
 
 def from_the_cache_of_graphs():
-    """As at a warm start on a machine where Triton's own cache is empty."""
+    """As at a warm start from an artifact, whose folder is Triton's cache only while it loads."""
     TritonBundler.begin_compile()
     from_a_compile_worker(static_triton_bundle_key="key")
     bundle = pickle.dumps(TritonBundler.collect()[0])
-    os.environ["TRITON_CACHE_DIR"] = os.path.abspath("empty")
-    TritonBundler.read_and_emit(pickle.loads(bundle))
-    future = CompiledTritonKernels._cache["key"]
-    future.reload_kernel_from_src = tuner
-    return future.result()
+    del os.environ["TRITON_CACHE_DIR"]
+    with temporary_cache_dir(os.path.abspath("empty")):
+        TritonBundler.read_and_emit(pickle.loads(bundle))
+        future = CompiledTritonKernels._cache["key"]
+        future.reload_kernel_from_src = tuner
+        return future.result()
 
 
 def main():
     kernel = from_the_cache_of_graphs() if "WARM" in os.environ else from_a_compile_worker()
-    x = torch.arange(1024.0)
+    x = fake_inductor.ramp(1024)
     for _ in range(5):
         kernel.run(x, 1024, stream=0)
     kernel.run(x, 512, stream=0, benchmark_run=True)
     with compile_context(CompileContext(None)):
         kernel.run(x, 256, stream=0)
+    with mock.patch.object(MultiKernelCall, "load_cache"):
+        MultiKernelCall("choice", [kernel], [[slice(2)]]).benchmark_sub_kernels(x, 64, stream=0)
+    assert ("TRITON_CACHE_DIR" in os.environ) != ("WARM" in os.environ)
     if "BARE" in os.environ:
         bare = from_a_compile_worker()
         for path in Path(os.environ["TRITON_CACHE_DIR"]).glob("*/triton_*.json"):

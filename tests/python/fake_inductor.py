@@ -1,12 +1,19 @@
 """Lets Inductor's runtime load, time and launch kernels on the double of a GPU."""
 
+import mmap
 from types import SimpleNamespace
 from unittest import mock
 
 import fake_gpu
+import torch
 import triton
 from torch._dynamo.device_interface import CudaInterface
 from torch._inductor.runtime import static_triton_launcher, triton_heuristics
+
+
+def ramp(count):
+    """Aligned as on a GPU, so that its snapshot takes in none of the heap, which keeps changing."""
+    return torch.arange(count, out=torch.frombuffer(mmap.mmap(-1, 4 * count), dtype=torch.float32))
 
 
 def install():

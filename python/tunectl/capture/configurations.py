@@ -6,6 +6,7 @@ neighbours are the same code with other numbers of warps and stages, which take 
 
 import copy
 import functools
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,7 +43,10 @@ def _source(code: Code) -> Any:
     """Inductor's compile workers return a kernel without its Python function."""
     source, inductor = copy.copy(code.compiled.src), trials.thread.inductor
     if inductor is not None and source.fn.fn is None:
+        unset = "TRITON_CACHE_DIR" not in os.environ
         source.fn = inductor.fn if inductor.fn.fn else inductor._reload_kernel().fn
+        if unset:  # reloading sets it, which would move the program's other kernels
+            os.environ.pop("TRITON_CACHE_DIR", None)
     return source
 
 

@@ -6,6 +6,7 @@ and the capture would be of other kernels than the program runs.
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -16,11 +17,11 @@ from ..errors import LeftOut
 Note = Callable[[str, Exception], None]
 
 
-def _tritons_launcher(module: ModuleType, result: Any) -> Any:
+def _tritons_launcher(module: ModuleType, result: Any, paths: list[Path]) -> Any:
     """For the very cubin of the static one, since the ptxas at hand may be another."""
     from triton.compiler import ASTSource, CompiledKernel
 
-    files = {file.name: str(file) for file in hooks.static_kernel_files(module, result)}
+    files = {file.name: str(file) for file in paths if file.exists()}
     if f"{result.kernel.name}.json" not in files:
         raise LeftOut("it is no longer in Triton's cache; clear Inductor's cache too")
     meta, function = result.compile_meta, trials.thread.inductor.fn
@@ -35,11 +36,12 @@ def watch(module: ModuleType, note: Note) -> None:
 
     def make_seen_launcher(result: Any) -> Any:
         static = make_launcher(result)
+        paths = hooks.static_kernel_files(module, result)  # the cache may move before a launch
 
         @functools.cache
         def seen() -> Any:
             try:
-                return _tritons_launcher(module, result)
+                return _tritons_launcher(module, result, paths)
             except Exception as error:
                 note(f"{result.kernel.name} is left out", error)
                 return static
