@@ -49,6 +49,7 @@ class Case(unittest.TestCase):
         with open("traffic/objective.yaml", "a") as objective:
             objective.write(f"passes: {passes}\ndependent_launch: {'launch=' in favoured}\n")
         search = ["search", "traffic/objective.yaml", "-o", "controls.json", "--trials", "80"]
+        search += ["--cache", "cache.db"]  # another class may favour others on the same launch
         cls.call(BUILD / "tests/tunectl-double", *search, FAVOURED=favoured)
         shutil.rmtree("traffic/buffers")
         cls.tunectl("apply", "controls.json", "-o", "overlay")
@@ -346,9 +347,7 @@ class Inductor(Case):
 class InductorsDependent(Case):
     @classmethod
     def setUpClass(cls):
-        cls.tune(
-            "overlay_inductor.py", favoured="launch=early num_warps=4", passes="false", LIKED="2"
-        )
+        cls.tune("overlay_inductor.py", favoured="launch=early", passes="false", LIKED="2")
 
     def test_only_a_hit_leaves_the_static_launcher_and_starts_early(self):
         self.run_program(LIKED="2", LAST="2047")

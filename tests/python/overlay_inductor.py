@@ -10,7 +10,6 @@ import os
 import pickle
 
 import fake_inductor
-import torch
 import triton
 import triton.language as tl
 from torch._inductor.runtime import triton_heuristics
@@ -112,7 +111,7 @@ def run_mixed_reduction(x, size):
         heuristic_type=HeuristicType.PERSISTENT_REDUCTION,
     )(triton.jit(triton_per_mixed))
     kernel.precompile()
-    kernel.run(x, torch.zeros(len(x) // size), len(x), stream=0)
+    kernel.run(x, fake_inductor.ramp(len(x) // size), len(x), stream=0)
 
 
 def run_pointwise(x):
@@ -123,7 +122,7 @@ def run_pointwise(x):
 
 
 def main():
-    x, kept = torch.arange(2048.0), None
+    x, kept = fake_inductor.ramp(2048), None
     if size := int(os.environ.get("SIZE", "0")):
         run_users_own(x, size)
         run_mixed_reduction(x, size)
