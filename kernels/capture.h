@@ -122,7 +122,7 @@ typedef struct CapturedLaunch {
     // Controls keep none of the rest.
     size_t index; // among its kernel's `shapes` in the capture's file
     CapturedScalars scalars;
-    Strings keys;             // by which @triton.autotune remembers its choice, if it had one
+    Strings keys;             // by which an autotuner remembers its choice, if it had one
     const Snapshot *snapshot; // NULL if none was taken, and then so are these two
     LIST(CapturedConfiguration) configurations; // the captured one first
     const struct Kernel *kernel;

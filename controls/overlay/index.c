@@ -1,7 +1,6 @@
 #include "controls/overlay/overlay.h"
 
 #include "base/formats/json.h"
-#include "base/map.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -66,7 +65,6 @@ static void put_call(JsonWriter *writer, const CapturedLaunch *launch, const cha
     json_end_object(writer);
 }
 
-// `key` is NULL for Inductor.
 static void put_pin(JsonWriter *writer, const OverlayRule *rule, const char *key) {
     const CapturedCode *code = rule->launch->code;
     const char *dot = strrchr(code->function, '.');
@@ -75,24 +73,17 @@ static void put_pin(JsonWriter *writer, const OverlayRule *rule, const char *key
     json_put_text(writer, "settings",
                   rule->pinned ? rule->pinned->settings_json : code->settings_json);
     json_put_string(writer, "ptx", ptx_of(rule));
-    if (key)
-        put_call(writer, rule->launch, key);
+    put_call(writer, rule->launch, key);
     json_end_object(writer);
 }
 
 // Launches that were not searched are pinned too, so that their code is recognised in every run.
-// Inductor has one configuration for all of a kernel's launches.
 static void put_pins(JsonWriter *writer, const OverlayPart *part) {
-    Map seen = {.arena = writer->text.arena};
     json_begin_array(writer, "pins", JSON_BLOCK);
     for (size_t i = 0; i < part->rules.count; i++) {
         const OverlayRule *rule = &part->rules.items[i];
-        const CapturedCode *code = rule->launch->code;
-        if (code->origin == ORIGIN_INDUCTOR && !map_get(&seen, &code->code, sizeof(Digest)))
-            put_pin(writer, rule, NULL);
         for (size_t j = 0; j < rule->launch->keys.count; j++)
             put_pin(writer, rule, rule->launch->keys.items[j]);
-        map_put(&seen, &code->code, sizeof(Digest), &seen);
     }
     json_end_array(writer);
 }

@@ -1,5 +1,6 @@
 """How a kernel is recognised in another run, on another machine or in another folder."""
 
+import ast
 import hashlib
 import re
 from collections.abc import Iterable, Mapping
@@ -13,6 +14,8 @@ _VERSION_LINE = re.compile(r"\A\.version .*\n")
 _ASSERTED_FILE = re.compile(r"(\.b8 assertFile_\d+)\[\d+\] = \{[^}]*\}")
 _ASSERTED_LINE = re.compile(r"(\[param2(?:\+0)?\], )\d+(?=;[^{}]*__assertfail)")
 _UNKNOWN_FILE = rf"\1[8] = {{{', '.join(map(str, b'unknown'))}}}"
+_ENTRY = re.compile(r"(?<=\.entry )\w+")
+_INDUCTORS_NAME = re.compile(r"(triton_(?:for|per|poi|red|spl|tem|unk)_\w*?)(?:_\d+)+")
 _VALUE_OR_HINT = re.compile(r"%|tt\.(?:divisibility|contiguity|constancy) = [^:]*|intr\.assume")
 
 # What Triton has made of a kernel, by stage. A kernel's identity needs only these.
@@ -20,9 +23,19 @@ Asm = Mapping[str, str]
 STAGES = ("ttir", "ttgir", "ptx")
 
 
+def kernel_name(name: str) -> str:
+    """Without Inductor's number, which shifts whenever the graph gains or loses a kernel."""
+    return found[1] if (found := _INDUCTORS_NAME.fullmatch(name)) else name
+
+
 def ptx_text(ptx: str) -> str:
-    """The PTX without comments, line information and paths. It computes what `ptx` does."""
+    """The PTX without comments, line information and paths, and with its `kernel_name`.
+
+    It computes what `ptx` does.
+    """
     ptx = _COMMENT_OR_STRING.sub(lambda match: match[1] or "", ptx)
+    if entry := _ENTRY.search(ptx):
+        ptx = ptx.replace(entry[0], kernel_name(entry[0]))  # also in the names of its parameters
     ptx = _DEBUG_SECTION.sub("", ptx)
     ptx = _ASSERTED_FILE.sub(_UNKNOWN_FILE, ptx)
     ptx = _ASSERTED_LINE.sub(r"\g<1>0", ptx)
@@ -67,6 +80,17 @@ def tuning_key(key: Iterable[object]) -> str:
     A tensor's own text would have to be read from the GPU, and would hold the program's data.
     """
     return ", ".join(["tensor" if hasattr(item, "data_ptr") else str(item) for item in key])
+
+
+def inductor_source(function: Any) -> str:
+    """A digest of the text of a JITFunction that Inductor wrote, without its number or comments."""
+    name = function.__name__
+    return digest(ast.unparse(ast.parse(function.src)).replace(name, kernel_name(name)).encode())
+
+
+def inductor_key(tuner: Any) -> str:
+    """What Inductor chooses a configuration for: a source, and then the sizes that it expects."""
+    return tuning_key([inductor_source(tuner.fn), *(tuner.size_hints or {}).values()])
 
 
 def admitted_configs(tuner: Any, named: dict[str, Any], kwargs: dict[str, Any]) -> list[Any]:

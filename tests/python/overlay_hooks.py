@@ -309,7 +309,7 @@ class SamePtx(Case):
 
 @unittest.skipUnless(importlib.util.find_spec("torch"), "needs PyTorch")
 class Inductor(Case):
-    NAME = "triton_poi_fused_add_0"
+    NAME = "triton_poi_fused_add"
 
     @classmethod
     def setUpClass(cls):
@@ -319,7 +319,7 @@ class Inductor(Case):
         for static in (True, False):
             switch = {"TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER": str(int(static))}
             self.run_program(LIKED="16", LAST="2047", **switch)
-            tuned, missed = (self.NAME, 2, 256, True), (self.NAME, 2, 128, False)
+            tuned, missed = (self.NAME, 2, 256, True), (f"{self.NAME}_0", 2, 128, False)
             self.assertEqual(self.summary(), [tuned, tuned, missed])
             last = self.launches[-1]
             self.assertEqual(hasattr(last, "static"), static)
@@ -330,8 +330,27 @@ class Inductor(Case):
     def test_an_edited_kernel_is_tuned_by_inductor(self):
         self.edit("xnumel) + 1", "xnumel) + 2")
         self.run_program(LIKED="16")
-        self.assertEqual(self.summary()[-1], (self.NAME, 16, 128, False))
+        self.assertEqual(self.summary()[-1], (f"{self.NAME}_0", 16, 128, False))
         self.assertEqual(self.counts, {(self.NAME, "miss", "other code"): 3})
+        self.assertIn(f"the code of {self.NAME} has changed", self.check(status=3, LIKED="16"))
+
+    def test_a_kernel_with_another_number_is_pinned_and_fresh(self):
+        self.edit("fused_add_0", "fused_add_12")
+        for static in "10":
+            switch = {"TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER": static}
+            self.run_program(LIKED="16", options=["--strict"], **switch)
+            self.assertEqual(self.summary(), [(self.NAME, 2, 256, True)] * 3)
+        for liked in ("2", "16"):
+            self.assertIn("is fresh", self.check(status=0, LIKED=liked))
+
+    def test_a_kernel_that_was_compiled_for_another_size_is_still_pinned(self):
+        self.run_program(LIKED="16", HINT="4096", options=["--strict"])
+        self.assertEqual(self.summary(), [(self.NAME, 2, 256, True)] * 3)
+
+    def test_a_capture_selects_a_kernel_with_or_without_its_number(self):
+        for name in (self.NAME, f"{self.NAME}_0"):
+            options = ["--max-bytes=0", f"--kernel={name}"]
+            self.assertIn("is fresh", self.check(status=0, options=options, LIKED="2"))
 
     def test_a_pin_outside_the_kernels_limits_is_not_compiled(self):
         for limit in ({"HINT": "512"}, {"LEAST": "2048"}):
@@ -344,10 +363,27 @@ class Inductor(Case):
 
 
 @unittest.skipUnless(importlib.util.find_spec("torch"), "needs PyTorch")
+class InductorsTwins(Case):
+    @classmethod
+    def setUpClass(cls):
+        cls.tune("overlay_inductor.py", favoured="num_warps=2", passes="false", TWINS="1")
+
+    def test_each_keeps_its_own_tiles_whatever_its_number(self):
+        for first in "012":
+            self.run_program(TWINS=first, ALL_LIKED="1", options=["--strict"])
+            self.assertEqual(
+                [each[1:] for each in self.summary()], [(n, 64, True) for n in (4, 4, 8)]
+            )
+            self.assertEqual((self.launches[-1].saved, self.errors), ([], ""))
+        self.assertIn("is fresh", self.check(status=0, TWINS="7", ALL_LIKED="1"))
+
+
+@unittest.skipUnless(importlib.util.find_spec("torch"), "needs PyTorch")
 class InductorsDependent(Case):
     @classmethod
     def setUpClass(cls):
-        cls.tune("overlay_inductor.py", favoured="launch=early", passes="false", LIKED="2")
+        favoured = "num_warps=4 launch=early"
+        cls.tune("overlay_inductor.py", favoured=favoured, passes="false", LIKED="2")
 
     def test_only_a_hit_leaves_the_static_launcher_and_starts_early(self):
         self.run_program(LIKED="2", LAST="2047")

@@ -2,12 +2,16 @@
 
 Its autotuner likes the grid $LIKED best. The program prints what the driver got. With $SIZE, it
 runs kernels instead whose caller depends on that setting of theirs. $WAVES adds one whose
-configurations differ only in their grids.
+configurations differ only in their grids. $TWINS runs three kernels that differ only in their
+numbers and sizes.
 """
 
+import inspect
 import json
 import os
 import pickle
+import runpy
+from pathlib import Path
 
 import fake_inductor
 import triton
@@ -49,14 +53,22 @@ def triton_meta(**signature):
     }
 
 
-def tuner():
+def numbered(number):
+    """The pointwise kernel, in a file of its own and with another number."""
+    name = f"triton_poi_fused_add_{number}"
+    source = inspect.getsource(triton_poi_fused_add_0).replace("triton_poi_fused_add_0", name)
+    Path(f"{name}.py").write_text(f"import triton.language as tl\n{source}")
+    return runpy.run_path(f"{name}.py")[name]
+
+
+def tuner(function=triton_poi_fused_add_0, hint=None):
     return triton_heuristics.CachingAutotuner(
-        triton.jit(triton_poi_fused_add_0),
+        triton.jit(function),
         configs=[triton.Config({"XBLOCK": size}, num_stages=1) for size in (128, 256)],
         triton_meta=triton_meta(in_out_ptr0="*fp32", xnumel="i32", XBLOCK="constexpr"),
         inductor_meta={"grid_type": "Grid1D", "coordinate_descent_tuning": True}
         | {"tma_min_block_sizes": {"XBLOCK": int(os.environ.get("LEAST", "1"))}},
-        size_hints={"x": int(os.environ.get("HINT", "2048"))},
+        size_hints={"x": hint or int(os.environ.get("HINT", "2048"))},
         save_cache_hook=lambda config, *_, **__: saved.append(config.kwargs),
         mutated_arg_names=[],
         optimize_mem=False,
@@ -121,11 +133,22 @@ def run_pointwise(x):
     return [result.config.kwargs for result in kernel.compile_results]
 
 
+def run_twins(x, first):
+    """The last two are best with the same tiles, and so are one kernel to a capture."""
+    for number, (size, liked) in enumerate([(512, 4), (1024, 4), (2048, 8)], first):
+        os.environ["LIKED"] = os.environ.get("ALL_LIKED", str(liked))
+        kernel = tuner(numbered(number), size)
+        kernel.precompile()
+        kernel.run(x, size, stream=0)
+
+
 def main():
     x, kept = fake_inductor.ramp(2048), None
     if size := int(os.environ.get("SIZE", "0")):
         run_users_own(x, size)
         run_mixed_reduction(x, size)
+    elif "TWINS" in os.environ:
+        run_twins(x, int(os.environ["TWINS"]))
     else:
         kept = run_pointwise(x)
     if "WAVES" in os.environ:

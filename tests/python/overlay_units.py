@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import sys
 import unittest
 from pathlib import Path
@@ -12,7 +13,7 @@ sys.dont_write_bytecode = True
 sys.path.insert(0, str(ROOT / "python"))
 
 from tunectl import OverlayError  # noqa: E402
-from tunectl.identity import kernel_digest, ptx_text, tuning_key  # noqa: E402
+from tunectl.identity import kernel_digest, kernel_name, ptx_text, tuning_key  # noqa: E402
 from tunectl.overlay import folder  # noqa: E402
 
 PTX = (ROOT / "tests/data/triton/attention.ptx").read_text()
@@ -86,6 +87,17 @@ class Identity(unittest.TestCase):
         self.assertEqual(len({ptx_digest(PTX, ttir=each) for each in others}), len(others))
         renamed = IR.replace("%y", "%other").replace('/a/k.py":3', '/100%/k.py":41')
         self.assertEqual(ptx_digest(PTX, ttir=renamed), ptx_digest(PTX, ttir=IR))
+
+    def test_inductors_number_does_not_count_but_any_other_name_does(self):
+        chance, entry = random.Random(4), re.search(r"\.entry (\w+)", PTX)[1]
+        for stem in ("triton_poi_fused_exp2", "triton_tem_fused__to_copy_mm", "triton_red_"):
+            expected = ptx_text(PTX).replace(entry, stem)
+            for _ in range(5):
+                name = f"{stem}_{chance.randrange(10 ** chance.randint(1, 4))}"
+                self.assertEqual((kernel_name(name), kernel_name(stem)), (stem, stem))
+                self.assertEqual(ptx_text(PTX.replace(entry, name)), expected)
+        for name in ("matmul_2", "triton_add_2", "my_triton_poi_fused_2", "triton_"):
+            self.assertEqual(ptx_text(PTX.replace(entry, name)), ptx_text(PTX).replace(entry, name))
 
     def test_a_tensor_in_a_key_is_not_read(self):
         self.assertEqual(tuning_key([64, SimpleNamespace(data_ptr=None)]), "64, tensor")

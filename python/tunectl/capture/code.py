@@ -15,6 +15,7 @@ class Code:
         if "ptx" not in compiled.asm:
             raise LeftOut("Triton kept no PTX of it; unset TRITON_STORE_BINARY_ONLY")
         self.compiled = compiled
+        self.name = identity.kernel_name(compiled.name)
         self.metadata = compiled.metadata
         self.ptx = identity.kernel_text(compiled.asm).encode()
         self.digest = identity.kernel_digest(compiled.asm)

@@ -9,7 +9,7 @@ from .. import identity, trials
 from . import assembler
 from .code import Code
 from .records import Kernel
-from .tuning import tuning_of
+from .tuning import InductorTuning, tuning_of
 
 
 def _specialization(source: Any, settings: dict[str, Any]) -> str:
@@ -59,19 +59,20 @@ def new_kernel(code: Code) -> Kernel:
     compiled, function = code.compiled, code.compiled.src.fn
     inductor, tuning = trials.thread.inductor, tuning_of(compiled)
     if inductor is not None:
-        origin, name, text = "inductor", compiled.name, ast.unparse(ast.parse(function.src))
-        settings = identity.config_settings(inductor.launchers[0].config)
+        origin, name, source = "inductor", code.name, identity.inductor_source(function)
+        settings = InductorTuning(inductor).settings()
     else:
         origin = "autotune" if tuning else "jit"
         name, text = identity.function_name(function), _source_text(function)
         text += repr([identity.config_settings(c) for c in tuning.tuner.configs] if tuning else "")
+        source = identity.digest(text.encode())
         settings = tuning.settings() if tuning else {}
     settings = settings or code.own_settings()
     facts = {
-        "name": compiled.name,
+        "name": code.name,
         "function": name,
         "origin": origin,
-        "source": identity.digest(text.encode()),
+        "source": source,
         "specialization": _specialization(compiled.src, settings),
     }
     config = code.config_json(settings, declared=origin == "autotune")

@@ -13,6 +13,7 @@ from typing import Any
 
 from .. import hooks, trials
 from ..errors import reason
+from ..identity import kernel_name
 from ..messages import warn
 from ..parameters import is_integer, scalar_bits, scalar_reader
 from . import configurations, driver, origin, static_launcher, tuning
@@ -38,6 +39,8 @@ class Site:
         self.code = code
         self.kernel = kernel
         self.read_integers = scalar_reader(list(filter(is_integer, code.parameters)))
+        tuner = trials.thread.inductor
+        self.inductor = None if tuner is None else tuning.InductorTuning(tuner)
 
     def add_shape(self, key: tuple[Any, ...], arguments: Sequence[Any]) -> Shape:
         """`key` is Triton's grid, and then the integers."""
@@ -77,9 +80,10 @@ class Recorder:
         hooks.after_import(hooks.INDUCTOR_RUNTIME, watch_static)
 
     def _wrap(self, compiled: Any, launch: hooks.Launch) -> hooks.Launch:
-        if not self._settings.selects(compiled.name):
+        name = kernel_name(compiled.name)
+        if not self._settings.selects(name):
             with self._lock, self._noting("The capture is incomplete"):
-                self._part.unselected.add(compiled.name)
+                self._part.unselected.add(name)
                 self._start()
             return launch
         site: Site | None = None
@@ -96,11 +100,12 @@ class Recorder:
                 site = site or self._add_site(compiled)
                 key = x, y, z, site.read_integers(arguments)
                 shape = site.kernel.shapes.get(key) or self._add_shape(site, key, arguments)
-                if (tuned := tuning.tuning_of(compiled)) and shape is not site.kernel.others:
+                tuned = site.inductor or tuning.tuning_of(compiled)
+                if tuned and shape is not site.kernel.others:
                     self._add_choice(shape, tuned)
             except Exception as error:
                 broken = True
-                self._note(f"{compiled.name} is left out", error)
+                self._note(f"{name} is left out", error)
             if broken or site is None:
                 launch(x, y, z, stream, *rest)
             elif shape.direct < shape.next_look and graphs.recording is None:
@@ -139,7 +144,7 @@ class Recorder:
         with self._lock:
             return site.add_shape(key, arguments)
 
-    def _add_choice(self, shape: Shape, tuned: tuning.Tuning) -> None:
+    def _add_choice(self, shape: Shape, tuned: tuning.Tuning | tuning.InductorTuning) -> None:
         """Several keys may lead to one shape, and several configurations to one kernel."""
         if (key := tuned.key()) is not None and key not in shape.keys:
             with self._lock:

@@ -26,7 +26,7 @@ class Snapshot:
 class Shape:
     grid: tuple[int, ...] = ()
     scalars: tuple[int, ...] = ()
-    keys: list[str] = field(default_factory=list)  # under which `triton.autotune` chose it
+    keys: list[str] = field(default_factory=list)  # under which an autotuner chose it
     settings: Json | None = None  # that it chose for the first of those
     direct: int = 0  # launches outside graphs
     replayed: int = 0

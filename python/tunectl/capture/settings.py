@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from ..identity import kernel_name
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -18,4 +20,6 @@ class Settings:
         return cls(**json.loads(text))
 
     def selects(self, name: str) -> bool:
-        return not self.kernels or any(fnmatchcase(name, pattern) for pattern in self.kernels)
+        """A name from a profile has Inductor's number, which `name` has not."""
+        patterns = map(kernel_name, self.kernels or ["*"])
+        return any(fnmatchcase(name, pattern) for pattern in patterns)

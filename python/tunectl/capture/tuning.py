@@ -1,4 +1,4 @@
-"""The call of a function under `triton.autotune` that a launch comes from."""
+"""The choice of an autotuner, Triton's or Inductor's, that a launch comes from."""
 
 import functools
 import threading
@@ -8,6 +8,8 @@ from .. import identity
 
 
 class Tuning(NamedTuple):
+    """A call of a function under `triton.autotune`."""
+
     tuner: Any
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
@@ -31,6 +33,20 @@ class Tuning(NamedTuple):
 
     def configs(self) -> list[Any]:
         return identity.admitted_configs(self.tuner, self.named_args(), self.kwargs)
+
+
+class InductorTuning:
+    """Inductor chooses once, for all launches of a kernel."""
+
+    def __init__(self, tuner: Any) -> None:
+        self._key = identity.inductor_key(tuner)
+        self._settings = identity.config_settings(tuner.launchers[0].config)
+
+    def key(self) -> str:
+        return self._key
+
+    def settings(self) -> dict[str, Any]:
+        return self._settings
 
 
 class _Thread(threading.local):

@@ -52,7 +52,6 @@ class Tuning:
 
     rules: dict[str, dict[str, list[Rule]]] = field(default_factory=dict)  # by name and PTX
     pins: dict[str, dict[str, list[Pin]]] = field(default_factory=dict)  # by function and key
-    inductor_pins: dict[str, list[Pin]] = field(default_factory=dict)  # by name
     unselected: set[str] = field(default_factory=set)  # names that the capture passed over
 
 
@@ -71,12 +70,9 @@ def _add_launch(folder: Path, row: Any, tuning: Tuning) -> None:
 
 
 def _add_pin(row: Any, tuning: Tuning) -> None:
-    arguments = {int(place): int(value) for place, value in row.get("arguments", {}).items()}
+    arguments = {int(place): int(value) for place, value in row["arguments"].items()}
     pin = Pin(dict(row["settings"]), str(row["ptx"]), arguments)
-    if "key" not in row:
-        tuning.inductor_pins.setdefault(row["function"], []).append(pin)
-    else:
-        tuning.pins.setdefault(row["function"], {}).setdefault(row["key"], []).append(pin)
+    tuning.pins.setdefault(row["function"], {}).setdefault(row["key"], []).append(pin)
 
 
 def read(folder: Path) -> dict[str, Tuning]:

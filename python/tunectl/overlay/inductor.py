@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import hooks
 from ..hooks import Launch
-from ..identity import STAGES, Asm, config_settings, kernel_digest
+from ..identity import STAGES, Asm, config_settings, inductor_key, kernel_digest, kernel_name
 from ..messages import warn
 from ..parameters import parameter_at
 from . import cuda
@@ -65,7 +65,7 @@ def _describe_static(module: ModuleType, result: Any, original: Launch) -> Kerne
         for position, code in enumerate(result.kernel.arg_tys)
         if code in SCALAR_TYPES
     ]
-    name = result.kernel.name
+    name = kernel_name(result.kernel.name)
     return Kernel(name, lambda: _asm(module, result), scalars, original, 0, bind)
 
 
@@ -99,7 +99,7 @@ def _compile(module: ModuleType, tuner: Any, pin: Pin) -> Any:
     config = copy.deepcopy(tuner.compile_results[0].config)
     own = config_settings(config)
     if own.keys() != pin.settings.keys():
-        return None  # another kernel with this name
+        return None
     changes = {name: value for name, value in pin.settings.items() if value != own[name]}
     if not all(_may_set(tuner, name, value) for name, value in changes.items()):
         return None
@@ -112,6 +112,16 @@ def _compile(module: ModuleType, tuner: Any, pin: Pin) -> Any:
         tuner.fn = tuner._reload_kernel().fn
     result = tuner._precompile_config(config)
     return result if _digest(module, result) == pin.ptx else None
+
+
+def _pins_for(tuner: Any, by_key: dict[str, list[Pin]]) -> list[Pin]:
+    """Those of its own key, or else of its source, since sizes follow the graph's first call."""
+    key = inductor_key(tuner)
+    source = key.partition(",")[0]
+    keys = [key] if key in by_key else [other for other in by_key if other.startswith(source)]
+    pins = (pin for each in keys for pin in by_key[each])
+    distinct = {(pin.ptx, repr(pin.settings)): pin for pin in pins}  # each shape repeats its pin
+    return list(distinct.values())
 
 
 def _find_pinned(module: ModuleType, tuner: Any, pins: list[Pin]) -> Any:
@@ -132,7 +142,8 @@ def _pin(overlay: Overlay, module: ModuleType, tuner: Any) -> None:
 
     with DeviceGuard(tuner.get_device_interface(), tuner.triton_meta["device"]):
         tuning = overlay.tuning()
-        pins = tuning.inductor_pins.get(tuner.fn.__name__) if tuning else None
+        by_key = tuning.pins.get(kernel_name(tuner.fn.__name__)) if tuning else None
+        pins = _pins_for(tuner, by_key) if by_key else []
         if pins and (result := _find_pinned(module, tuner, pins)):
             launcher = result.make_launcher()
             launcher.config = copy.copy(launcher.config)

@@ -5,6 +5,7 @@ from typing import Any
 
 from .. import hooks
 from ..hooks import Launch
+from ..identity import kernel_name
 from ..parameters import parameters_of
 from . import cuda
 from .folder import Variant
@@ -23,7 +24,8 @@ def _describe(compiled: Any, original: Launch) -> Kernel:
 
     asm = compiled.asm
     scalars = [parameter for parameter in parameters_of(compiled) if parameter.kind == "scalar"]
-    return Kernel(compiled.name, lambda: asm, scalars, original, hooks.FIRST_ARGUMENT, bind)
+    name = kernel_name(compiled.name)
+    return Kernel(name, lambda: asm, scalars, original, hooks.FIRST_ARGUMENT, bind)
 
 
 def hook(overlay: Overlay) -> None:
