@@ -115,14 +115,20 @@ static double time_of(const CapturedLaunch *launch, const CapturedLaunch *old) {
     return (double)launch->count * (double)(old && old->ns > 0 ? old->ns : launch->ns);
 }
 
+// Inductor names a kernel after its operators and writes its sizes into its source. So unrelated
+// kernels share a name, and only one that takes over a call is an edit.
+static bool is_generated(const CapturedCode *code) {
+    return code->origin == ORIGIN_INDUCTOR && text_starts_with(code->name, "triton_");
+}
+
 // One source can be specialized in other ways as the traffic changes, and that is no edit.
 static bool has_changed(const Named *kernel) {
     for (size_t i = 0; i < kernel->lost.count; i++) {
         for (size_t j = 0; j < kernel->novel.count; j++) {
             const CapturedLaunch *old = kernel->lost.items[i];
             const CapturedLaunch *new = kernel->novel.items[j];
-            if (!digest_equal(&old->code->source, &new->code->source) ||
-                digest_equal(&old->call, &new->call))
+            if (digest_equal(&old->call, &new->call) ||
+                (!is_generated(new->code) && !digest_equal(&old->code->source, &new->code->source)))
                 return true;
         }
     }

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    OVERLAY_FORMAT = 1,
+    OVERLAY_FORMAT = 2,
     WARP_THREADS = 32
 };
 

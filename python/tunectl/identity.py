@@ -89,8 +89,9 @@ def inductor_source(function: Any) -> str:
 
 
 def inductor_key(tuner: Any) -> str:
-    """What Inductor chooses a configuration for: a source, and then the sizes that it expects."""
-    return tuning_key([inductor_source(tuner.fn), *(tuner.size_hints or {}).values()])
+    """The source, and what tells kernels with one source apart: their numbers and size hints."""
+    hints = "x".join(map(str, (tuner.size_hints or {}).values()))
+    return tuning_key([inductor_source(tuner.fn), tuner.fn.__name__, hints])
 
 
 def admitted_configs(tuner: Any, named: dict[str, Any], kwargs: dict[str, Any]) -> list[Any]:

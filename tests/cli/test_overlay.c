@@ -220,6 +220,20 @@ static void test_changed_code_is_never_tolerated(void **state) {
     check_new(0, "", KERNELS(BIG, {"small", 8, 10, 1000, .source = 1}));
 }
 
+static void test_inductors_kernel_has_changed_only_if_another_takes_its_call(void **state) {
+    (void)state;
+    const char *keys = "drift_tolerance: 50%\n";
+    Seen fused = {"triton_poi_fused_add", 8, 10, 1000, .origin = "inductor"};
+    Seen users = {"users", 8, 10, 1000, .code = 2, .origin = "inductor"};
+    tune(KERNELS(BIG, fused, users));
+    fused.code = fused.source = 1;
+    assert_contains(check_new(3, keys, KERNELS(BIG, fused, users)), "code of triton_poi_fused_add");
+    fused.n = 9;
+    assert_contains(check_new(0, keys, KERNELS(BIG, fused, users)), "1 new shape");
+    users.code = users.source = users.n = 3;
+    assert_contains(check_new(3, keys, KERNELS(BIG, users)), "code of users");
+}
+
 static void
 test_a_capture_in_place_of_the_old_one_is_shipped_only_if_it_has_the_code(void **state) {
     (void)state;
@@ -247,6 +261,7 @@ int main(void) {
         TEST(test_moved_time_is_held_to_the_tolerance),
         TEST(test_another_gpu_is_named),
         TEST(test_changed_code_is_never_tolerated),
+        TEST(test_inductors_kernel_has_changed_only_if_another_takes_its_call),
         TEST(test_a_capture_in_place_of_the_old_one_is_shipped_only_if_it_has_the_code),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,7 +11,7 @@
 #define RUN_PROGRAM(...) TUNECTL("run", "overlay", __VA_ARGS__)
 
 static void write_overlay(void) {
-    write_text("overlay/overlay.json", "{\"overlay\": 1, \"parts\": []}");
+    write_text("overlay/overlay.json", "{\"overlay\": 2, \"parts\": []}");
 }
 
 static void test_the_programs_output_and_status_are_its_own(void **state) {

@@ -348,7 +348,7 @@ class Inductor(Case):
         self.assertEqual(self.summary(), [(self.NAME, 2, 256, True)] * 3)
 
     def test_a_capture_selects_a_kernel_with_or_without_its_number(self):
-        for name in (self.NAME, f"{self.NAME}_0"):
+        for name in (self.NAME, f"{self.NAME}_5", f"{self.NAME}_*"):
             options = ["--max-bytes=0", f"--kernel={name}"]
             self.assertIn("is fresh", self.check(status=0, options=options, LIKED="2"))
 
@@ -364,18 +364,19 @@ class Inductor(Case):
 
 @unittest.skipUnless(importlib.util.find_spec("torch"), "needs PyTorch")
 class InductorsTwins(Case):
+    CAPTURED = "1:512 2:1024 3:2048 4:2048"
+
     @classmethod
     def setUpClass(cls):
-        cls.tune("overlay_inductor.py", favoured="num_warps=2", passes="false", TWINS="1")
+        cls.tune("overlay_inductor.py", favoured="num_warps=2", passes="false", TWINS=cls.CAPTURED)
 
-    def test_each_keeps_its_own_tiles_whatever_its_number(self):
-        for first in "012":
-            self.run_program(TWINS=first, ALL_LIKED="1", options=["--strict"])
-            self.assertEqual(
-                [each[1:] for each in self.summary()], [(n, 64, True) for n in (4, 4, 8)]
-            )
+    def test_each_keeps_its_own_tiles_with_another_number_or_another_hint(self):
+        for twins in (self.CAPTURED, "7:512 8:1024 3:2048 4:2048", "1:1024 2:2048 3:4096 4:4096"):
+            self.run_program(TWINS=twins, ALL_LIKED="1", options=["--strict"])
+            launches = [each[1:] for each in self.summary()]
+            self.assertEqual(launches, [(grid, 64, True) for grid in (4, 4, 8, 12)])
             self.assertEqual((self.launches[-1].saved, self.errors), ([], ""))
-        self.assertIn("is fresh", self.check(status=0, TWINS="7", ALL_LIKED="1"))
+        self.assertIn("is fresh", self.check(status=0, TWINS="7:512 8:1024", ALL_LIKED="1"))
 
 
 @unittest.skipUnless(importlib.util.find_spec("torch"), "needs PyTorch")

@@ -2,8 +2,8 @@
 
 Its autotuner likes the grid $LIKED best. The program prints what the driver got. With $SIZE, it
 runs kernels instead whose caller depends on that setting of theirs. $WAVES adds one whose
-configurations differ only in their grids. $TWINS runs three kernels that differ only in their
-numbers and sizes.
+configurations differ only in their grids. $TWINS runs kernels with one source instead, each given
+as NUMBER:HINT.
 """
 
 import inspect
@@ -133,11 +133,12 @@ def run_pointwise(x):
     return [result.config.kwargs for result in kernel.compile_results]
 
 
-def run_twins(x, first):
-    """The last two are best with the same tiles, and so are one kernel to a capture."""
-    for number, (size, liked) in enumerate([(512, 4), (1024, 4), (2048, 8)], first):
+def run_twins(x, twins):
+    """Their best blocks are 128, 256, 256 and 128, so they are two kernels to a capture."""
+    for twin, size, liked in zip(twins, (512, 1024, 2048, 1536), (4, 4, 8, 12), strict=False):
+        number, hint = map(int, twin.split(":"))
         os.environ["LIKED"] = os.environ.get("ALL_LIKED", str(liked))
-        kernel = tuner(numbered(number), size)
+        kernel = tuner(numbered(number), hint)
         kernel.precompile()
         kernel.run(x, size, stream=0)
 
@@ -148,7 +149,7 @@ def main():
         run_users_own(x, size)
         run_mixed_reduction(x, size)
     elif "TWINS" in os.environ:
-        run_twins(x, int(os.environ["TWINS"]))
+        run_twins(x, os.environ["TWINS"].split())
     else:
         kept = run_pointwise(x)
     if "WAVES" in os.environ:

@@ -39,7 +39,7 @@ VARIANT = {"cubin": "c.cubin", "entry": "k", "warps": 4, "shared": 0, "carveout"
 VARIANT["dependent"] = False
 PIN = {"function": "k", "settings": {"B": 64}, "ptx": "a", "key": "1", "arguments": {"2": 1}}
 PART = {"gpu": "G", "unselected": ["u"], "launches": [LAUNCH | {"variant": VARIANT}], "pins": [PIN]}
-INDEX = json.dumps({"overlay": 1, "parts": [PART]}, indent=2)
+INDEX = json.dumps({"overlay": 2, "parts": [PART]}, indent=2)
 
 
 def assertion(path, line, callee="__assertfail"):
@@ -134,7 +134,7 @@ class Index(unittest.TestCase):
 
     def test_another_format_is_refused(self):
         with self.assertRaisesRegex(OverlayError, "^overlay.json is from another version"):
-            read(INDEX.replace('"overlay": 1', '"overlay": 2').encode())
+            read(INDEX.replace('"overlay": 2', '"overlay": 1').encode())
 
 
 if __name__ == "__main__":

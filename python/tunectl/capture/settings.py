@@ -20,6 +20,7 @@ class Settings:
         return cls(**json.loads(text))
 
     def selects(self, name: str) -> bool:
-        """A name from a profile has Inductor's number, which `name` has not."""
-        patterns = map(kernel_name, self.kernels or ["*"])
-        return any(fnmatchcase(name, pattern) for pattern in patterns)
+        """Inductor's kernels of one name go together, whatever number a pattern gives them."""
+        names = {name, f"{name}_0"} if kernel_name(f"{name}_0") == name else {name}
+        patterns = [kernel_name(pattern) for pattern in self.kernels or ["*"]]
+        return any(fnmatchcase(each, pattern) for each in names for pattern in patterns)

@@ -8,7 +8,7 @@ from typing import Any
 from ..errors import OverlayError
 from ..identity import digest
 
-FORMAT = 1
+FORMAT = 2
 REMEDY = "run `tunectl apply` again"
 
 

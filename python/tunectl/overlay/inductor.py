@@ -115,11 +115,14 @@ def _compile(module: ModuleType, tuner: Any, pin: Pin) -> Any:
 
 
 def _pins_for(tuner: Any, by_key: dict[str, list[Pin]]) -> list[Pin]:
-    """Those of its own key, or else of its source, since sizes follow the graph's first call."""
-    key = inductor_key(tuner)
-    source = key.partition(",")[0]
-    keys = [key] if key in by_key else [other for other in by_key if other.startswith(source)]
-    pins = (pin for each in keys for pin in by_key[each])
+    """Of the pins with its source, it prefers those with its number, then with its size hints.
+
+    The number changes with the graph, and the hints with the graph's first call.
+    """
+    own = inductor_key(tuner).split(", ")
+    alike = {key: list(map(str.__eq__, key.split(", "), own)) for key in by_key}
+    best = max(alike.values())
+    pins = (pin for key in by_key if best[0] and alike[key] == best for pin in by_key[key])
     distinct = {(pin.ptx, repr(pin.settings)): pin for pin in pins}  # each shape repeats its pin
     return list(distinct.values())
 
