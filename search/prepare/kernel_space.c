@@ -143,10 +143,13 @@ static bool check_shape(Arena *arena, const Objective *objective, const Weighted
                     objective->path, launch->code->arch, device->arch);
     }
     Text reasons = {.arena = arena};
+    Strings said = {0}; // kernels with one base manifest give the same reason
     for (size_t i = 0; i < objective->kernels.count; i++) {
         Error why = {0};
         explain(arena, objective->kernels.items[i], device, &entry->shape, &why);
-        text_printf(&reasons, "\n  %s", why.message);
+        if (!strings_have(&said, why.message))
+            text_printf(&reasons, "\n  %s", why.message);
+        PUSH(arena, &said, arena_strdup(arena, why.message));
         error_clear(&why);
     }
     return FAIL(error, STATUS_BAD_INPUT,

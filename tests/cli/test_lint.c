@@ -71,6 +71,15 @@ static void bands_are_counted_and_named_where_no_kernel_takes_them(void **state)
         "objective.yaml:6: shapes: no kernel can run the largest shape of m=33..48 n=64");
 }
 
+static void a_reason_that_kernels_share_is_given_once(void **state) {
+    (void)state;
+    write_text("objective.yaml", "op: varlen_attention\ndtype: bf16\n"
+                                 "shapes: [{q_len: 8, kv_len: 100, heads: 8, head_dim: 80}]\n");
+    const char *reason = strstr(assert_exit(lint(), 2).err, "or 256, not 80");
+    assert_non_null(reason);
+    assert_null(strstr(reason + 1, "or 256, not 80"));
+}
+
 static void json_spells_out_shapes_and_builds(void **state) {
     (void)state;
     write_project();
@@ -197,6 +206,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_sound_project_is_counted_and_compiled),
         TEST(bands_are_counted_and_named_where_no_kernel_takes_them),
+        TEST(a_reason_that_kernels_share_is_given_once),
         TEST(json_spells_out_shapes_and_builds),
         TEST(the_builtin_is_compiled_for_each_form_in_use),
         TEST(builtins_without_a_shape_share_one_list),
