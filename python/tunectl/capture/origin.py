@@ -5,7 +5,7 @@ import re
 from types import ModuleType
 from typing import Any
 
-from .. import identity, trials
+from .. import identity
 from . import assembler
 from .code import Code
 from .records import Kernel
@@ -55,12 +55,12 @@ def _source_text(function: Any) -> str:
     return "\n".join(texts)
 
 
-def new_kernel(code: Code) -> Kernel:
+def new_kernel(code: Code, inductor: InductorTuning | None) -> Kernel:
     compiled, function = code.compiled, code.compiled.src.fn
-    inductor, tuning = trials.thread.inductor, tuning_of(compiled)
+    tuning = tuning_of(compiled)
     if inductor is not None:
         origin, name, source = "inductor", code.name, identity.inductor_source(function)
-        settings = InductorTuning(inductor).settings()
+        settings = inductor.settings()
     else:
         origin = "autotune" if tuning else "jit"
         name, text = identity.function_name(function), _source_text(function)

@@ -35,12 +35,11 @@ UNTIMED = "Some launches were not timed"
 class Site:
     """One CompiledKernel. Several may have the same code, and so be one kernel."""
 
-    def __init__(self, code: Code, kernel: Kernel) -> None:
+    def __init__(self, code: Code, kernel: Kernel, inductor: tuning.InductorTuning | None) -> None:
         self.code = code
         self.kernel = kernel
         self.read_integers = scalar_reader(list(filter(is_integer, code.parameters)))
-        tuner = trials.thread.inductor
-        self.inductor = None if tuner is None else tuning.InductorTuning(tuner)
+        self.inductor = inductor
 
     def add_shape(self, key: tuple[Any, ...], arguments: Sequence[Any]) -> Shape:
         """`key` is Triton's grid, and then the integers."""
@@ -132,11 +131,12 @@ class Recorder:
     def _add_site(self, compiled: Any) -> Site:
         with self._lock:
             self._start()
-            code = Code(compiled)
+            code, tuner = Code(compiled), trials.thread.inductor
+            inductor = None if tuner is None else tuning.InductorTuning(tuner)
             if code.digest not in self._part.kernels:
                 self._store.write_ptx(code)
-                self._part.kernels[code.digest] = origin.new_kernel(code)
-            return Site(code, self._part.kernels[code.digest])
+                self._part.kernels[code.digest] = origin.new_kernel(code, inductor)
+            return Site(code, self._part.kernels[code.digest], inductor)
 
     def _add_shape(self, site: Site, key: tuple[Any, ...], arguments: Sequence[Any]) -> Shape:
         if len(site.kernel.shapes) >= MAX_SHAPES:
