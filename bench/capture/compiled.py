@@ -49,8 +49,11 @@ def main() -> None:
     with objective.open("a") as file:
         print(f"tolerance: {options.tolerance}", file=file)
     tuned = route.under(route.tune(options.output, options.seconds), program)
-    runs = [[route.result(side, warm) for side in (program, tuned)] for _ in range(options.runs)]
-    print(f"Without and with the overlay: {runs}", file=sys.stderr)
+    print(f"Under the capture: {captured}", file=sys.stderr)
+    runs = []
+    for _ in range(options.runs):
+        runs.append([route.result(side, warm) for side in (program, tuned)])
+        print(f"Without and with the overlay: {runs[-1]}", file=sys.stderr)
     print("| | Without the overlay | With it | Ratio |\n|---|--:|--:|--:|")
     for key, title in ROWS.items():
         print_row(title, *(statistics.median(run[side][key] for run in runs) for side in (0, 1)))

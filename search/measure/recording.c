@@ -21,7 +21,7 @@ static const char *const STAGE_NAMES[STAGE_COUNT] = {
     [STAGE_TRIAL] = "trial",    [STAGE_HEAT] = "heat",       [STAGE_FINAL] = "final",
     [STAGE_REPORT] = "report",  [STAGE_AUDIT] = "audit",     [STAGE_RAGGED] = "ragged",
     [STAGE_PROBE] = "probe",    [STAGE_TRIGGER] = "trigger", [STAGE_PRUNE] = "prune",
-    [STAGE_PRUNE_2] = "prune2", [STAGE_PRUNE_3] = "prune3",
+    [STAGE_PRUNE_2] = "prune2", [STAGE_PRUNE_3] = "prune3",  [STAGE_WARM] = "warm",
 };
 
 enum {

@@ -24,6 +24,7 @@ typedef enum {
     STAGE_PRUNE,   // the winner against itself without each of its settings
     STAGE_PRUNE_2, // the same for what is left; a recording has one row for each stage and entrant
     STAGE_PRUNE_3,
+    STAGE_WARM,   // a captured launch's candidates against the original, with a warm L2
     STAGE_PROBE,  // checking and racing winners on a shape inside a band
     STAGE_AUDIT,  // checking a winner again on its shape
     STAGE_RAGGED, // checking it on other shapes that it admits

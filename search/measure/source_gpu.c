@@ -219,6 +219,7 @@ static bool run_race(TimingSource *source, const Shape *shape, Race *race, Error
     Problem problem;
     if (!prepare(gpu, shape, false, &problem, error))
         return false;
+    problem.warm |= race->stage == STAGE_WARM;
     race->alone = race->alone || source->alone;
     if (race_plan_is_sustained(gpu->race_plan))
         return pacer_race_windows(&gpu->pacer, &problem, runnables, gpu->race_plan->windows, race,

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 bool entrants_admits(Search *search, const Trial *trial) {
-    if (!trial_is_sound(trial))
+    if (!trial_is_sound(trial) || trial->result->loses_warm)
         return false;
     if (!search->replaying || !search->finals.race_plan->windows.metered)
         return true;

@@ -13,6 +13,7 @@
 #include "search/run/prune.h"
 #include "search/run/rivals.h"
 #include "search/run/trials.h"
+#include "search/run/warm_check.h"
 
 #include <assert.h>
 #include <math.h>
@@ -22,9 +23,11 @@ static double deciding_cost(const Search *search, const ShapeSearch *shape_searc
     if (!shape_search->best || shape_search->winner.candidate)
         return 0;
     const Trial *fallback = shape_search_default(shape_search);
-    return race_plan_cost(search->finals.race_plan, rounds, shape_search->best->result->ns * 1e-9,
+    double call = shape_search->best->result->ns * 1e-9;
+    return race_plan_cost(search->finals.race_plan, rounds, call,
                           fallback ? fallback->result->ns * 1e-9 : 0) +
-           fixed_sizes_audit_cost(shape_search->best) + dependent_trials_cost(search, shape_search);
+           warm_check_cost(search, rounds, call) + fixed_sizes_audit_cost(shape_search->best) +
+           dependent_trials_cost(search, shape_search);
 }
 
 static double total_cost(const Search *search, size_t rounds) {
@@ -167,7 +170,8 @@ static bool run_final(Contest *contest, const Trials *finalists, Trial **winner,
 // void.
 static bool crown(Contest *contest, Trial *winner, Error *error) {
     Search *search = contest->search;
-    if (!contest->voided && !audit_trial(search, winner, error))
+    if (!warm_check(contest, &(Trials){&winner, 1, 1}, error) ||
+        (!contest->voided && !audit_trial(search, winner, error)))
         return false;
     if (contest->voided || !trial_is_sound(winner))
         return true;
@@ -234,7 +238,8 @@ static bool attempt(Contest *contest, Trials entrants, Error *error) {
     bool keep = trial_is_sound(shape_search->previous) &&
                 shape_search_may_ship(shape_search, shape_search->previous);
     Trial *winner = keep ? shape_search->previous : entrants.items[0];
-    if ((!contest_is_off(contest) && !run_heat(contest, &entrants, error)) ||
+    if (!warm_check(contest, &entrants, error) ||
+        (!contest_is_off(contest) && !run_heat(contest, &entrants, error)) ||
         (!contest_is_off(contest) && !rivals_try_default_compiler(search, &entrants, error)) ||
         (!contest_is_off(contest) && !run_final(contest, &entrants, &winner, error)) ||
         (shape_search->allowed.count == 0 && !prune_in_time(contest, &winner, error)) ||

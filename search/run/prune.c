@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "kernels/candidate/settings.h"
+#include "search/run/entrants.h"
 #include "search/run/members.h"
 #include "search/run/rivals.h"
 #include "search/run/trials.h"
@@ -145,7 +146,7 @@ static bool issue_parts(Search *search, const Trial *trial, Parts *parts, Error 
 // Gives the trial's place in the race, or SIZE_MAX if it cannot enter. A replay has only those that
 // the recorded search raced at this stage.
 static size_t enter(Search *search, Stage stage, Trials *entrants, Trial *trial) {
-    if (!trial_is_sound(trial))
+    if (!entrants_admits(search, trial))
         return SIZE_MAX;
     for (size_t i = 0; i < entrants->count; i++) {
         if (entrants->items[i]->result == trial->result)

@@ -33,7 +33,9 @@ typedef struct {
     double ns;    // their median, or a dependent form's base's; INFINITY for a failure
     Trial *owner; // the first trial that had it; NULL while it is only a memory from the cache
     bool audited;
-    bool exact; // in its audit, a captured launch gave the original's bits
+    bool exact;      // in its audit, a captured launch gave the original's bits
+    bool raced_warm; // see warm_check.h
+    bool loses_warm;
 } Measurement;
 
 struct Trial {

@@ -135,18 +135,26 @@ CUresult find_kernel(void *found, const char *name) {
 }
 
 uint64_t graph_ns;
+bool evicted; // since the burst began
 
-// A `gather` that rounds is twice as fast as the others. A `tally` is short enough for long chains.
+// A `gather` that rounds is twice as fast as the others, or with $SLOW_WHEN_WARM only after an
+// eviction. A `tally` is short enough for long chains.
+uint64_t duration(const Kernel *kernel, bool rounds) {
+    if (rounds)
+        return getenv("SLOW_WHEN_WARM") && !evicted ? 230000 : 100000;
+    return kernel == &kernels["tally"] ? 10000 : 200000;
+}
+
 CUresult launch(CUfunction function, void **arguments) {
     Kernel *kernel = (Kernel *)function;
-    bool fast = kernel == &kernels["gather"] && *(int *)arguments[7] == device::ROUNDED;
-    uint64_t ns = kernel == &kernels["tally"] ? 10000 : fast ? 100000 : 200000;
+    bool rounds = kernel == &kernels["gather"] && *(int *)arguments[7] == device::ROUNDED;
+    evicted = kernel == &kernels["evict"] || (evicted && kernel != &kernels["gate"]);
     Work work = (*kernel)(arguments);
     if (capturing) {
-        capturing->push_back([=] { work(), graph_ns += ns; });
+        capturing->push_back([=] { work(), graph_ns += duration(kernel, rounds); });
     } else {
         work();
-        record(ns);
+        record(duration(kernel, rounds));
     }
     return CUDA_SUCCESS;
 }

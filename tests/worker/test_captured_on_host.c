@@ -111,6 +111,23 @@ static void another_configuration_that_keeps_the_bits_says_so(void **state) {
     assert_contains(run.out, "  same bits\n");
 }
 
+static void a_gain_with_a_cold_l2_must_not_be_a_loss_with_a_warm_one(void **state) {
+    (void)state;
+    static const char NOTE[] = "when their operands are in the L2 were passed over";
+    capture_project_write(ARCH, "gather", "");
+    Run run = RUN("env", "SLOW_WHEN_WARM=1", build_path("tunectl"), "search", CAPTURED_OBJECTIVE,
+                  "-o", "slow.json", "--trials", "40", "--record", "recording.csv");
+    Run replayed =
+        TUNECTL("search", CAPTURED_OBJECTIVE, "-o", "replayed.json", "--replay", "recording.csv");
+    for (int i = 0; i < 2; i++, run = replayed) {
+        assert_contains(assert_exit(run, 0).out, "WAY=0\n");
+        assert_contains(run.err, NOTE);
+    }
+    run = assert_exit(search(), 0);
+    assert_contains(run.out, "WAY=1\n");
+    assert_null(strstr(run.err, NOTE));
+}
+
 // The worker keeps 512 MiB spare, and this leaves room for one of these launches at a time.
 static void launches_take_turns_in_a_small_memory(void **state) {
     (void)state;
@@ -157,6 +174,7 @@ int main(void) {
         HOST_TEST(what_cannot_be_checked_is_left_out),
         HOST_TEST(the_objective_sets_the_tolerance),
         HOST_TEST(another_configuration_that_keeps_the_bits_says_so),
+        HOST_TEST(a_gain_with_a_cold_l2_must_not_be_a_loss_with_a_warm_one),
         HOST_TEST(launches_take_turns_in_a_small_memory),
         HOST_TEST(a_chain_is_no_longer_than_there_are_copies),
         HOST_TEST(a_damaged_snapshot_stops_the_search),
