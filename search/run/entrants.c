@@ -6,8 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-bool entrants_admits(Search *search, const Trial *trial) {
-    if (!trial_is_sound(trial) || trial->result->loses_warm)
+bool entrants_can_race(Search *search, const Trial *trial) {
+    if (!trial_is_sound(trial))
         return false;
     if (!search->replaying || !search->finals.race_plan->windows.metered)
         return true;
@@ -15,6 +15,10 @@ bool entrants_admits(Search *search, const Trial *trial) {
     const Record *record =
         recording_find_timed(search->replaying, STAGE_FINAL, trial_shape(trial), &entrant);
     return record && record->energies.count > 0;
+}
+
+bool entrants_admits(Search *search, const Trial *trial) {
+    return entrants_can_race(search, trial) && !trial->result->loses_warm;
 }
 
 void entrants_enter(Search *search, Trials *entrants, Trial *trial) {

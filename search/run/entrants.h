@@ -3,8 +3,11 @@
 
 #include "search/run/state.h"
 
-// Whether the trial is sound, has not lost with a warm L2, and the source can race it: a replay has
-// no energy for a candidate that the recorded search did not race.
+// Whether the trial is sound and the source can race it: a replay has no energy for a candidate
+// that the recorded search did not race.
+bool entrants_can_race(Search *search, const Trial *trial);
+
+// Whether it may also win, which one that has lost with a warm L2 may not.
 bool entrants_admits(Search *search, const Trial *trial);
 
 // Adds a trial that is admitted, unless one with the same code and launch is there.

@@ -208,7 +208,7 @@ static Trial *find_upset(const Contest *contest, const Trial *crowned) {
         const Speedup *gain =
             rival->energy_ratio.ratio > 0 ? &rival->energy_ratio : &rival->speedup;
         Trial *trial = rivals_find(contest, crowned, PLAINER[i]);
-        if (rival->measured && stats_is_loss(gain) &&
+        if (rival->measured && stats_is_loss(gain) && entrants_admits(contest->search, trial) &&
             shape_search_may_ship(contest->shape_search, trial))
             return trial;
     }
@@ -234,12 +234,15 @@ static bool prune_in_time(Contest *contest, Trial **winner, Error *error) {
 static bool attempt(Contest *contest, Trials entrants, Error *error) {
     Search *search = contest->search;
     ShapeSearch *shape_search = contest->shape_search;
+    if (!warm_check(contest, &entrants, error))
+        return false;
+    if (contest->voided)
+        return true;
     // What a stopped search falls back on, since only a race may unseat the previous winner.
-    bool keep = trial_is_sound(shape_search->previous) &&
+    bool keep = entrants_admits(search, shape_search->previous) &&
                 shape_search_may_ship(shape_search, shape_search->previous);
     Trial *winner = keep ? shape_search->previous : entrants.items[0];
-    if (!warm_check(contest, &entrants, error) ||
-        (!contest_is_off(contest) && !run_heat(contest, &entrants, error)) ||
+    if ((!contest_is_off(contest) && !run_heat(contest, &entrants, error)) ||
         (!contest_is_off(contest) && !rivals_try_default_compiler(search, &entrants, error)) ||
         (!contest_is_off(contest) && !run_final(contest, &entrants, &winner, error)) ||
         (shape_search->allowed.count == 0 && !prune_in_time(contest, &winner, error)) ||

@@ -93,7 +93,7 @@ typedef struct {
 
 // NULL if the trial cannot be raced.
 static const Entrant *line_up(Lineup *lineup, Trial *trial) {
-    if (!entrants_admits(lineup->search, trial))
+    if (!entrants_can_race(lineup->search, trial))
         return NULL;
     size_t place = 0;
     while (place < lineup->trials.count && lineup->trials.items[place]->result != trial->result)

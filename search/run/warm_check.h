@@ -2,7 +2,7 @@
 //
 // A capture does not show whether the program finds a launch's operands in the L2, and a hint or a
 // register cap that gains on cold operands can lose far more on warm ones. So a candidate that the
-// original beats with a warm L2 enters no further race. Other workloads say which they have.
+// original beats with a warm L2 cannot win. Other workloads say which they have.
 #pragma once
 
 #include "search/run/contest.h"
